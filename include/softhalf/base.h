@@ -1,0 +1,75 @@
+/* The version, statuses and flags that every part of the API shares. */
+#ifndef SOFTHALF_BASE_H_
+#define SOFTHALF_BASE_H_
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define SOFTHALF_VERSION_MAJOR 0
+#define SOFTHALF_VERSION_MINOR 0
+#define SOFTHALF_VERSION_PATCH 1
+
+#if defined(__GNUC__)
+#define SOFTHALF_API __attribute__((visibility("default")))
+#else
+#define SOFTHALF_API
+#endif
+
+#ifdef __cplusplus
+#define SOFTHALF_BEGIN_C extern "C" {
+#define SOFTHALF_END_C }
+#else
+#define SOFTHALF_BEGIN_C
+#define SOFTHALF_END_C
+#endif
+
+SOFTHALF_BEGIN_C
+
+/* Enumerations are stored as int32_t, because the size of a C enum depends on compiler flags. */
+typedef int32_t softhalf_code;
+enum {
+  SOFTHALF_OK = 0,
+  SOFTHALF_NULL_POINTER = 1,  /* a required pointer is null */
+  SOFTHALF_BAD_DTYPE = 2,     /* an operand cannot have this element type */
+  SOFTHALF_BAD_SHAPE = 3,     /* sizes do not match */
+  SOFTHALF_BAD_STRIDE = 4,    /* a stride is too short, or no dimension is contiguous */
+  SOFTHALF_BAD_VALUE = 5,     /* a hyperparameter, option or index is out of range */
+  SOFTHALF_MISALIGNED = 6,    /* a buffer is not aligned to the size of its elements */
+  SOFTHALF_TOO_LARGE = 7,     /* an operand does not fit the address space */
+  SOFTHALF_OVERLAP = 8,       /* an output shares memory with another buffer */
+  SOFTHALF_UNSUPPORTED = 9,   /* the call is sensible, but this build or CPU cannot run it */
+  SOFTHALF_NO_RESOURCES = 10, /* a create function could not get memory or threads */
+  SOFTHALF_NON_FINITE = 11    /* an optimizer step was skipped: see SOFTHALF_SKIP_NON_FINITE */
+};
+
+/* What a call returns. Unless `code` is SOFTHALF_OK, the call has written nothing. */
+typedef struct softhalf_status {
+  softhalf_code code;
+  const char* message; /* static and never null: names the argument and the rule that it broke */
+} softhalf_status;
+
+/* Options, combined with `|`. Each argument struct says which ones it takes. */
+typedef uint32_t softhalf_flags;
+enum {
+  /* Write +0 for results below 2^-56 in magnitude. This keeps a chain of bf16 or fp32 operations
+   * clear of fp32 subnormals, the one place where machines may differ. */
+  SOFTHALF_FLUSH_TINY = 1 << 0,
+  /* Clamp to the destination's largest finite value, infinities too. A NaN stays a NaN. */
+  SOFTHALF_SATURATE = 1 << 1,
+  /* The buffer of B was written by softhalf_pack. */
+  SOFTHALF_PACKED_B = 1 << 2,
+  /* A softmax row whose logits are all -Inf gives zeros instead of NaN. */
+  SOFTHALF_ZERO_MASKED_ROWS = 1 << 3,
+  /* Read the gradients first, and return SOFTHALF_NON_FINITE if one is Inf or NaN. */
+  SOFTHALF_SKIP_NON_FINITE = 1 << 4,
+  /* SGD uses Nesterov momentum. */
+  SOFTHALF_NESTEROV = 1 << 5
+};
+
+/* The version of the linked library, as "major.minor.patch". */
+SOFTHALF_API const char* softhalf_version(void);
+
+SOFTHALF_END_C
+
+#endif /* SOFTHALF_BASE_H_ */

@@ -1,0 +1,79 @@
+// A status that cannot be ignored by accident, and a context that owns its memory and threads.
+#ifndef SOFTHALF_CONTEXT_HPP_
+#define SOFTHALF_CONTEXT_HPP_
+
+#include <cstddef>
+#include <cstdlib>
+#include <utility>
+
+#include "softhalf/context.h"
+#include "softhalf/pool.h"
+
+namespace softhalf {
+
+class [[nodiscard]] Status {
+ public:
+  Status(softhalf_status status) : status_(status) {}
+
+  bool ok() const { return status_.code == SOFTHALF_OK; }
+  softhalf_code code() const { return status_.code; }
+  const char* message() const { return status_.message; }
+
+ private:
+  softhalf_status status_;
+};
+
+// Serves one call at a time. It converts to the C context, so the C functions take it too.
+//
+// It never fails: short of memory or threads it holds fewer, and calls are slower but give the same
+// results. Its workspace is enough for every operation, and pages that no call uses cost nothing.
+class Context {
+ public:
+  // One thread. This constructor also works in builds without the pool.
+  Context() { Allocate(); }
+
+  explicit Context(std::size_t threads) {
+    softhalf_pool* pool = nullptr;
+    if (threads > 1 && softhalf_pool_create(threads, &pool).code == SOFTHALF_OK) {
+      softhalf_pool_attach(pool, &context_);
+      destroy_pool_ = softhalf_pool_destroy;
+    }
+    Allocate();
+  }
+
+  Context(Context&& other) noexcept { Swap(other); }
+  Context& operator=(Context&& other) noexcept {
+    Swap(other);
+    return *this;
+  }
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+
+  ~Context() {
+    std::free(context_.workspace);
+    if (destroy_pool_ != nullptr) destroy_pool_(static_cast<softhalf_pool*>(context_.pool));
+  }
+
+  std::size_t threads() const { return context_.threads; }
+  std::size_t workspace_bytes() const { return context_.workspace_bytes; }
+  operator const softhalf_context*() const { return &context_; }
+
+ private:
+  void Allocate() {
+    const std::size_t bytes = context_.threads * SOFTHALF_MAX_WORKSPACE_PER_THREAD;
+    context_.workspace = std::malloc(bytes);
+    context_.workspace_bytes = context_.workspace != nullptr ? bytes : 0;
+  }
+
+  void Swap(Context& other) {
+    std::swap(context_, other.context_);
+    std::swap(destroy_pool_, other.destroy_pool_);
+  }
+
+  softhalf_context context_ = softhalf_context_defaults();
+  void (*destroy_pool_)(softhalf_pool*) = nullptr;
+};
+
+}  // namespace softhalf
+
+#endif  // SOFTHALF_CONTEXT_HPP_

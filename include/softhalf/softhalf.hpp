@@ -1,0 +1,168 @@
+// The C++ API: the value types, views, an owning context, and the operations on views.
+//
+// Each function calls the C function of the same name, whose header gives the contract. `context`
+// is a Context, a C context, or nullptr. Nothing here throws.
+#ifndef SOFTHALF_SOFTHALF_HPP_
+#define SOFTHALF_SOFTHALF_HPP_
+
+#include "softhalf/context.hpp"
+#include "softhalf/float16.hpp"
+#include "softhalf/softhalf.h"
+#include "softhalf/view.hpp"
+
+namespace softhalf {
+
+template <class From, class To>
+Status convert(const softhalf_context* context, const From* source, To* destination,
+               std::size_t count) {
+  const softhalf_convert_args args =
+      softhalf_convert_defaults(dtype_of<From>(), dtype_of<To>(), count);
+  return softhalf_convert(context, &args, source, destination);
+}
+
+struct GemmOptions {
+  Input bias = {};
+  float alpha = 1;
+  float beta = 0;
+  softhalf_flags flags = 0;
+};
+
+inline Status gemm(const softhalf_context* context, const Input& a, const Input& b, const Output& c,
+                   const GemmOptions& options = {}) {
+  softhalf_gemm_args args = softhalf_gemm_defaults(a.layout, b.layout, c.layout);
+  args.bias = options.bias.layout;
+  args.alpha = options.alpha;
+  args.beta = options.beta;
+  args.flags = options.flags;
+  return softhalf_gemm(context, &args, a.data, b.data, options.bias.data, c.data);
+}
+
+// Owns a packed copy of B.
+class PackedWeights {
+ public:
+  PackedWeights() = default;
+  PackedWeights(PackedWeights&& other) noexcept { *this = std::move(other); }
+  PackedWeights& operator=(PackedWeights&& other) noexcept {
+    std::swap(memory_, other.memory_);
+    std::swap(packed_, other.packed_);
+    return *this;
+  }
+  PackedWeights(const PackedWeights&) = delete;
+  PackedWeights& operator=(const PackedWeights&) = delete;
+  ~PackedWeights() { std::free(memory_); }
+
+  // Replaces the contents, unless it fails.
+  Status pack(const softhalf_context* context, const Input& b) {
+    constexpr std::size_t kAlignment = 64;
+    std::size_t bytes = 0;
+    if (const Status status = softhalf_packed_size(&b.layout, &bytes); !status.ok()) return status;
+    PackedWeights fresh;
+    fresh.memory_ = static_cast<char*>(std::malloc(bytes + kAlignment));
+    if (fresh.memory_ == nullptr) {
+      return softhalf_status{SOFTHALF_NO_RESOURCES, "b: there is no memory for a packed copy"};
+    }
+    char* aligned =
+        fresh.memory_ + (0 - reinterpret_cast<std::uintptr_t>(fresh.memory_)) % kAlignment;
+    fresh.packed_.data = aligned;
+    fresh.packed_.layout = b.layout;
+    const Status status = softhalf_pack(context, &b.layout, b.data, aligned, bytes);
+    if (status.ok()) *this = std::move(fresh);
+    return status;
+  }
+
+  // For softhalf_gemm with SOFTHALF_PACKED_B.
+  const Input& input() const { return packed_; }
+
+ private:
+  char* memory_ = nullptr;
+  Input packed_;
+};
+
+inline Status gemm(const softhalf_context* context, const Input& a, const PackedWeights& b,
+                   const Output& c, GemmOptions options = {}) {
+  options.flags |= SOFTHALF_PACKED_B;
+  return gemm(context, a, b.input(), c, options);
+}
+
+struct SoftmaxOptions {
+  Input mask = {};
+  float scale = 1;
+  softhalf_flags flags = 0;
+};
+
+namespace detail {
+
+inline softhalf_softmax_args SoftmaxArgs(const Input& x, const Output& y,
+                                         const SoftmaxOptions& options) {
+  softhalf_softmax_args args = softhalf_softmax_defaults(x.layout);
+  args.y = y.layout;
+  args.mask = options.mask.layout;
+  args.scale = options.scale;
+  args.flags = options.flags;
+  return args;
+}
+
+// The options of the forward pass serve the backward one too.
+inline softhalf_softmax_backward_args BackwardArgs(const Input& y, const Input& dy,
+                                                   const Output& dx,
+                                                   const SoftmaxOptions& options) {
+  softhalf_softmax_backward_args args = softhalf_softmax_backward_defaults(y.layout);
+  args.dy = dy.layout;
+  args.dx = dx.layout;
+  args.mask = options.mask.layout;
+  args.scale = options.scale;
+  args.flags = options.flags & ~softhalf_flags{SOFTHALF_ZERO_MASKED_ROWS};
+  return args;
+}
+
+}  // namespace detail
+
+inline Status softmax(const softhalf_context* context, const Input& x, const Output& y,
+                      const SoftmaxOptions& options = {}) {
+  const softhalf_softmax_args args = detail::SoftmaxArgs(x, y, options);
+  return softhalf_softmax(context, &args, x.data, options.mask.data, y.data);
+}
+
+inline Status log_softmax(const softhalf_context* context, const Input& x, const Output& y,
+                          const SoftmaxOptions& options = {}) {
+  const softhalf_softmax_args args = detail::SoftmaxArgs(x, y, options);
+  return softhalf_log_softmax(context, &args, x.data, options.mask.data, y.data);
+}
+
+inline Status softmax_backward(const softhalf_context* context, const Input& y, const Input& dy,
+                               const Output& dx, const SoftmaxOptions& options = {}) {
+  const softhalf_softmax_backward_args args = detail::BackwardArgs(y, dy, dx, options);
+  return softhalf_softmax_backward(context, &args, y.data, dy.data, options.mask.data, dx.data);
+}
+
+inline Status log_softmax_backward(const softhalf_context* context, const Input& y, const Input& dy,
+                                   const Output& dx, const SoftmaxOptions& options = {}) {
+  const softhalf_softmax_backward_args args = detail::BackwardArgs(y, dy, dx, options);
+  return softhalf_log_softmax_backward(context, &args, y.data, dy.data, options.mask.data, dx.data);
+}
+
+struct CrossEntropyOptions {
+  Output gradient = {};
+  float gradient_scale = 1;
+  std::int64_t ignore_index = -100;
+  softhalf_reduction reduction = SOFTHALF_REDUCE_MEAN;
+  softhalf_flags flags = 0;
+};
+
+template <class Index>
+Status cross_entropy(const softhalf_context* context, const Input& logits, const Index* targets,
+                     float* row_losses, float* loss, const CrossEntropyOptions& options = {}) {
+  softhalf_cross_entropy_args args = softhalf_cross_entropy_defaults(logits.layout);
+  args.target_dtype = dtype_of<Index>();
+  args.gradient = options.gradient.layout;
+  args.gradient_scale = options.gradient_scale;
+  args.ignore_index = options.ignore_index;
+  args.reduction = options.reduction;
+  args.flags = options.flags;
+  return softhalf_cross_entropy(context, &args, logits.data, targets, row_losses, loss,
+                                options.gradient.data);
+}
+
+}  // namespace softhalf
+
+#endif  // SOFTHALF_SOFTHALF_HPP_
