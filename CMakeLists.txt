@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.18)
+
+# The public header holds the version.
+file(STRINGS include/softhalf/base.h version REGEX "^#define SOFTHALF_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version "${version}")
+list(JOIN version . version)
+project(softhalf VERSION ${version} LANGUAGES C CXX
+        DESCRIPTION "bf16 and fp16 kernels for hardware without them")
+
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+if(top_level AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+
+set(SOFTHALF_PORT "" CACHE STRING "A name in ports/, or a path. Empty follows the target")
+set(SOFTHALF_LEVELS "" CACHE STRING "The port's instruction levels to build. Empty is its default")
+option(SOFTHALF_POOL "Build the thread pool, which needs POSIX threads" ${UNIX})
+option(SOFTHALF_MESSAGES "Keep the texts of statuses" ON)
+option(SOFTHALF_EXAMPLES "Build the examples" ${top_level})
+option(SOFTHALF_TESTS "Build the tests, which need GoogleTest" OFF)
+option(SOFTHALF_BENCHMARKS "Build the benchmarks, which need Google Benchmark" OFF)
+option(SOFTHALF_INSTALL "Add install rules" ${top_level})
+option(SOFTHALF_WERROR "Make warnings errors" OFF)
+
+include(cmake/flags.cmake)
+include(cmake/highway.cmake)
+include(cmake/port.cmake)
+add_subdirectory(lib)
+
+if(SOFTHALF_INSTALL)
+  include(cmake/install.cmake)
+endif()
+if(SOFTHALF_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(SOFTHALF_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(SOFTHALF_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

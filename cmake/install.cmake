@@ -1,0 +1,25 @@
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/softhalf)
+install(TARGETS softhalf EXPORT softhalf INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/softhalf TYPE INCLUDE)
+install(EXPORT softhalf NAMESPACE softhalf:: FILE softhalf-config.cmake DESTINATION ${package_dir})
+write_basic_package_version_file(softhalf-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/softhalf-config-version.cmake DESTINATION ${package_dir})
+
+# Relative to the file itself, so that an installed tree can move.
+file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
+     ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(JOIN SOFTHALF_SYSTEM_LIBRARIES " " pc_libraries)
+file(CONFIGURE OUTPUT softhalf.pc @ONLY CONTENT [[
+libdir=${pcfiledir}/..
+includedir=${pcfiledir}/@pc_includedir@
+
+Name: softhalf
+Description: @PROJECT_DESCRIPTION@
+Version: @PROJECT_VERSION@
+Cflags: -I${includedir}
+Libs: -L${libdir} -lsofthalf @pc_libraries@
+]])
+install(FILES ${PROJECT_BINARY_DIR}/softhalf.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,67 @@
+# Compiled once, for the port's oldest CPU.
+set(baseline_sources
+  api/call.cc api/convert.cc api/cpu.cc api/gemm.cc api/loss_scale.cc api/optimizer.cc
+  api/scalar.cc api/scan.cc api/softmax.cc
+  check/convert.cc check/gemm.cc check/operands.cc check/optimizer.cc check/softmax.cc)
+
+# Compiled once for each level.
+set(level_sources
+  ops/convert.cc ops/cross_entropy.cc ops/gemm.cc ops/gemm_blocked.cc ops/gemm_direct.cc
+  ops/gemm_finish.cc ops/optimizer.cc ops/pack_weights.cc ops/scan.cc ops/softmax.cc
+  ops/softmax_backward.cc ops/softmax_row.cc simd/memory.cc)
+
+set(system_libraries -lm)
+if(SOFTHALF_POOL)
+  list(APPEND baseline_sources api/pool.cc)
+  list(APPEND system_libraries -pthread)
+endif()
+set(SOFTHALF_SYSTEM_LIBRARIES ${system_libraries} PARENT_SCOPE)
+
+list(LENGTH SOFTHALF_BUILT_LEVELS level_count)
+list(GET SOFTHALF_BUILT_LEVELS 0 first_level)
+list(TRANSFORM SOFTHALF_BUILT_LEVELS REPLACE ".+" "MACRO(\\0, argument)"
+     OUTPUT_VARIABLE for_each_level)
+list(JOIN for_each_level " " for_each_level)
+configure_file(levels.h.in generated/levels.h @ONLY)
+
+# The kernels are optimised in every build type: unoptimised, they are a hundred times slower. They
+# stay out of link-time optimisation, which could mix code from different levels or flags.
+function(softhalf_add_objects target)
+  add_library(${target} OBJECT ${ARGN})
+  softhalf_set_common_flags(${target})
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden
+    POSITION_INDEPENDENT_CODE ${position_independent} INTERPROCEDURAL_OPTIMIZATION OFF
+    UNITY_BUILD OFF)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include
+    ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated ${SOFTHALF_PORT_DIR})
+  target_compile_options(${target} PRIVATE -O2 -fno-lto -fno-exceptions -fno-rtti
+    -ffunction-sections -fdata-sections ${SOFTHALF_PORT_FLAGS})
+  target_compile_definitions(${target} PRIVATE SOFTHALF_MESSAGES=$<BOOL:${SOFTHALF_MESSAGES}>
+    ${SOFTHALF_PORT_DEFINITIONS})
+  target_sources(softhalf PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+if(UNIX)
+  set(position_independent ON)
+else()
+  set(position_independent OFF)
+endif()
+
+# To CMake this is a C library, since linking it takes no C++ runtime.
+add_library(softhalf)
+add_library(softhalf::softhalf ALIAS softhalf)
+set_target_properties(softhalf PROPERTIES LINKER_LANGUAGE C VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR})
+target_include_directories(softhalf INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(softhalf PRIVATE ${system_libraries})
+
+softhalf_add_objects(softhalf_baseline ${baseline_sources})
+foreach(level IN LISTS SOFTHALF_BUILT_LEVELS)
+  softhalf_add_objects(softhalf_${level} ${level_sources})
+  target_include_directories(softhalf_${level} SYSTEM PRIVATE ${SOFTHALF_HIGHWAY_INCLUDE})
+  target_compile_options(softhalf_${level} PRIVATE ${SOFTHALF_FLAGS_OF_${level}})
+  # Renaming Highway's namespace keeps its inline functions apart from those of another level, and
+  # from any other copy of Highway in the program.
+  target_compile_definitions(softhalf_${level} PRIVATE SOFTHALF_LEVEL=${level}
+    hwy=softhalf_hwy_${level} HWY_IS_DEBUG_BUILD=0 ${SOFTHALF_DEFINITIONS_OF_${level}})
+endforeach()

@@ -1,0 +1,37 @@
+#include "api/call.h"
+
+namespace softhalf {
+namespace {
+
+// More would overflow a workspace size on a 32-bit CPU, and no operation would gain from them.
+constexpr size_t kMostThreads = 1024;
+
+}  // namespace
+
+softhalf_status Call::Begin(const softhalf_context* context) {
+  level_ = CurrentLevel();
+  SOFTHALF_REQUIRE(level_ < SOFTHALF_LEVEL_COUNT, SOFTHALF_UNSUPPORTED,
+                   "cpu: lacks instructions that this build of softhalf needs");
+  if (context == nullptr) {
+    context_ = softhalf_context_defaults();
+    return kOk;
+  }
+  SOFTHALF_REQUIRE_STRUCT(context);
+  SOFTHALF_REQUIRE(context->workspace != nullptr || context->workspace_bytes == 0,
+                   SOFTHALF_NULL_POINTER, "workspace: is null, but workspace_bytes is not 0");
+  SOFTHALF_REQUIRE(context->threads >= 1, SOFTHALF_BAD_VALUE, "threads: must be at least 1");
+  context_ = *context;
+  if (context_.threads > kMostThreads) context_.threads = kMostThreads;
+  if (context_.parallel_for == nullptr) context_.threads = 1;
+  return kOk;
+}
+
+softhalf_status Call::BeginQuery(size_t threads, const softhalf_workspace_size* size) {
+  SOFTHALF_TRY(Begin(nullptr));
+  SOFTHALF_REQUIRE(threads >= 1, SOFTHALF_BAD_VALUE, "threads: must be at least 1");
+  SOFTHALF_REQUIRE(size != nullptr, SOFTHALF_NULL_POINTER, "size: is null");
+  context_.threads = threads < kMostThreads ? threads : kMostThreads;
+  return kOk;
+}
+
+}  // namespace softhalf

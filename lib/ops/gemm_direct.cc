@@ -1,0 +1,234 @@
+// The GEMM path for few rows, small matrices, or little scratch.
+//
+// Only A is widened to memory. B is walked in the order in which it is stored, since for one row
+// the time is that of reading it.
+#include "ops/gemm_product.h"
+#include "simd/sweeps.h"
+
+namespace softhalf::SOFTHALF_LEVEL {
+namespace {
+
+using Kernel = void (*)(const Sweep&);
+
+constexpr size_t kWidestStrip = Max(StripVectors(1) * kLanes, kGroupLines);
+// A wide row-major B is read this many rows at a time, each as a stream of its own.
+constexpr size_t kSliceDepth = 8;
+// Columns that do not fill a strip are copied here, and padded.
+constexpr size_t kEdgeFloats = kSliceDepth * kWidestStrip;
+// Limits that keep the widened A in the second-level cache, and the open sums in the first.
+constexpr size_t kMaxAFloats = size_t{1} << 16;
+constexpr size_t kMaxTotalsFloats = size_t{1} << 13;
+
+static_assert(kRun % kSliceDepth == 0);
+static_assert(port::kTuning.stack_floats >=
+                  kEdgeFloats + 2 * (kRun + kLineFloats + 2 * kWidestStrip),
+              "the stack must hold a plan for one row");
+
+template <softhalf_dtype kDtype, bool kExact, bool kTransposing, size_t kRows>
+SOFTHALF_INLINE Kernel KernelForRows(size_t rows) {
+  if constexpr (kRows > 1) {
+    if (rows < kRows) return KernelForRows<kDtype, kExact, kTransposing, kRows - 1>(rows);
+  }
+  if constexpr (kTransposing) {
+    return SweepColumns<kDtype, kExact, kRows>;
+  } else {
+    return SweepRows<kDtype, kExact, kRows>;
+  }
+}
+
+constexpr size_t KernelRows(bool transposing) {
+  return transposing ? port::kTuning.transposing_sweep_rows : port::kTuning.sweep_rows;
+}
+
+template <bool kTransposing>
+Kernel ChooseKernel(const Product& product, size_t rows) {
+  constexpr size_t kRows = KernelRows(kTransposing);
+  switch (product.b.dtype) {
+    case SOFTHALF_BF16:
+      return product.fused ? KernelForRows<SOFTHALF_BF16, kHasFma, kTransposing, kRows>(rows)
+                           : KernelForRows<SOFTHALF_BF16, false, kTransposing, kRows>(rows);
+    case SOFTHALF_FP16:
+      return product.fused ? KernelForRows<SOFTHALF_FP16, kHasFma, kTransposing, kRows>(rows)
+                           : KernelForRows<SOFTHALF_FP16, false, kTransposing, kRows>(rows);
+    default:
+      return KernelForRows<SOFTHALF_FP32, false, kTransposing, kRows>(rows);
+  }
+}
+
+// The rows of a block, in almost equal groups that each fit a kernel.
+class RowGroups {
+ public:
+  RowGroups(const Product& product, size_t rows) {
+    const bool transposing = product.b.k_stride == 1;
+    const auto choose = transposing ? ChooseKernel<true> : ChooseKernel<false>;
+    count_ = transposing ? DivideUp(rows, KernelRows(true)) : DivideUp(rows, KernelRows(false));
+    rows_ = count_ == 1 ? rows : rows / count_;
+    taller_count_ = rows - rows_ * count_;
+    kernel_ = choose(product, rows_);
+    taller_kernel_ = taller_count_ > 0 ? choose(product, rows_ + 1) : nullptr;
+  }
+
+  size_t count() const { return count_; }
+  // A multiple of the strips of all groups.
+  size_t strip() const { return StripVectors(rows_) * kLanes; }
+
+  void Run(Sweep sweep) const {
+    for (size_t group = 0;;) {
+      const bool taller = group < taller_count_;
+      (taller ? taller_kernel_ : kernel_)(sweep);
+      if (++group == count_) return;
+      const size_t rows = rows_ + (taller ? 1 : 0);
+      sweep.a += rows * sweep.a_stride;
+      sweep.totals += rows * sweep.stride;
+      sweep.open_sums += rows * sweep.stride;
+    }
+  }
+
+ private:
+  size_t count_, rows_, taller_count_;
+  Kernel kernel_, taller_kernel_;
+};
+
+// The part of a sweep with `cols` columns from `col` on, and `depth` values of k from `k` on. It
+// holds whole runs, or lies within one.
+SOFTHALF_INLINE Sweep PartOf(const Sweep& whole, size_t col, size_t cols, size_t k, size_t depth) {
+  Sweep part = whole;
+  part.a += k;
+  part.b.data = whole.b.Element(col, k);
+  part.cols = Min(whole.cols - col, cols);
+  part.depth = Min(whole.depth - k, depth);
+  part.totals += col;
+  part.open_sums += col;
+  part.resumes = k % kRun != 0;
+  part.suspends = k + part.depth < whole.depth && (k + part.depth) % kRun != 0;
+  return part;
+}
+
+// [N,K] weights. Groups of rows take turns on each vector of columns, while it is in the cache.
+void SweepColumnMajor(const RowGroups& groups, Sweep sweep) {
+  const bool dense = sweep.b.line_stride < 2 * sweep.depth;
+  sweep.prefetch = dense ? Max(kLanes * sweep.b.line_stride * SizeOf(sweep.b.dtype), 4096) : 0;
+  if (groups.count() == 1) return groups.Run(sweep);
+  for (size_t col = 0; col < sweep.cols; col += 4 * kLanes) {
+    groups.Run(PartOf(sweep, col, 4 * kLanes, 0, sweep.depth));
+  }
+}
+
+// Packed weights. If a group of columns takes several passes, each covers a run at a time.
+void SweepPacked(const RowGroups& groups, Sweep sweep) {
+  const size_t width = Max(groups.strip(), kGroupLines);
+  const bool one_pass = groups.count() == 1 && groups.strip() >= kGroupLines;
+  const size_t depth = one_pass ? sweep.depth : kRun;
+  sweep.prefetch = (one_pass ? 32 : kRun) * kGroupLines * SizeOf(sweep.b.dtype);
+  for (size_t col = 0; col < sweep.cols; col += width) {
+    for (size_t k = 0; k < sweep.depth; k += depth) {
+      Sweep part = PartOf(sweep, col, width, k, depth);
+      // A strip may be two groups wide. Without a second one, the first stands in for it.
+      if (part.cols <= kGroupLines) part.b.group_stride = 0;
+      part.cols = RoundUp(part.cols, groups.strip());
+      groups.Run(part);
+    }
+  }
+}
+
+// [K,N] weights.
+void SweepRowMajor(const RowGroups& groups, Sweep sweep, float* edge) {
+  const size_t size = SizeOf(sweep.b.dtype);
+  const size_t strip = groups.strip();
+  const size_t whole_cols = RoundDown(sweep.cols, strip);
+  const size_t row_bytes = sweep.b.k_stride * size;
+  // A run of a narrow B stays in the first-level cache while the strips pass over it.
+  const bool narrow = Min(sweep.depth, kRun) * row_bytes <= 32768;
+  const size_t depth = narrow ? kRun : kSliceDepth;
+  sweep.prefetch = depth * row_bytes;
+  for (size_t k = 0; whole_cols > 0 && k < sweep.depth; k += depth) {
+    groups.Run(PartOf(sweep, 0, whole_cols, k, depth));
+  }
+  if (whole_cols == sweep.cols) return;
+  const size_t edge_depth = Min(kEdgeFloats / strip, kRun);
+  __builtin_memset(edge, 0, Min(edge_depth, sweep.depth) * strip * size);
+  for (size_t k = 0; k < sweep.depth; k += edge_depth) {
+    Sweep part = PartOf(sweep, whole_cols, strip, k, edge_depth);
+    for (size_t i = 0; i < part.depth; ++i) {
+      __builtin_memcpy(At(part.b.dtype, edge, i * strip), part.b.Element(0, i), part.cols * size);
+    }
+    part.b = {edge, part.b.dtype, 1, strip, kGroupLines};
+    part.cols = strip;
+    groups.Run(part);
+  }
+}
+
+struct Plan {
+  size_t rows, cols, depth;
+
+  // Off any power of two, so that rows do not compete for the same cache sets.
+  size_t AStride() const { return RoundUp(depth, kLineFloats) + kLineFloats; }
+  size_t Floats() const { return kEdgeFloats + rows * (AStride() + 2 * cols); }
+};
+
+Plan MakePlan(const Product& product, size_t floats) {
+  const size_t rows = Min(product.m, 4 * KernelRows(product.b.k_stride == 1));
+  Plan plan = {rows, RoundUp(product.n, kWidestStrip), product.k};
+  if (plan.cols <= 256 && plan.depth <= 256 && plan.Floats() <= floats) return plan;
+  // Give A and the sums half each, and then let each take what the other leaves.
+  constexpr size_t kLeastPerRow = kRun + kLineFloats + 2 * kWidestStrip;
+  const size_t room = floats - kEdgeFloats;
+  if (rows * kLeastPerRow > room) {
+    const size_t most = room / kLeastPerRow;
+    const size_t unit = KernelRows(product.b.k_stride == 1);
+    plan.rows = most >= unit ? RoundDown(most, unit) : most;
+  }
+  const size_t per_row = RoundDown(room / plan.rows, kLineFloats);
+  const auto cols_within = [&](size_t limit) {
+    const size_t most = Min(limit / 2, Max(kMaxTotalsFloats / plan.rows, 1024));
+    return Min(RoundUp(product.n, kWidestStrip), Max(RoundDown(most, kWidestStrip), kWidestStrip));
+  };
+  const size_t depth_limit =
+      per_row - kLineFloats - 2 * cols_within(Min(per_row / 2, per_row - kRun - kLineFloats));
+  plan.depth = Min(product.k, RoundDown(Min(depth_limit, kMaxAFloats / plan.rows), kRun));
+  plan.cols = cols_within(per_row - plan.AStride());
+  return plan;
+}
+
+}  // namespace
+
+void MultiplyDirect(const Product& product, Scratch scratch) {
+  const Plan plan = MakePlan(product, scratch.floats);
+  float* const edge = scratch.data;
+  float* const a = edge + kEdgeFloats;
+  float* const totals = a + plan.rows * plan.AStride();
+  Sweep sweep = {a,     plan.AStride(), product.b, 0,
+                 0,     totals,         plan.cols, totals + plan.rows * plan.cols,
+                 false, false,          0};
+  for (size_t row = 0; row < product.m; row += plan.rows) {
+    const size_t rows = Min(product.m - row, plan.rows);
+    const RowGroups groups(product, rows);
+    for (size_t col = 0; col < product.n; col += plan.cols) {
+      sweep.cols = Min(product.n - col, plan.cols);
+      __builtin_memset(totals, 0, rows * plan.cols * sizeof(float));
+      for (size_t k = 0; k < product.k; k += plan.depth) {
+        sweep.depth = Min(product.k - k, plan.depth);
+        sweep.b.data = product.b.Element(col, k);
+        const bool already_widened = col > 0 && plan.depth == product.k;
+        for (size_t i = 0; i < rows && !already_widened; ++i) {
+          Widen(product.a.dtype, product.a.Element(row + i, k), product.a.k_stride, sweep.depth,
+                a + i * sweep.a_stride);
+        }
+        if (product.packed) {
+          SweepPacked(groups, sweep);
+        } else if (product.b.k_stride == 1) {
+          SweepColumnMajor(groups, sweep);
+        } else {
+          SweepRowMajor(groups, sweep, edge);
+        }
+      }
+      Finish(product, {row, rows, col, sweep.cols}, totals, plan.cols);
+    }
+  }
+}
+
+size_t DirectScratchFloats(const Product& product) {
+  return MakePlan(product, kMaxScratchFloats).Floats();
+}
+
+}  // namespace softhalf::SOFTHALF_LEVEL

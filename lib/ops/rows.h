@@ -1,0 +1,53 @@
+// For operations that treat each row of a tensor alone.
+#ifndef SOFTHALF_OPS_ROWS_H_
+#define SOFTHALF_OPS_ROWS_H_
+
+#include "ops/tasks.h"
+#include "softhalf/layout.h"
+
+namespace softhalf::SOFTHALF_LEVEL {
+
+struct RowIndex {
+  size_t batch, row;
+  size_t flat;  // counted through the whole batch
+};
+
+// The byte offset of a row. A batch or row count of 1 serves every index.
+SOFTHALF_INLINE size_t RowOffset(const softhalf_layout& layout, const RowIndex& index) {
+  const size_t batch = layout.batch == 1 ? 0 : index.batch;
+  const size_t row = layout.rows == 1 ? 0 : index.row;
+  return (batch * layout.batch_stride + row * layout.row_stride) *
+         softhalf_dtype_size(layout.dtype);
+}
+
+// Null for an absent operand.
+SOFTHALF_INLINE const void* RowOf(const softhalf_layout& layout, const void* data,
+                                  const RowIndex& index) {
+  return static_cast<const char*>(data) + RowOffset(layout, index);
+}
+SOFTHALF_INLINE void* RowOf(const softhalf_layout& layout, void* data, const RowIndex& index) {
+  return static_cast<char*>(data) + RowOffset(layout, index);
+}
+
+SOFTHALF_INLINE size_t RowTasks(size_t threads, const softhalf_layout& layout) {
+  // A row costs about 64 elements before its first one.
+  return TaskCount(threads, layout.batch * layout.rows,
+                   DivideUp(kElementsPerTask / 2, layout.cols + 64));
+}
+
+// Calls body(index) for each row of one task.
+template <class Body>
+SOFTHALF_INLINE void ForEachRow(const softhalf_layout& layout, size_t tasks, size_t task,
+                                const Body& body) {
+  const Range range = Share(layout.batch * layout.rows, tasks, task);
+  if (range.begin == range.end) return;
+  RowIndex index = {range.begin / layout.rows, range.begin % layout.rows, range.begin};
+  for (; index.flat < range.end; ++index.flat) {
+    body(index);
+    if (++index.row == layout.rows) index = {index.batch + 1, 0, index.flat};
+  }
+}
+
+}  // namespace softhalf::SOFTHALF_LEVEL
+
+#endif  // SOFTHALF_OPS_ROWS_H_

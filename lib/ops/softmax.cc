@@ -1,0 +1,54 @@
+#include "ops/operations.h"
+#include "ops/rows.h"
+#include "ops/softmax_row.h"
+
+namespace softhalf::SOFTHALF_LEVEL {
+namespace {
+
+// Each returns false, with nothing written, if every logit is -Inf.
+
+bool WriteSoftmax(SoftmaxRow& row, const RowOutput& output) {
+  const float sum = row.Sum();
+  if (sum == 0) return false;
+  row.WriteScaled(1 / sum, output);
+  return true;
+}
+
+bool WriteLogSoftmax(SoftmaxRow& row, const RowOutput& output) {
+  const SoftmaxRow::SplitSum sum = row.SumSplit(false);
+  if (sum.peaks + sum.rest == 0) return false;
+  row.WriteShifted(LogOf(sum), output);
+  return true;
+}
+
+}  // namespace
+
+void Softmax(const softhalf_context& context, const softhalf_softmax_args& args, SoftmaxKind kind,
+             const SoftmaxBuffers& buffers) {
+  const size_t tasks = RowTasks(context.threads, args.x);
+  const float masked = (args.flags & SOFTHALF_ZERO_MASKED_ROWS) != 0 ? 0.0f : spec_float(SPEC_NAN);
+  RunTasks(context, tasks, [&](size_t task) {
+    TaskMemory memory;
+    const Scratch scratch = memory.Get(context, tasks, task);
+    ForEachRow(args.x, tasks, task, [&](const RowIndex& index) {
+      const Logits logits = {RowOf(args.x, buffers.x, index),
+                             RowOf(args.mask, buffers.mask, index),
+                             args.x.dtype,
+                             args.mask.dtype,
+                             args.x.cols,
+                             args.scale};
+      const RowOutput output = {RowOf(args.y, buffers.y, index), args.y.dtype,
+                                (args.flags & SOFTHALF_FLUSH_TINY) != 0};
+      SoftmaxRow row(logits, scratch);
+      const bool written =
+          kind == SoftmaxKind::kLog ? WriteLogSoftmax(row, output) : WriteSoftmax(row, output);
+      if (!written) Fill(output, logits.count, masked);
+    });
+  });
+}
+
+size_t SoftmaxWorkspace(const softhalf_layout& x, size_t threads) {
+  return WorkspaceBytes(RowTasks(threads, x), x.cols);
+}
+
+}  // namespace softhalf::SOFTHALF_LEVEL

@@ -1,0 +1,56 @@
+#include "ops/operations.h"
+#include "ops/rows.h"
+#include "simd/functions.h"
+#include "simd/memory.h"
+#include "simd/sums.h"
+
+namespace softhalf::SOFTHALF_LEVEL {
+namespace {
+
+SOFTHALF_INLINE Floats ZeroWhereHidden(Floats x, softhalf_dtype dtype, const void* mask,
+                                       size_t index, size_t lanes) {
+  if (dtype == SOFTHALF_NONE) return x;
+  if (dtype == SOFTHALF_BOOL) return hn::IfThenElseZero(LoadBooleans(mask, index, lanes), x);
+  return hn::IfThenZeroElse(Load(dtype, mask, index, lanes) == Pattern(SPEC_SIGN | SPEC_INFINITY),
+                            x);
+}
+
+void BackwardRow(const softhalf_softmax_backward_args& args, bool is_log,
+                 const SoftmaxBackwardBuffers row) {
+  const size_t count = args.y.cols;
+  const softhalf_dtype mask_dtype = args.mask.dtype;
+  const Floats scale = Splat(args.scale);
+  const auto backward = [&](auto y_dtype, auto dy_dtype, auto dx_dtype) SOFTHALF_INLINE_LAMBDA {
+    RowSum row_sum;
+    ForEachSlot(count, [&](size_t slot, size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
+      const Floats dy = Load(dy_dtype, row.dy, i, lanes);
+      row_sum.Add(slot, is_log ? dy : Load(y_dtype, row.y, i, lanes) * dy);
+    });
+    const Floats sum = Splat(row_sum.Finish());
+    StoreEach(dx_dtype, row.dx, count, (args.flags & SOFTHALF_FLUSH_TINY) != 0,
+              [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
+                const Floats y = Load(y_dtype, row.y, i, lanes);
+                const Floats dy = Load(dy_dtype, row.dy, i, lanes);
+                const Floats dx =
+                    is_log ? dy - Exp(hn::IfThenZeroElse(y > Zeros(), y)) * sum : y * (dy - sum);
+                return ZeroWhereHidden(scale * dx, mask_dtype, row.mask, i, lanes);
+              });
+  };
+  WithDtypes(backward, args.y.dtype, args.dy.dtype, args.dx.dtype);
+}
+
+}  // namespace
+
+void SoftmaxBackward(const softhalf_context& context, const softhalf_softmax_backward_args& args,
+                     SoftmaxKind kind, const SoftmaxBackwardBuffers& buffers) {
+  const size_t tasks = RowTasks(context.threads, args.y);
+  RunTasks(context, tasks, [&](size_t task) {
+    ForEachRow(args.y, tasks, task, [&](const RowIndex& index) {
+      BackwardRow(args, kind == SoftmaxKind::kLog,
+                  {RowOf(args.y, buffers.y, index), RowOf(args.dy, buffers.dy, index),
+                   RowOf(args.mask, buffers.mask, index), RowOf(args.dx, buffers.dx, index)});
+    });
+  });
+}
+
+}  // namespace softhalf::SOFTHALF_LEVEL

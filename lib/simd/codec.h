@@ -1,0 +1,92 @@
+// spec/formats.h on vectors: between fp32 lanes and 16-bit patterns.
+#ifndef SOFTHALF_SIMD_CODEC_H_
+#define SOFTHALF_SIMD_CODEC_H_
+
+#include "simd/vector.h"
+#include "spec/formats.h"
+
+namespace softhalf::SOFTHALF_LEVEL {
+
+// As many 16-bit patterns as Floats has lanes.
+using HalvesTag = hn::Rebind<uint16_t, FloatTag>;
+using Halves = hn::Vec<HalvesTag>;
+
+#if SOFTHALF_ONE_LANE
+
+// With one lane, branches are cheaper than computing every case.
+
+SOFTHALF_INLINE Halves OneHalf(uint32_t bits) {
+  return hn::Set(HalvesTag(), static_cast<uint16_t>(bits));
+}
+SOFTHALF_INLINE Floats WidenBf16(Halves x) { return Splat(spec_widen_bf16(hn::GetLane(x))); }
+SOFTHALF_INLINE Floats WidenFp16(Halves x) { return Splat(spec_widen_fp16(hn::GetLane(x))); }
+SOFTHALF_INLINE Halves NarrowBf16(Floats x) { return OneHalf(spec_narrow_bf16(hn::GetLane(x))); }
+SOFTHALF_INLINE Halves NarrowFp16(Floats x) { return OneHalf(spec_narrow_fp16(hn::GetLane(x))); }
+SOFTHALF_INLINE Halves UpperHalves(Bits x) { return OneHalf(hn::GetLane(x) >> 16); }
+
+#else
+
+// The shift is arithmetic so that the saturating narrowing, which every CPU has, never saturates.
+SOFTHALF_INLINE Halves UpperHalves(Bits x) {
+  const Ints upper = hn::ShiftRight<16>(hn::BitCast(IntTag(), x));
+  return hn::BitCast(HalvesTag(), hn::DemoteTo(hn::RebindToSigned<HalvesTag>(), upper));
+}
+
+SOFTHALF_INLINE Floats WidenBf16(Halves x) {
+  return AsFloats(hn::ShiftLeft<16>(hn::PromoteTo(BitsTag(), x)));
+}
+
+SOFTHALF_INLINE Halves NarrowBf16(Floats x) {
+  const Bits bits = AsBits(x);
+  const Bits odd = hn::ShiftRight<16>(bits) & SplatBits(1);
+  const Floats rounded = AsFloats(bits + SplatBits(0x7FFF) + odd);
+  return UpperHalves(AsBits(hn::IfThenElse(hn::IsNaN(x), x | Pattern(SPEC_NAN), rounded)));
+}
+
+#if SOFTHALF_HARDWARE_FP16
+
+using Fp16Tag = hn::Rebind<hwy::float16_t, FloatTag>;
+
+SOFTHALF_INLINE Floats WidenFp16(Halves x) {
+  return hn::PromoteTo(FloatTag(), hn::BitCast(Fp16Tag(), x));
+}
+SOFTHALF_INLINE Halves NarrowFp16(Floats x) {
+  return hn::BitCast(HalvesTag(), hn::DemoteTo(Fp16Tag(), x));
+}
+
+#else
+
+// Widens the fp16 pattern in the upper half of each lane, whatever the lower half holds.
+SOFTHALF_INLINE Floats WidenUpperFp16(Bits x) {
+  const Bits moved = hn::ShiftRight<3>(x & SplatBits(0x7FFF0000));
+  const Mask is_special = MagnitudeAbove(AsFloats(moved), (0x7C00U << 13) - 1);
+  const Floats normal = AsFloats(moved + SplatBits(SPEC_FP16_REBIAS));
+  // Read as a normal number, a subnormal x gives (x + 2^-14) / 2. That exceeds x, while for every
+  // normal x, 2 x - 2^-14 is at least x. So the smaller of the two readings is right.
+  const Floats subnormal = (normal + normal) - Pattern(SPEC_FP16_MIN_NORMAL);
+  const Floats special = hn::IfThenElseZero(is_special, Pattern(SPEC_INFINITY));
+  return hn::Min(normal, subnormal) | special | AsFloats(x & SplatBits(SPEC_SIGN));
+}
+
+SOFTHALF_INLINE Floats WidenFp16(Halves x) { return WidenUpperFp16(AsBits(WidenBf16(x))); }
+
+SOFTHALF_INLINE Halves NarrowFp16(Floats x) {
+  const Bits magnitude = AsBits(x) & SplatBits(SPEC_MAGNITUDE);
+  const Bits odd = hn::ShiftRight<13>(magnitude) & SplatBits(1);
+  const Bits normal = hn::ShiftLeft<3>(magnitude + SplatBits(0xFFF - SPEC_FP16_REBIAS) + odd);
+  // The last place of 0.5 is 2^-24, so this addition rounds a subnormal into its low bits.
+  const Bits subnormal = hn::ShiftLeft<16>(AsBits(AsFloats(magnitude) + Splat(0.5f)));
+  const Bits nan = (hn::ShiftLeft<3>(magnitude) & SplatBits(0x03FF0000)) | SplatBits(0x02000000);
+  const Floats special = Pattern(0x7C000000) | hn::IfThenElseZero(hn::IsNaN(x), AsFloats(nan));
+  const Floats finite = hn::IfThenElse(MagnitudeBelow(x, SPEC_FP16_MIN_NORMAL), AsFloats(subnormal),
+                                       AsFloats(normal));
+  const Floats result = hn::IfThenElse(MagnitudeBelow(x, SPEC_FP16_OVERFLOW), finite, special);
+  return UpperHalves(AsBits(result | (x & Pattern(SPEC_SIGN))));
+}
+
+#endif  // SOFTHALF_HARDWARE_FP16
+#endif  // SOFTHALF_ONE_LANE
+
+}  // namespace softhalf::SOFTHALF_LEVEL
+
+#endif  // SOFTHALF_SIMD_CODEC_H_

@@ -1,0 +1,28 @@
+// Compiler hints, and the switches through which a port describes an instruction level.
+#ifndef SOFTHALF_SIMD_COMPILER_H_
+#define SOFTHALF_SIMD_COMPILER_H_
+
+// The level converts fp16 in hardware. Highway's software conversions are not exact.
+#ifndef SOFTHALF_HARDWARE_FP16
+#define SOFTHALF_HARDWARE_FP16 0
+#endif
+
+// Code size comes first: one loop serves all types, and nothing is unrolled or duplicated.
+#ifndef SOFTHALF_COMPACT
+#define SOFTHALF_COMPACT 0
+#endif
+
+#define SOFTHALF_INLINE inline __attribute__((always_inline))
+#define SOFTHALF_INLINE_LAMBDA __attribute__((always_inline))
+#define SOFTHALF_NOINLINE __attribute__((noinline))
+
+// Loops over arrays of vectors must be unrolled in full for the arrays to stay in registers.
+#if SOFTHALF_COMPACT
+#define SOFTHALF_UNROLL
+#elif defined(__clang__)
+#define SOFTHALF_UNROLL _Pragma("unroll")
+#else
+#define SOFTHALF_UNROLL _Pragma("GCC unroll 16")
+#endif
+
+#endif  // SOFTHALF_SIMD_COMPILER_H_

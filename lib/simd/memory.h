@@ -1,0 +1,109 @@
+// Loads and stores of bf16, fp16 and fp32 arrays as fp32 vectors. Types live here, at the edges.
+//
+// A dtype is an ordinary argument. Where it is a constant the choice costs nothing, and WithDtypes
+// makes it one for the loops that matter.
+#ifndef SOFTHALF_SIMD_MEMORY_H_
+#define SOFTHALF_SIMD_MEMORY_H_
+
+#include "simd/codec.h"
+#include "softhalf/layout.h"
+
+#if SOFTHALF_COMPACT
+#define SOFTHALF_INLINE_IF_FAST inline SOFTHALF_NOINLINE
+#else
+#define SOFTHALF_INLINE_IF_FAST SOFTHALF_INLINE
+#endif
+
+namespace softhalf::SOFTHALF_LEVEL {
+
+// A dtype or an option that is known at compile time.
+template <int32_t kValue>
+struct Constant {
+  SOFTHALF_INLINE constexpr operator int32_t() const { return kValue; }
+};
+
+// Calls body(first, rest...): with constants if all are the same floating-point type, and with the
+// run-time values otherwise.
+template <class Body, class... Rest>
+SOFTHALF_INLINE void WithDtypes(const Body& body, softhalf_dtype first, Rest... rest) {
+  if (SOFTHALF_COMPACT || ((rest != first) || ...)) return body(first, rest...);
+  const auto with = [&](auto constant) SOFTHALF_INLINE_LAMBDA {
+    body(constant, (static_cast<void>(rest), constant)...);
+  };
+  if (first == SOFTHALF_BF16) return with(Constant<SOFTHALF_BF16>());
+  if (first == SOFTHALF_FP16) return with(Constant<SOFTHALF_FP16>());
+  with(Constant<SOFTHALF_FP32>());
+}
+
+// Of a bf16, fp16 or fp32 element.
+constexpr size_t SizeOf(softhalf_dtype dtype) { return dtype == SOFTHALF_FP32 ? 4 : 2; }
+
+SOFTHALF_INLINE const char* At(softhalf_dtype dtype, const void* array, size_t index) {
+  return static_cast<const char*>(array) + index * SizeOf(dtype);
+}
+SOFTHALF_INLINE char* At(softhalf_dtype dtype, void* array, size_t index) {
+  return static_cast<char*>(array) + index * SizeOf(dtype);
+}
+
+SOFTHALF_INLINE_IF_FAST Floats Load(softhalf_dtype dtype, const void* array, size_t index) {
+  if (dtype == SOFTHALF_FP32) return LoadFloats(static_cast<const float*>(array) + index);
+  const Halves halves = hn::LoadU(HalvesTag(), static_cast<const uint16_t*>(array) + index);
+  return dtype == SOFTHALF_BF16 ? WidenBf16(halves) : WidenFp16(halves);
+}
+
+// Rounds to nearest.
+SOFTHALF_INLINE_IF_FAST void Store(softhalf_dtype dtype, Floats x, void* array, size_t index) {
+  if (dtype == SOFTHALF_FP32) return StoreFloats(x, static_cast<float*>(array) + index);
+  const Halves halves = dtype == SOFTHALF_BF16 ? NarrowBf16(x) : NarrowFp16(x);
+  hn::StoreU(halves, HalvesTag(), static_cast<uint16_t*>(array) + index);
+}
+
+// The first `lanes` lanes, `stride` elements apart. Other lanes load as +0 and are not stored.
+Floats Gather(softhalf_dtype dtype, const void* first, size_t stride, size_t lanes);
+void Scatter(softhalf_dtype dtype, Floats x, void* first, size_t stride, size_t lanes);
+
+SOFTHALF_INLINE Floats Load(softhalf_dtype dtype, const void* array, size_t index, size_t lanes,
+                            size_t stride = 1) {
+  if (kLanes == 1 || (lanes == kLanes && stride == 1)) return Load(dtype, array, index * stride);
+  return Gather(dtype, At(dtype, array, index * stride), stride, lanes);
+}
+
+SOFTHALF_INLINE void Store(softhalf_dtype dtype, Floats x, void* array, size_t index, size_t lanes,
+                           size_t stride = 1) {
+  if (kLanes == 1 || (lanes == kLanes && stride == 1))
+    return Store(dtype, x, array, index * stride);
+  Scatter(dtype, x, At(dtype, array, index * stride), stride, lanes);
+}
+
+SOFTHALF_INLINE float LoadOne(softhalf_dtype dtype, const void* array, size_t index) {
+  return hn::GetLane(Load(dtype, array, index, 1));
+}
+
+// Which of `lanes` bytes are nonzero. Other lanes are false.
+SOFTHALF_INLINE Mask LoadBooleans(const void* array, size_t index, size_t lanes) {
+  const uint8_t* bytes = static_cast<const uint8_t*>(array) + index;
+  uint8_t padded[kLanes] = {};
+  if (lanes < kLanes) {
+    for (size_t i = 0; i < lanes; ++i) padded[i] = bytes[i];
+    bytes = padded;
+  }
+  const Ints values = hn::PromoteTo(IntTag(), hn::LoadU(hn::Rebind<uint8_t, IntTag>(), bytes));
+  return hn::RebindMask(FloatTag(), values > hn::Zero(IntTag()));
+}
+
+// Writes value(index, lanes) to each vector of an array, cutting tiny results if asked to.
+template <class Value>
+SOFTHALF_INLINE void StoreEach(softhalf_dtype dtype, void* array, size_t count, bool flush_tiny,
+                               const Value& value) {
+  ForEachVector(count, [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
+    const Floats x = value(i, lanes);
+    Store(dtype, flush_tiny ? Cut(x, SPEC_TINY_RESULT) : x, array, i, lanes);
+  });
+}
+
+// Widens `count` elements, `stride` apart. Writes whole vectors, padded with +0.
+void Widen(softhalf_dtype dtype, const void* array, size_t stride, size_t count, float* to);
+
+}  // namespace softhalf::SOFTHALF_LEVEL
+
+#endif  // SOFTHALF_SIMD_MEMORY_H_

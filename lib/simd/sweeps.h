@@ -1,0 +1,153 @@
+// GEMM kernels for a few rows. They read B where it lies, and widen it in registers.
+#ifndef SOFTHALF_SIMD_SWEEPS_H_
+#define SOFTHALF_SIMD_SWEEPS_H_
+
+#include "simd/panels.h"
+
+namespace softhalf::SOFTHALF_LEVEL {
+
+// A few rows of A times `cols` columns of B, over `depth` values of k.
+struct Sweep {
+  const float* a;  // widened rows
+  size_t a_stride;
+  Factor b;
+  size_t cols, depth;
+  float* totals;  // each finished run is added here
+  size_t stride;  // between rows of the totals, and of the open sums
+  // A sweep along B's rows may cover just part of a run, whose sums then wait in `open_sums`.
+  float* open_sums;
+  bool resumes, suspends;
+  size_t prefetch;  // how many bytes ahead in B
+};
+
+// The vectors across one strip of SweepRows: enough for eight sums to hide the latency of adding.
+constexpr size_t StripVectors(size_t rows) { return rows == 1 ? 8 : rows == 2 ? 4 : 2; }
+
+// For a B whose rows are contiguous, or packed. `cols` is a multiple of the strip.
+template <softhalf_dtype kDtype, bool kExact, size_t kRows>
+void SweepRows(const Sweep& job) {
+  constexpr size_t kVectors = StripVectors(kRows);
+  constexpr size_t kGroupVectors = kGroupLines / kLanes;
+  const Sweep sweep = job;
+  const auto for_each_sum = [](const auto& body) SOFTHALF_INLINE_LAMBDA {
+    SOFTHALF_UNROLL
+    for (size_t i = 0; i < kRows; ++i) {
+      SOFTHALF_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) body(i, v);
+    }
+  };
+  for (size_t col = 0; col < sweep.cols; col += kVectors * kLanes) {
+    const auto at = [&](float* sums, size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
+      return sums + i * sweep.stride + col + v * kLanes;
+    };
+    const char* b = sweep.b.Element(col, 0);
+    for (size_t k = 0; k < sweep.depth;) {
+      Floats sums[kRows][kVectors];
+      for_each_sum([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
+        sums[i][v] = sweep.resumes ? LoadFloats(at(sweep.open_sums, i, v)) : Zeros();
+      });
+      for (const size_t end = Min(k + kRun, sweep.depth); k < end; ++k) {
+        Floats columns[kVectors];
+        SOFTHALF_UNROLL
+        for (size_t v = 0; v < kVectors; ++v) {
+          const size_t index =
+              v / kGroupVectors * sweep.b.group_stride + v % kGroupVectors * kLanes;
+          if (v * kLanes * SizeOf(kDtype) % kCacheLine == 0) {
+            Prefetch(At(kDtype, b, index), sweep.prefetch);
+          }
+          columns[v] = Load(kDtype, b, index);
+        }
+        for_each_sum([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
+          const Floats row = Splat(sweep.a[i * sweep.a_stride + k]);
+          sums[i][v] = AddProduct<kExact>(sums[i][v], row, columns[v]);
+        });
+        b = At(kDtype, b, sweep.b.k_stride);
+      }
+      if (sweep.suspends) {
+        for_each_sum([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
+          StoreFloats(sums[i][v], at(sweep.open_sums, i, v));
+        });
+      } else {
+        for_each_sum([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
+          StoreFloats(LoadFloats(at(sweep.totals, i, v)) + sums[i][v], at(sweep.totals, i, v));
+        });
+      }
+    }
+  }
+}
+
+// kRuns runs of `depth` terms each, from k on, for one vector of columns. Runs are independent, so
+// several at once hide the latency of adding when there are few rows.
+template <softhalf_dtype kDtype, bool kExact, size_t kRows, size_t kRuns>
+SOFTHALF_INLINE void AddRuns(const Sweep& sweep, const Lines& lines, size_t k, size_t depth,
+                             float* totals, const char*& upcoming) {
+  constexpr size_t kStep = TransposeStep(kDtype);
+  constexpr size_t kStepBytes = kStep * kLanes * SizeOf(kDtype);
+  Floats sums[kRuns][kRows];
+  SOFTHALF_UNROLL
+  for (size_t run = 0; run < kRuns; ++run) {
+    SOFTHALF_UNROLL
+    for (size_t i = 0; i < kRows; ++i) sums[run][i] = Zeros();
+  }
+  const auto add = [&](size_t run, const float* a, Floats column) SOFTHALF_INLINE_LAMBDA {
+    SOFTHALF_UNROLL
+    for (size_t i = 0; i < kRows; ++i) {
+      sums[run][i] = AddProduct<kExact>(sums[run][i], Splat(a[i * sweep.a_stride]), column);
+    }
+  };
+  const size_t end = k + depth;
+  for (; k + kStep <= end; k += kStep) {
+    SOFTHALF_UNROLL
+    for (size_t run = 0; run < kRuns; ++run) {
+      SOFTHALF_UNROLL
+      for (size_t byte = 0; byte < kStepBytes; byte += kCacheLine) {
+        Prefetch(upcoming, sweep.prefetch + run * kStepBytes + byte);
+      }
+      const size_t index = k + run * kRun;
+      ForEachTransposed<kDtype>(lines, index, [&](size_t i, Floats column) SOFTHALF_INLINE_LAMBDA {
+        add(run, sweep.a + index + i, column);
+      });
+    }
+    upcoming += kRuns * kStepBytes;
+  }
+  if (kRuns == 1 && k < end) {
+    Floats tail[kMaxTransposeStep];
+    const Lines copy = lines;  // so that the lines themselves can stay in registers
+    TransposeTail<kDtype>(copy, k, end - k, tail);
+    for (size_t i = 0; k + i < end; ++i) add(0, sweep.a + k + i, tail[i]);
+  }
+  SOFTHALF_UNROLL
+  for (size_t i = 0; i < kRows; ++i) {
+    Floats total = LoadFloats(totals + i * sweep.stride);
+    SOFTHALF_UNROLL
+    for (size_t run = 0; run < kRuns; ++run) total = total + sums[run][i];
+    StoreFloats(total, totals + i * sweep.stride);
+  }
+}
+
+// For a B whose columns are contiguous. Any `cols`; the totals are padded to whole vectors.
+//
+// Its loads hop between columns and runs, which no hardware prefetcher follows. So the next
+// columns are prefetched in plain address order, at the pace at which these are used.
+template <softhalf_dtype kDtype, bool kExact, size_t kRows>
+void SweepColumns(const Sweep& job) {
+  constexpr size_t kRuns = kRows == 1 ? 4 : kRows == 2 ? 2 : 1;
+  const Sweep sweep = job;
+  for (size_t col = 0; col < sweep.cols; col += kLanes) {
+    const char* upcoming = sweep.b.Element(col, 0);
+    const Lines lines(upcoming, sweep.b.line_stride * SizeOf(kDtype), sweep.cols - col);
+    float* const totals = sweep.totals + col;
+    size_t k = 0;
+    for (; kRuns > 1 && k + kRuns * kRun <= sweep.depth; k += kRuns * kRun) {
+      AddRuns<kDtype, kExact, kRows, kRuns>(sweep, lines, k, kRun, totals, upcoming);
+    }
+    for (; k < sweep.depth; k += kRun) {
+      AddRuns<kDtype, kExact, kRows, 1>(sweep, lines, k, Min(sweep.depth - k, kRun), totals,
+                                        upcoming);
+    }
+  }
+}
+
+}  // namespace softhalf::SOFTHALF_LEVEL
+
+#endif  // SOFTHALF_SIMD_SWEEPS_H_

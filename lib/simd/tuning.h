@@ -1,0 +1,26 @@
+// The sizes that a port may choose. None of them changes a result.
+#ifndef SOFTHALF_SIMD_TUNING_H_
+#define SOFTHALF_SIMD_TUNING_H_
+
+#include <stddef.h>
+
+namespace softhalf {
+
+struct Tuning {
+  // The default GEMM tile holds tile_rows x tile_vectors sums in registers.
+  size_t tile_rows = 4;
+  size_t tile_vectors = 4;
+  // Large GEMMs keep a block_depth x block_cols piece of B, in fp32, in the second-level cache.
+  // block_depth is a multiple of the run length.
+  size_t block_depth = 256;
+  size_t block_cols = 128;
+  // How many rows of A one pass over B serves, with B along its rows and along its columns.
+  size_t sweep_rows = 4;
+  size_t transposing_sweep_rows = 4;
+  // The fp32 values that a task keeps on its stack, for calls with little or no workspace.
+  size_t stack_floats = 4096;
+};
+
+}  // namespace softhalf
+
+#endif  // SOFTHALF_SIMD_TUNING_H_

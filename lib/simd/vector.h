@@ -1,0 +1,106 @@
+// The vector types of the level being compiled, and loops over them.
+//
+// Each level is compiled with its own flags, so no inline function may be shared between two: the
+// linker would keep either copy. Hence all such code lives in namespace SOFTHALF_LEVEL, uses no
+// standard library template, and sees Highway in a namespace renamed by the build.
+#ifndef SOFTHALF_SIMD_VECTOR_H_
+#define SOFTHALF_SIMD_VECTOR_H_
+
+#include <hwy/highway.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "simd/compiler.h"
+#include "spec/formats.h"
+
+#define SOFTHALF_ONE_LANE (HWY_TARGET == HWY_SCALAR)
+
+#ifdef SOFTHALF_EXPECTED_TARGET
+static_assert(HWY_TARGET == SOFTHALF_EXPECTED_TARGET, "the level's flags select another target");
+#endif
+static_assert(!HWY_HAVE_SCALABLE, "vectors are kept in arrays, so their size must be fixed");
+
+namespace softhalf::SOFTHALF_LEVEL {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Wider vectors pay only in the GEMM tile, which has its own type.
+using FloatTag = hn::CappedTag<float, 8>;
+using BitsTag = hn::RebindToUnsigned<FloatTag>;
+using IntTag = hn::RebindToSigned<FloatTag>;
+using Floats = hn::Vec<FloatTag>;
+using Bits = hn::Vec<BitsTag>;
+using Ints = hn::Vec<IntTag>;
+using Mask = hn::Mask<FloatTag>;
+
+constexpr size_t kLanes = hn::MaxLanes(FloatTag());
+
+constexpr size_t Min(size_t a, size_t b) { return a < b ? a : b; }
+constexpr size_t Max(size_t a, size_t b) { return a > b ? a : b; }
+constexpr size_t DivideUp(size_t a, size_t b) { return a / b + (a % b != 0 ? 1 : 0); }
+constexpr size_t RoundUp(size_t a, size_t b) { return DivideUp(a, b) * b; }
+constexpr size_t RoundDown(size_t a, size_t b) { return a - a % b; }
+
+SOFTHALF_INLINE Floats Zeros() { return hn::Zero(FloatTag()); }
+SOFTHALF_INLINE Floats Splat(float value) { return hn::Set(FloatTag(), value); }
+SOFTHALF_INLINE Bits SplatBits(uint32_t bits) { return hn::Set(BitsTag(), bits); }
+SOFTHALF_INLINE Bits AsBits(Floats x) { return hn::BitCast(BitsTag(), x); }
+SOFTHALF_INLINE Floats AsFloats(Bits x) { return hn::BitCast(FloatTag(), x); }
+SOFTHALF_INLINE Floats Pattern(uint32_t bits) { return AsFloats(SplatBits(bits)); }
+SOFTHALF_INLINE Floats LoadFloats(const float* from) { return hn::LoadU(FloatTag(), from); }
+SOFTHALF_INLINE void StoreFloats(Floats x, float* to) { hn::StoreU(x, FloatTag(), to); }
+
+SOFTHALF_INLINE Ints Magnitude(Floats x) {
+  return hn::BitCast(IntTag(), AsBits(x) & SplatBits(SPEC_MAGNITUDE));
+}
+
+// These compare bit patterns, so NaN is above everything, and subnormals count on every CPU.
+SOFTHALF_INLINE Mask MagnitudeAbove(Floats x, uint32_t limit) {
+  return hn::RebindMask(FloatTag(), Magnitude(x) > hn::Set(IntTag(), static_cast<int32_t>(limit)));
+}
+SOFTHALF_INLINE Mask MagnitudeBelow(Floats x, uint32_t limit) {
+  return hn::RebindMask(FloatTag(), Magnitude(x) < hn::Set(IntTag(), static_cast<int32_t>(limit)));
+}
+
+// spec_cut.
+SOFTHALF_INLINE Floats Cut(Floats x, uint32_t limit) {
+  return hn::IfThenZeroElse(MagnitudeBelow(x, limit), x);
+}
+
+// sum + a * b. Fusing is allowed only where the product is exact, for then it changes nothing.
+template <bool kExact, class Vector>
+SOFTHALF_INLINE Vector AddProduct(Vector sum, Vector a, Vector b) {
+  if constexpr (kExact) {
+    return hn::MulAdd(a, b, sum);
+  } else {
+    return sum + a * b;
+  }
+}
+
+// Whether AddProduct<true> is any faster than AddProduct<false>.
+constexpr bool kHasFma = HWY_NATIVE_FMA != 0;
+
+// Correctly rounded.
+SOFTHALF_INLINE Floats Divide(Floats a, Floats b) { return a / b; }
+SOFTHALF_INLINE Floats SquareRoot(Floats a) { return hn::Sqrt(a); }
+
+// Any address will do: a prefetch never faults.
+SOFTHALF_INLINE void Prefetch(const void* base, size_t byte_offset) {
+  __builtin_prefetch(reinterpret_cast<const void*>(  // NOLINT(performance-no-int-to-ptr)
+      reinterpret_cast<uintptr_t>(base) + byte_offset));
+}
+
+constexpr size_t kCacheLine = 64;
+
+// Calls body(index, lanes) for each vector of `count` elements. `lanes` is the constant kLanes
+// except in the last call, so code for partial vectors drops out of the main loop.
+template <class Body>
+SOFTHALF_INLINE void ForEachVector(size_t count, const Body& body) {
+  const size_t whole = RoundDown(count, kLanes);
+  for (size_t i = 0; i < whole; i += kLanes) body(i, kLanes);
+  if (whole < count) body(whole, count - whole);
+}
+
+}  // namespace softhalf::SOFTHALF_LEVEL
+
+#endif  // SOFTHALF_SIMD_VECTOR_H_

@@ -1,0 +1,29 @@
+# Default if: defined(__x86_64__) || defined(__i386__)
+#
+# x86, 32-bit and 64-bit. Each level states its instruction set in full, and forbids the next one,
+# so that a parent project's -march or -mavx2 cannot leak into code for an older CPU.
+set(SOFTHALF_DEFAULT_LEVELS sse2 ssse3 sse4 avx2)
+if(CMAKE_SIZEOF_VOID_P EQUAL 8)
+  set(architecture -march=x86-64)
+else()
+  set(architecture -march=pentium4 -mstackrealign)
+endif()
+set(SOFTHALF_PORT_FLAGS ${architecture} -mtune=generic -msse2 -mfpmath=sse
+    -mno-sse3 -mno-popcnt -mno-lzcnt -mno-bmi -mno-bmi2 -mno-movbe)
+set(SOFTHALF_PORT_DEFINITIONS HWY_DISABLE_PCLMUL_AES)
+
+if(SOFTHALF_HIGHWAY_VERSION VERSION_LESS 1.0.4)
+  message(STATUS "softhalf: Highway ${SOFTHALF_HIGHWAY_VERSION} has no SSE2 target, so the sse2 "
+                 "level is scalar. The bits are the same; Highway 1.4.0 is faster there.")
+  softhalf_add_level(sse2 DEFINITIONS HWY_COMPILE_ONLY_SCALAR)
+else()
+  softhalf_add_level(sse2 TARGET HWY_SSE2)
+endif()
+softhalf_add_level(ssse3 TARGET HWY_SSSE3 FLAGS -mssse3)
+softhalf_add_level(sse4 TARGET HWY_SSE4 FLAGS -msse4.2)
+
+set(avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -mtune=haswell)
+softhalf_add_level(avx2 TARGET HWY_AVX2 FLAGS ${avx2} DEFINITIONS SOFTHALF_HARDWARE_FP16=1)
+# Off by default: it has been compiled, but has not run on a CPU that has it.
+softhalf_add_level(avx512 TARGET HWY_AVX3 DEFINITIONS SOFTHALF_HARDWARE_FP16=1
+                   FLAGS ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512cd)
