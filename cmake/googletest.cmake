@@ -1,0 +1,10 @@
+# GoogleTest: the installed library, or Debian's sources when cross-compiling.
+set(SOFTHALF_GOOGLETEST_SOURCE /usr/src/googletest CACHE PATH "GoogleTest's sources")
+if(CMAKE_CROSSCOMPILING AND EXISTS ${SOFTHALF_GOOGLETEST_SOURCE}/CMakeLists.txt)
+  set(BUILD_GMOCK OFF CACHE BOOL "")
+  set(INSTALL_GTEST OFF CACHE BOOL "")
+  add_subdirectory(${SOFTHALF_GOOGLETEST_SOURCE} googletest EXCLUDE_FROM_ALL)
+  target_compile_options(gtest PRIVATE -O0 -w)
+else()
+  find_package(GTest REQUIRED)
+endif()

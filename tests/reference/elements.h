@@ -1,0 +1,76 @@
+// Element access and row sums for the reference loops.
+#ifndef SOFTHALF_TESTS_REFERENCE_ELEMENTS_H_
+#define SOFTHALF_TESTS_REFERENCE_ELEMENTS_H_
+
+#include "softhalf/layout.h"
+#include "spec/formats.h"
+#include "spec/sums.h"
+
+namespace reference {
+
+inline float Get(softhalf_dtype dtype, const void* array, size_t i) {
+  if (dtype == SOFTHALF_BOOL) return static_cast<const uint8_t*>(array)[i];
+  if (dtype == SOFTHALF_FP32) return static_cast<const float*>(array)[i];
+  const uint16_t bits = static_cast<const uint16_t*>(array)[i];
+  return dtype == SOFTHALF_BF16 ? spec_widen_bf16(bits) : spec_widen_fp16(bits);
+}
+
+inline void Put(softhalf_dtype dtype, void* array, size_t i, float x) {
+  if (dtype == SOFTHALF_FP32) {
+    static_cast<float*>(array)[i] = x;
+  } else {
+    static_cast<uint16_t*>(array)[i] =
+        static_cast<uint16_t>(dtype == SOFTHALF_BF16 ? spec_narrow_bf16(x) : spec_narrow_fp16(x));
+  }
+}
+
+inline float Stochastic(softhalf_dtype dtype, float x, spec_u32 random) {
+  if (dtype == SOFTHALF_FP32) return x;
+  return dtype == SOFTHALF_BF16 ? spec_stochastic_bf16(x, random) : spec_stochastic_fp16(x, random);
+}
+
+inline float Flushed(softhalf_flags flags, float x) {
+  return (flags & SOFTHALF_FLUSH_TINY) != 0 ? spec_cut(x, SPEC_TINY_RESULT) : x;
+}
+
+// A dimension of size 1 serves every index.
+inline size_t Index(const softhalf_layout& layout, size_t matrix, size_t row, size_t col) {
+  return (layout.batch == 1 ? 0 : matrix * layout.batch_stride) +
+         (layout.rows == 1 ? 0 : row * layout.row_stride) +
+         (layout.cols == 1 ? 0 : col * layout.col_stride);
+}
+
+inline float Get(const softhalf_layout& layout, const void* data, size_t matrix, size_t row,
+                 size_t col) {
+  return Get(layout.dtype, data, Index(layout, matrix, row, col));
+}
+
+inline void Put(const softhalf_layout& layout, void* data, size_t matrix, size_t row, size_t col,
+                float x) {
+  Put(layout.dtype, data, Index(layout, matrix, row, col), x);
+}
+
+inline int64_t GetIndex(softhalf_dtype dtype, const void* array, size_t i) {
+  if (dtype == SOFTHALF_INT32) return static_cast<const int32_t*>(array)[i];
+  return static_cast<const int64_t*>(array)[i];
+}
+
+template <class Body>
+void ForEachRow(const softhalf_layout& layout, const Body& body) {
+  for (size_t matrix = 0; matrix < layout.batch; ++matrix) {
+    for (size_t row = 0; row < layout.rows; ++row) body(matrix, row);
+  }
+}
+
+template <class Term>
+float RowSum(size_t count, const Term& term) {
+  spec_sum sums[SPEC_ROW_LANES] = {};
+  for (size_t i = 0; i < count; ++i) {
+    sums[i % SPEC_ROW_LANES] = spec_sum_add(sums[i % SPEC_ROW_LANES], term(i));
+  }
+  return spec_sum_finish(sums, SPEC_ROW_LANES);
+}
+
+}  // namespace reference
+
+#endif  // SOFTHALF_TESTS_REFERENCE_ELEMENTS_H_

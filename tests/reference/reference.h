@@ -1,0 +1,31 @@
+// The reference for bits: each operation as plain scalar loops, sharing only lib/spec/ with the
+// library. Each takes the arguments of the C function, which must be valid, and needs no heap.
+#ifndef SOFTHALF_TESTS_REFERENCE_REFERENCE_H_
+#define SOFTHALF_TESTS_REFERENCE_REFERENCE_H_
+
+#include "softhalf/softhalf.h"
+
+namespace reference {
+
+// Among bf16, fp16 and fp32.
+void Convert(const softhalf_convert_args& args, const void* source, void* destination);
+
+// B is never packed.
+void Gemm(const softhalf_gemm_args& args, const void* a, const void* b, const void* bias, void* c);
+
+void Softmax(const softhalf_softmax_args& args, bool is_log, const void* x, const void* mask,
+             void* y);
+void SoftmaxBackward(const softhalf_softmax_backward_args& args, bool is_log, const void* y,
+                     const void* dy, const void* mask, void* dx);
+void CrossEntropy(const softhalf_cross_entropy_args& args, const void* logits, const void* targets,
+                  float* row_losses, float* loss, void* gradient);
+
+void OptimizerStep(const softhalf_optimizer_args& args, void* weights, const void* gradients,
+                   void* moment1, void* moment2, void* extra);
+
+double SumSquares(softhalf_dtype dtype, size_t count, const void* values);
+softhalf_fp16_range Fp16Range(softhalf_dtype dtype, size_t count, const void* values);
+
+}  // namespace reference
+
+#endif  // SOFTHALF_TESTS_REFERENCE_REFERENCE_H_
