@@ -18,11 +18,12 @@ constexpr size_t kEdgeFloats = kSliceDepth * kWidestStrip;
 // Limits that keep the widened A in the second-level cache, and the open sums in the first.
 constexpr size_t kMaxAFloats = size_t{1} << 16;
 constexpr size_t kMaxTotalsFloats = size_t{1} << 13;
+// The scratch that a row needs: a run of A, a strip of totals and of open sums, and their padding.
+constexpr size_t kRowPadding = 3 * kLineFloats;
+constexpr size_t kLeastPerRow = kRun + 2 * kWidestStrip + kRowPadding;
 
 static_assert(kRun % kSliceDepth == 0);
-static_assert(port::kTuning.stack_floats >=
-                  kEdgeFloats + 2 * (kRun + kLineFloats + 2 * kWidestStrip),
-              "the stack must hold a plan for one row");
+static_assert(port::kTuning.stack_floats >= kEdgeFloats + kLeastPerRow);
 
 template <softhalf_dtype kDtype, bool kExact, bool kTransposing, size_t kRows>
 SOFTHALF_INLINE Kernel KernelForRows(size_t rows) {
@@ -106,11 +107,21 @@ SOFTHALF_INLINE Sweep PartOf(const Sweep& whole, size_t col, size_t cols, size_t
 
 // [N,K] weights. Groups of rows take turns on each vector of columns, while it is in the cache.
 void SweepColumnMajor(const RowGroups& groups, Sweep sweep) {
-  const bool dense = sweep.b.line_stride < 2 * sweep.depth;
-  sweep.prefetch = dense ? Max(kLanes * sweep.b.line_stride * SizeOf(sweep.b.dtype), 4096) : 0;
-  if (groups.count() == 1) return groups.Run(sweep);
-  for (size_t col = 0; col < sweep.cols; col += 4 * kLanes) {
-    groups.Run(PartOf(sweep, col, 4 * kLanes, 0, sweep.depth));
+  sweep.prefetch = 8 * kCacheLine;
+  const size_t vectors = DivideUp(sweep.cols, kLanes);
+  const size_t turn = groups.count() == 1 ? vectors : 4;
+  for (sweep.first_vector = 0; sweep.first_vector < vectors; sweep.first_vector += turn) {
+    sweep.end_vector = sweep.first_vector + turn;
+    groups.Run(sweep);
+  }
+}
+
+// Puts the totals of SweepColumns in the order of their columns. Writes up to kLanes too many.
+void Deinterleave(const float* from, size_t cols, float* to) {
+  const size_t spacing = DivideUp(cols, kLanes);
+  for (size_t i = 0; i < spacing; ++i) {
+    SOFTHALF_UNROLL
+    for (size_t j = 0; j < kLanes; ++j) to[j * spacing + i] = from[i * kLanes + j];
   }
 }
 
@@ -140,7 +151,7 @@ void SweepRowMajor(const RowGroups& groups, Sweep sweep, float* edge) {
   // A run of a narrow B stays in the first-level cache while the strips pass over it.
   const bool narrow = Min(sweep.depth, kRun) * row_bytes <= 32768;
   const size_t depth = narrow ? kRun : kSliceDepth;
-  sweep.prefetch = depth * row_bytes;
+  sweep.prefetch = narrow ? depth * row_bytes : 4 * kCacheLine;
   for (size_t k = 0; whole_cols > 0 && k < sweep.depth; k += depth) {
     groups.Run(PartOf(sweep, 0, whole_cols, k, depth));
   }
@@ -163,7 +174,8 @@ struct Plan {
 
   // Off any power of two, so that rows do not compete for the same cache sets.
   size_t AStride() const { return RoundUp(depth, kLineFloats) + kLineFloats; }
-  size_t Floats() const { return kEdgeFloats + rows * (AStride() + 2 * cols); }
+  size_t SumsStride() const { return cols + kLineFloats; }
+  size_t Floats() const { return kEdgeFloats + rows * (AStride() + 2 * SumsStride()); }
 };
 
 Plan MakePlan(const Product& product, size_t floats) {
@@ -171,22 +183,20 @@ Plan MakePlan(const Product& product, size_t floats) {
   Plan plan = {rows, RoundUp(product.n, kWidestStrip), product.k};
   if (plan.cols <= 256 && plan.depth <= 256 && plan.Floats() <= floats) return plan;
   // Give A and the sums half each, and then let each take what the other leaves.
-  constexpr size_t kLeastPerRow = kRun + kLineFloats + 2 * kWidestStrip;
   const size_t room = floats - kEdgeFloats;
   if (rows * kLeastPerRow > room) {
     const size_t most = room / kLeastPerRow;
     const size_t unit = KernelRows(product.b.k_stride == 1);
     plan.rows = most >= unit ? RoundDown(most, unit) : most;
   }
-  const size_t per_row = RoundDown(room / plan.rows, kLineFloats);
+  const size_t per_row = RoundDown(room / plan.rows, kLineFloats) - kRowPadding;
   const auto cols_within = [&](size_t limit) {
-    const size_t most = Min(limit / 2, Max(kMaxTotalsFloats / plan.rows, 1024));
+    const size_t most = Min(limit / 2, Max(kMaxTotalsFloats / plan.rows, 4096));
     return Min(RoundUp(product.n, kWidestStrip), Max(RoundDown(most, kWidestStrip), kWidestStrip));
   };
-  const size_t depth_limit =
-      per_row - kLineFloats - 2 * cols_within(Min(per_row / 2, per_row - kRun - kLineFloats));
+  const size_t depth_limit = per_row - 2 * cols_within(Min(per_row / 2, per_row - kRun));
   plan.depth = Min(product.k, RoundDown(Min(depth_limit, kMaxAFloats / plan.rows), kRun));
-  plan.cols = cols_within(per_row - plan.AStride());
+  plan.cols = cols_within(per_row - RoundUp(plan.depth, kLineFloats));
   return plan;
 }
 
@@ -197,15 +207,19 @@ void MultiplyDirect(const Product& product, Scratch scratch) {
   float* const edge = scratch.data;
   float* const a = edge + kEdgeFloats;
   float* const totals = a + plan.rows * plan.AStride();
-  Sweep sweep = {a,     plan.AStride(), product.b, 0,
-                 0,     totals,         plan.cols, totals + plan.rows * plan.cols,
-                 false, false,          0};
+  Sweep sweep = {};
+  sweep.a = a;
+  sweep.a_stride = plan.AStride();
+  sweep.b = product.b;
+  sweep.totals = totals;
+  sweep.stride = plan.SumsStride();
+  sweep.open_sums = totals + plan.rows * sweep.stride;
   for (size_t row = 0; row < product.m; row += plan.rows) {
     const size_t rows = Min(product.m - row, plan.rows);
     const RowGroups groups(product, rows);
     for (size_t col = 0; col < product.n; col += plan.cols) {
       sweep.cols = Min(product.n - col, plan.cols);
-      __builtin_memset(totals, 0, rows * plan.cols * sizeof(float));
+      __builtin_memset(totals, 0, rows * sweep.stride * sizeof(float));
       for (size_t k = 0; k < product.k; k += plan.depth) {
         sweep.depth = Min(product.k - k, plan.depth);
         sweep.b.data = product.b.Element(col, k);
@@ -222,7 +236,12 @@ void MultiplyDirect(const Product& product, Scratch scratch) {
           SweepRowMajor(groups, sweep, edge);
         }
       }
-      Finish(product, {row, rows, col, sweep.cols}, totals, plan.cols);
+      const bool interleaved = kLanes > 1 && product.b.k_stride == 1 && sweep.cols > kLanes;
+      for (size_t i = 0; interleaved && i < rows; ++i) {
+        Deinterleave(totals + i * sweep.stride, sweep.cols, sweep.open_sums + i * sweep.stride);
+      }
+      Finish(product, {row, rows, col, sweep.cols}, interleaved ? sweep.open_sums : totals,
+             sweep.stride);
     }
   }
 }

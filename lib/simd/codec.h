@@ -22,6 +22,9 @@ SOFTHALF_INLINE Floats WidenBf16(Halves x) { return Splat(spec_widen_bf16(hn::Ge
 SOFTHALF_INLINE Floats WidenFp16(Halves x) { return Splat(spec_widen_fp16(hn::GetLane(x))); }
 SOFTHALF_INLINE Halves NarrowBf16(Floats x) { return OneHalf(spec_narrow_bf16(hn::GetLane(x))); }
 SOFTHALF_INLINE Halves NarrowFp16(Floats x) { return OneHalf(spec_narrow_fp16(hn::GetLane(x))); }
+SOFTHALF_INLINE Floats LoadBf16(const uint16_t* from) {
+  return WidenBf16(hn::LoadU(HalvesTag(), from));
+}
 SOFTHALF_INLINE Halves UpperHalves(Bits x) { return OneHalf(hn::GetLane(x) >> 16); }
 
 #else
@@ -34,6 +37,20 @@ SOFTHALF_INLINE Halves UpperHalves(Bits x) {
 
 SOFTHALF_INLINE Floats WidenBf16(Halves x) {
   return AsFloats(hn::ShiftLeft<16>(hn::PromoteTo(BitsTag(), x)));
+}
+
+// One shuffle, where WidenBf16 takes two instructions. Assumes a little-endian CPU.
+template <class Tag = hn::Repartition<uint16_t, FloatTag> >
+SOFTHALF_INLINE Floats LoadBf16(const uint16_t* from) {
+  if constexpr (hn::MaxLanes(Tag()) == 16) {
+    alignas(32) static constexpr uint16_t kBytes[16] = {
+        0x8080, 0x0100, 0x8080, 0x0302, 0x8080, 0x0504, 0x8080, 0x0706,
+        0x8080, 0x0908, 0x8080, 0x0B0A, 0x8080, 0x0D0C, 0x8080, 0x0F0E};
+    return hn::BitCast(
+        FloatTag(), hn::TableLookupBytesOr0(hn::LoadDup128(Tag(), from), hn::Load(Tag(), kBytes)));
+  } else {
+    return WidenBf16(hn::LoadU(HalvesTag(), from));
+  }
 }
 
 SOFTHALF_INLINE Halves NarrowBf16(Floats x) {

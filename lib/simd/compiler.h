@@ -25,4 +25,10 @@
 #define SOFTHALF_UNROLL _Pragma("GCC unroll 16")
 #endif
 
+#if SOFTHALF_COMPACT
+#define SOFTHALF_UNROLL_BY_4
+#else
+#define SOFTHALF_UNROLL_BY_4 _Pragma("GCC unroll 4")
+#endif
+
 #endif  // SOFTHALF_SIMD_COMPILER_H_

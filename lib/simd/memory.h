@@ -47,8 +47,8 @@ SOFTHALF_INLINE char* At(softhalf_dtype dtype, void* array, size_t index) {
 
 SOFTHALF_INLINE_IF_FAST Floats Load(softhalf_dtype dtype, const void* array, size_t index) {
   if (dtype == SOFTHALF_FP32) return LoadFloats(static_cast<const float*>(array) + index);
-  const Halves halves = hn::LoadU(HalvesTag(), static_cast<const uint16_t*>(array) + index);
-  return dtype == SOFTHALF_BF16 ? WidenBf16(halves) : WidenFp16(halves);
+  const uint16_t* from = static_cast<const uint16_t*>(array) + index;
+  return dtype == SOFTHALF_BF16 ? LoadBf16(from) : WidenFp16(hn::LoadU(HalvesTag(), from));
 }
 
 // Rounds to nearest.

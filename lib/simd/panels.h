@@ -33,6 +33,7 @@ template <size_t kWidth, softhalf_dtype kDtype>
 SOFTHALF_INLINE void TransposeToPanel(const Factor& from, size_t line, size_t lines, size_t k,
                                       size_t depth, float* panel) {
   constexpr size_t kStep = TransposeStep(kDtype);
+  const size_t next_panel = kWidth * from.line_stride * SizeOf(kDtype);
   // Backwards, because a vector that sticks out of the panel lands on the next step's first lines.
   for (size_t j = RoundUp(kWidth, kLanes); j > 0;) {
     j -= kLanes;
@@ -42,6 +43,8 @@ SOFTHALF_INLINE void TransposeToPanel(const Factor& from, size_t line, size_t li
     float* to = panel + j;
     size_t done = 0;
     for (; done + kStep <= depth; done += kStep, to += kStep * kWidth) {
+      if (kLanes > 1 && done * SizeOf(kDtype) % kCacheLine == 0)
+        source.PrefetchAt(next_panel + done * SizeOf(kDtype));
       ForEachTransposed<kDtype>(source, done, [&](size_t i, Floats x) SOFTHALF_INLINE_LAMBDA {
         StoreFloats(x, to + i * kWidth);
       });
@@ -53,6 +56,8 @@ SOFTHALF_INLINE void TransposeToPanel(const Factor& from, size_t line, size_t li
     }
   }
 }
+
+constexpr size_t kCopySlice = 4;
 
 template <size_t kWidth, softhalf_dtype kDtype>
 SOFTHALF_INLINE void CopyToPanel(const Factor& from, size_t line, size_t lines, size_t k,
@@ -66,6 +71,7 @@ SOFTHALF_INLINE void CopyToPanel(const Factor& from, size_t line, size_t lines, 
   const size_t stride = from.k_stride;
   if (lines >= kVectors * kLanes) {
     for (size_t i = 0; i < depth; ++i, panel += kWidth) {
+      if (kLanes > 1) Prefetch(source[0], (i + 4 * kCopySlice) * stride * SizeOf(kDtype));
       SOFTHALF_UNROLL
       for (size_t v = 0; v < kVectors; ++v) {
         StoreFloats(Load(kDtype, source[v], i * stride), panel + v * kLanes);
@@ -95,8 +101,15 @@ SOFTHALF_NOINLINE void FillPanels(const Factor& from, size_t line, size_t count,
       }
       return;
     }
-    for (size_t j = 0; j < count; j += kWidth) {
-      CopyToPanel<kWidth, kDtype>(from, line + j, end - line - j, k, depth, panels + j * depth);
+    // A few steps of every panel at a time, so that the source is read along its rows.
+    const size_t slice = from.k_stride <= kGroupLines || count <= kWidth || kWidth % kLanes != 0
+                             ? depth
+                             : kCopySlice;
+    for (size_t i = 0; i < depth; i += slice) {
+      for (size_t j = 0; j < count; j += kWidth) {
+        CopyToPanel<kWidth, kDtype>(from, line + j, end - line - j, k + i, Min(depth - i, slice),
+                                    panels + j * depth + i * kWidth);
+      }
     }
   };
   if (from.dtype == SOFTHALF_BF16) return fill(Constant<SOFTHALF_BF16>());

@@ -17,6 +17,8 @@ struct Sweep {
   // A sweep along B's rows may cover just part of a run, whose sums then wait in `open_sums`.
   float* open_sums;
   bool resumes, suspends;
+  // A sweep along B's columns may cover just some vectors of the totals.
+  size_t first_vector, end_vector;
   size_t prefetch;  // how many bytes ahead in B
 };
 
@@ -48,16 +50,15 @@ void SweepRows(const Sweep& job) {
       });
       for (const size_t end = Min(k + kRun, sweep.depth); k < end; ++k) {
         Floats columns[kVectors];
-        SOFTHALF_UNROLL
-        for (size_t v = 0; v < kVectors; ++v) {
-          const size_t index =
-              v / kGroupVectors * sweep.b.group_stride + v % kGroupVectors * kLanes;
-          if (v * kLanes * SizeOf(kDtype) % kCacheLine == 0) {
-            Prefetch(At(kDtype, b, index), sweep.prefetch);
-          }
-          columns[v] = Load(kDtype, b, index);
-        }
         for_each_sum([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
+          if (i == 0) {
+            const size_t index =
+                v / kGroupVectors * sweep.b.group_stride + v % kGroupVectors * kLanes;
+            if (kLanes > 1 && v * kLanes * SizeOf(kDtype) % kCacheLine == 0) {
+              Prefetch(At(kDtype, b, index), sweep.prefetch);
+            }
+            columns[v] = Load(kDtype, b, index);
+          }
           const Floats row = Splat(sweep.a[i * sweep.a_stride + k]);
           sums[i][v] = AddProduct<kExact>(sums[i][v], row, columns[v]);
         });
@@ -80,9 +81,9 @@ void SweepRows(const Sweep& job) {
 // several at once hide the latency of adding when there are few rows.
 template <softhalf_dtype kDtype, bool kExact, size_t kRows, size_t kRuns>
 SOFTHALF_INLINE void AddRuns(const Sweep& sweep, const Lines& lines, size_t k, size_t depth,
-                             float* totals, const char*& upcoming) {
+                             float* totals) {
   constexpr size_t kStep = TransposeStep(kDtype);
-  constexpr size_t kStepBytes = kStep * kLanes * SizeOf(kDtype);
+  constexpr size_t kBytesPerRound = kRuns * kStep * SizeOf(kDtype);
   Floats sums[kRuns][kRows];
   SOFTHALF_UNROLL
   for (size_t run = 0; run < kRuns; ++run) {
@@ -96,19 +97,15 @@ SOFTHALF_INLINE void AddRuns(const Sweep& sweep, const Lines& lines, size_t k, s
     }
   };
   const size_t end = k + depth;
-  for (; k + kStep <= end; k += kStep) {
+  for (size_t done = k * SizeOf(kDtype); k + kStep <= end; k += kStep, done += kBytesPerRound) {
+    if (kLanes > 1 && done % kCacheLine == 0) lines.PrefetchAt(done + sweep.prefetch);
     SOFTHALF_UNROLL
     for (size_t run = 0; run < kRuns; ++run) {
-      SOFTHALF_UNROLL
-      for (size_t byte = 0; byte < kStepBytes; byte += kCacheLine) {
-        Prefetch(upcoming, sweep.prefetch + run * kStepBytes + byte);
-      }
       const size_t index = k + run * kRun;
       ForEachTransposed<kDtype>(lines, index, [&](size_t i, Floats column) SOFTHALF_INLINE_LAMBDA {
         add(run, sweep.a + index + i, column);
       });
     }
-    upcoming += kRuns * kStepBytes;
   }
   if (kRuns == 1 && k < end) {
     Floats tail[kMaxTransposeStep];
@@ -125,25 +122,25 @@ SOFTHALF_INLINE void AddRuns(const Sweep& sweep, const Lines& lines, size_t k, s
   }
 }
 
-// For a B whose columns are contiguous. Any `cols`; the totals are padded to whole vectors.
-//
-// Its loads hop between columns and runs, which no hardware prefetcher follows. So the next
-// columns are prefetched in plain address order, at the pace at which these are used.
+// For a B whose columns are contiguous. Lane j takes the columns from j * spacing on, so that each
+// lane reads one long stream, which memory serves fastest. The totals are interleaved accordingly:
+// that of column j * spacing + i is at i * kLanes + j.
 template <softhalf_dtype kDtype, bool kExact, size_t kRows>
 void SweepColumns(const Sweep& job) {
-  constexpr size_t kRuns = kRows == 1 ? 4 : kRows == 2 ? 2 : 1;
+  constexpr size_t kRuns = kRows <= 2 ? 2 : 1;
   const Sweep sweep = job;
-  for (size_t col = 0; col < sweep.cols; col += kLanes) {
-    const char* upcoming = sweep.b.Element(col, 0);
-    const Lines lines(upcoming, sweep.b.line_stride * SizeOf(kDtype), sweep.cols - col);
-    float* const totals = sweep.totals + col;
+  const size_t spacing = DivideUp(sweep.cols, kLanes);
+  const size_t last_lane = (sweep.cols - 1) / spacing;
+  for (size_t i = sweep.first_vector; i < Min(sweep.end_vector, spacing); ++i) {
+    const Lines lines(sweep.b.Element(i, 0), spacing * sweep.b.line_stride * SizeOf(kDtype),
+                      last_lane + (last_lane * spacing + i < sweep.cols ? 1 : 0));
+    float* const totals = sweep.totals + i * kLanes;
     size_t k = 0;
     for (; kRuns > 1 && k + kRuns * kRun <= sweep.depth; k += kRuns * kRun) {
-      AddRuns<kDtype, kExact, kRows, kRuns>(sweep, lines, k, kRun, totals, upcoming);
+      AddRuns<kDtype, kExact, kRows, kRuns>(sweep, lines, k, kRun, totals);
     }
     for (; k < sweep.depth; k += kRun) {
-      AddRuns<kDtype, kExact, kRows, 1>(sweep, lines, k, Min(sweep.depth - k, kRun), totals,
-                                        upcoming);
+      AddRuns<kDtype, kExact, kRows, 1>(sweep, lines, k, Min(sweep.depth - k, kRun), totals);
     }
   }
 }

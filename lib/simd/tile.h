@@ -29,7 +29,8 @@ class DefaultTile {
       SOFTHALF_UNROLL
       for (size_t v = 0; v < kVectors; ++v) sums[i][v] = hn::Zero(tag);
     }
-    const auto step = [&]() SOFTHALF_INLINE_LAMBDA {
+    SOFTHALF_UNROLL_BY_4
+    for (const float* end = a + depth * kRows; a != end; a += kRows, b += kCols) {
       Vector columns[kVectors];
       SOFTHALF_UNROLL
       for (size_t v = 0; v < kVectors; ++v) columns[v] = hn::LoadU(tag, b + v * kWidth);
@@ -41,16 +42,7 @@ class DefaultTile {
           sums[i][v] = AddProduct<kExact>(sums[i][v], row, columns[v]);
         }
       }
-      a += kRows;
-      b += kCols;
-    };
-    for (size_t left = depth / 4; left > 0; --left) {
-      step();
-      step();
-      step();
-      step();
     }
-    for (size_t left = depth % 4; left > 0; --left) step();
     SOFTHALF_UNROLL
     for (size_t i = 0; i < kUsedRows; ++i) {
       SOFTHALF_UNROLL

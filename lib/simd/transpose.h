@@ -13,6 +13,11 @@ struct Lines {
     for (size_t j = 0; j < kLanes; ++j) start[j] = first + Min(j, count - 1) * stride;
   }
 
+  SOFTHALF_INLINE void PrefetchAt(size_t byte_offset) const {
+    SOFTHALF_UNROLL
+    for (const char* line : start) Prefetch(line, byte_offset);
+  }
+
   const char* start[kLanes];
 };
 
