@@ -13,3 +13,9 @@ function(softhalf_set_common_flags target)
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
     $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi> $<$<BOOL:${SOFTHALF_WERROR}>:-Werror>)
 endfunction()
+
+# For the project's executables, which all go to the top of the build folder.
+function(softhalf_add_program_flags target)
+  softhalf_set_common_flags(${target})
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endfunction()

@@ -1,0 +1,87 @@
+// AdamW over all parameters, with loss scaling and gradient clipping.
+#ifndef SOFTHALF_EXAMPLES_TRAIN_OPTIMIZER_H_
+#define SOFTHALF_EXAMPLES_TRAIN_OPTIMIZER_H_
+
+#include "matrix.h"
+#include "options.h"
+
+template <class T>
+class Optimizer {
+ public:
+  Optimizer(const softhalf_context* context, std::vector<Parameter<T>*> parameters,
+            const Options& options)
+      : context_(context),
+        args_(softhalf_optimizer_defaults(SOFTHALF_ADAMW, softhalf::dtype_of<T>(), 0)) {
+    args_.update = options.update;
+    args_.learning_rate = options.learning_rate;
+    args_.seed = options.seed;
+    args_.flags = kFlush;
+    // Only fp16 needs a loss scale: the others have the range of fp32.
+    if (args_.weight_dtype != SOFTHALF_FP16) scaler_.scale = scaler_.max_scale = 1;
+    for (Parameter<T>* parameter : parameters) states_.push_back(NewState(parameter));
+  }
+
+  // What the next gradients must be multiplied by.
+  float loss_scale() const { return static_cast<float>(scaler_.scale); }
+
+  // Skips the step, and lowers the loss scale, if the gradients overflowed.
+  void Step() {
+    double squares = 0;
+    for (const State& state : states_) {
+      const std::vector<T>& gradients = state.parameter->gradients.values;
+      Check(softhalf_sum_squares(context_, args_.gradient_dtype, gradients.size(), gradients.data(),
+                                 &squares));
+    }
+    const double used_scale = scaler_.scale;
+    softhalf_scaler_verdict verdict = SOFTHALF_SCALER_STEP;
+    Check(softhalf_loss_scaler_update(&scaler_, squares, &verdict));
+    if (verdict == SOFTHALF_SCALER_AT_FLOOR) {
+      throw std::runtime_error("the gradients overflow at any loss scale; try a lower --lr");
+    }
+    if (verdict == SOFTHALF_SCALER_SKIP) return;
+
+    Check(softhalf_gradient_scale(squares, used_scale, kMaxNorm, &args_.gradient_scale));
+    args_.tensor = 0;
+    for (State& state : states_) {
+      args_.count = state.parameter->weights.values.size();
+      Check(softhalf_optimizer_step(context_, &args_, state.parameter->weights.values.data(),
+                                    state.parameter->gradients.values.data(), state.moment1.data(),
+                                    state.moment2.data(), state.Extra()));
+      ++args_.tensor;
+    }
+    ++args_.step;
+  }
+
+ private:
+  using Moment = std::conditional_t<std::is_same_v<T, float>, float, softhalf::bf16>;
+  static constexpr double kMaxNorm = 1;
+
+  struct State {
+    void* Extra() { return master.empty() ? static_cast<void*>(kahan.data()) : master.data(); }
+
+    Parameter<T>* parameter;
+    std::vector<Moment> moment1, moment2;
+    std::vector<softhalf::bf16> kahan;  // these two are empty unless chosen
+    std::vector<float> master;
+  };
+
+  State NewState(Parameter<T>* parameter) const {
+    const std::vector<T>& weights = parameter->weights.values;
+    const std::vector<Moment> zeros(weights.size(), Moment(0));
+    State state = {parameter, zeros, zeros, {}, {}};
+    if (args_.update == SOFTHALF_UPDATE_KAHAN)
+      state.kahan.resize(weights.size(), softhalf::bf16(0));
+    if (args_.update == SOFTHALF_UPDATE_MASTER) {
+      state.master.resize(weights.size());
+      Check(softhalf::convert(context_, weights.data(), state.master.data(), weights.size()));
+    }
+    return state;
+  }
+
+  const softhalf_context* context_;
+  softhalf_optimizer_args args_;
+  softhalf_loss_scaler scaler_ = softhalf_loss_scaler_defaults();
+  std::vector<State> states_;
+};
+
+#endif  // SOFTHALF_EXAMPLES_TRAIN_OPTIMIZER_H_
