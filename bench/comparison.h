@@ -1,0 +1,36 @@
+// A benchmark row: softhalf and its peers do the same work in turns, so that noise hits all alike.
+#ifndef SOFTHALF_BENCH_COMPARISON_H_
+#define SOFTHALF_BENCH_COMPARISON_H_
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+struct Contender {
+  std::string name;
+  std::function<void()> run;
+  // Whether the result of `run` is right. Called before the timing, after one run.
+  std::function<bool()> check;
+  // In the row's unit, times 10^9, for one run.
+  double work;
+};
+
+struct Contest {
+  std::vector<Contender> ours;
+  std::vector<Contender> peers;  // ratios are against the fastest
+};
+
+// `prepare` runs only if the row is selected. Its contenders own their data.
+void AddRow(const std::string& name, const std::string& unit, std::function<Contest()> prepare);
+
+// Runs the selected rows, and returns false if a result was wrong.
+bool RunRows();
+
+void AddGemmRows();
+void AddStreamingRows();
+
+}  // namespace bench
+
+#endif  // SOFTHALF_BENCH_COMPARISON_H_
