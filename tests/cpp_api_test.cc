@@ -1,0 +1,74 @@
+// The C++ wrappers pass on every option, and the level queries answer.
+#include "softhalf/softhalf.hpp"
+#include "support/harness.h"
+
+namespace test {
+namespace {
+
+using softhalf::bf16;
+using softhalf::fp16;
+using softhalf::View;
+
+static_assert(!std::is_convertible_v<View<const float>, softhalf::Output>);
+
+TEST(CppApi, GemmOnViewsAndPackedWeights) {
+  softhalf::Context context(2);
+  context = softhalf::Context();
+  const bf16 a[] = {bf16(9), bf16(1), bf16(2), bf16(9), bf16(3), bf16(4)};
+  const fp16 weights[] = {fp16(1), fp16(0), fp16(10), fp16(1)};
+  const float bias[] = {100, 200};
+  const auto input = View(a, 2, 3).block(0, 1, 2, 2);
+  const auto b = View(weights, 2, 2).transposed();
+  EXPECT_EQ(input(1, 0), bf16(3));
+  softhalf::PackedWeights packed;
+  ASSERT_TRUE(packed.pack(context, b).ok());
+
+  std::vector<float> c(4, 1), from_packed = c;
+  const softhalf::GemmOptions options = {View(bias, 1, 2), 2, 3};
+  ASSERT_TRUE(softhalf::gemm(context, input, b, View(c.data(), 2, 2), options).ok());
+  ASSERT_TRUE(softhalf::gemm(context, input, packed, View(from_packed.data(), 2, 2), options).ok());
+  EXPECT_EQ(c, (std::vector<float>{105, 227, 109, 271}));
+  EXPECT_EQ(from_packed, c);
+  EXPECT_EQ(softhalf::gemm(nullptr, View(a, 2, 3), b, View(c.data(), 2, 2)).code(),
+            SOFTHALF_BAD_SHAPE);
+}
+
+TEST(CppApi, SoftmaxAndItsRelatives) {
+  const float x[] = {1, 5, 1}, dy[] = {1, 7, 0};
+  const bool visible[] = {true, false, true};
+  const softhalf::SoftmaxOptions options = {View(visible, 1, 3), 2, SOFTHALF_ZERO_MASKED_ROWS};
+  std::vector<float> y(3), dx(3);
+  const View y_view(y.data(), 1, 3), dx_view(dx.data(), 1, 3);
+  ASSERT_TRUE(softhalf::softmax(nullptr, View(x, 1, 3), y_view, options).ok());
+  ASSERT_TRUE(softhalf::softmax_backward(nullptr, y_view, View(dy, 1, 3), dx_view, options).ok());
+  EXPECT_EQ(dx, (std::vector<float>{0.5, 0, -0.5}));
+  ASSERT_TRUE(softhalf::log_softmax(nullptr, View(x, 1, 3), y_view, options).ok());
+  ASSERT_TRUE(
+      softhalf::log_softmax_backward(nullptr, y_view, View(dy, 1, 3), dx_view, options).ok());
+  EXPECT_TRUE(Near(dx[0], -6, 1e-5));
+
+  const float even[] = {3, 3};
+  const int64_t target = 1;
+  float row_loss = 0;
+  ASSERT_TRUE(softhalf::cross_entropy(nullptr, View(even, 1, 2), &target, &row_loss, nullptr,
+                                      {View(dx.data(), 1, 2), 8})
+                  .ok());
+  EXPECT_TRUE(Near(row_loss, std::log(2), 1e-7));
+  fp16 narrowed[2];
+  ASSERT_TRUE(softhalf::convert(nullptr, dx.data(), narrowed, 2).ok());
+  EXPECT_EQ(narrowed[1], fp16(-4));
+}
+
+TEST(Levels, CanBeCappedAndReleased) {
+  const std::string best = softhalf_level();
+  ASSERT_TRUE(Ok(softhalf_cap_level(softhalf_level_name(0))));
+  EXPECT_STREQ(softhalf_level(), softhalf_level_name(0));
+  EXPECT_EQ(softhalf_cap_level("mmx").code, SOFTHALF_BAD_VALUE);
+  EXPECT_STREQ(softhalf_level(), softhalf_level_name(0));
+  ASSERT_TRUE(Ok(softhalf_cap_level(nullptr)));
+  EXPECT_EQ(softhalf_level(), best);
+  EXPECT_EQ(softhalf_level_name(Levels().size()), nullptr);
+}
+
+}  // namespace
+}  // namespace test
