@@ -6,9 +6,15 @@ set(baseline_sources
 
 # Compiled once for each level.
 set(level_sources
-  ops/convert.cc ops/cross_entropy.cc ops/gemm.cc ops/gemm_blocked.cc ops/gemm_direct.cc
-  ops/gemm_finish.cc ops/optimizer.cc ops/pack_weights.cc ops/scan.cc ops/softmax.cc
-  ops/softmax_backward.cc ops/softmax_row.cc simd/memory.cc)
+  ops/convert.cc ops/cross_entropy.cc ops/gemm.cc ops/gemm_finish.cc ops/optimizer.cc
+  ops/pack_weights.cc ops/scan.cc ops/softmax.cc ops/softmax_backward.cc ops/softmax_row.cc
+  simd/memory.cc)
+if(SOFTHALF_PORT_COMPACT)
+  list(APPEND level_sources ops/gemm_compact.cc)
+  list(APPEND SOFTHALF_PORT_DEFINITIONS SOFTHALF_COMPACT=1)
+else()
+  list(APPEND level_sources ops/gemm_blocked.cc ops/gemm_direct.cc)
+endif()
 
 set(system_libraries -lm)
 if(SOFTHALF_POOL)

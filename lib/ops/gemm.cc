@@ -162,17 +162,24 @@ SOFTHALF_INLINE void Restrict(const Batch& batch, size_t index, const Block& blo
 }
 
 // Widening B into panels pays once enough rows share it. Transposing it is dearer, so pays sooner.
-bool WantsPanels(const Product& product) {
+[[maybe_unused]] bool WantsPanels(const Product& product) {
   const Tuning& tuning = port::kTuning;
   return product.m >
          (product.b.k_stride == 1 ? tuning.transposing_sweep_rows : 4 * tuning.sweep_rows);
 }
 
-void Multiply(const Product& product, Scratch scratch) {
+SOFTHALF_NOINLINE void Multiply(const Product& product, const softhalf_context& context,
+                                size_t tasks, size_t task) {
   if (product.m == 0 || product.n == 0) return;
   if (product.k == 0) return Finish(product, {0, product.m, 0, product.n}, nullptr, 0);
-  if (WantsPanels(product) && MultiplyBlocked(product, scratch)) return;
-  MultiplyDirect(product, scratch);
+  if constexpr (SOFTHALF_COMPACT) {
+    MultiplyCompact(product);
+  } else {
+    TaskMemory memory;
+    const Scratch scratch = memory.Get(context, tasks, task);
+    if (!WantsPanels(product) || !MultiplyBlocked(product, scratch))
+      MultiplyDirect(product, scratch);
+  }
 }
 
 }  // namespace
@@ -184,19 +191,18 @@ void Gemm(const softhalf_context& context, const softhalf_gemm_args& args,
   const Split split = ChooseSplit(batch, context.threads);
   const size_t parts = split.row_parts * split.col_parts;
   RunTasks(context, split.tasks, [&](size_t task) {
-    TaskMemory memory;
-    const Scratch scratch = memory.Get(context, split.tasks, task);
-    if (batch.count * parts == 1) return Multiply(batch.first, scratch);
+    if (batch.count * parts == 1) return Multiply(batch.first, context, 1, 0);
     const Range pieces = Share(batch.count * parts, split.tasks, task);
     for (size_t i = pieces.begin; i < pieces.end; ++i) {
       Product piece = batch.first;
       Restrict(batch, i / parts, PieceOf(batch.first, split, i % parts), piece);
-      Multiply(piece, scratch);
+      Multiply(piece, context, split.tasks, task);
     }
   });
 }
 
 size_t GemmWorkspace(const softhalf_gemm_args& args, size_t threads) {
+  if constexpr (SOFTHALF_COMPACT) return 0;
   Batch batch;
   MakeBatch(args, {}, batch);
   const Split split = ChooseSplit(batch, threads);

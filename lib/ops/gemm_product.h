@@ -48,6 +48,9 @@ size_t BlockedScratchFloats(const Product& product);
 void MultiplyDirect(const Product& product, Scratch scratch);
 size_t DirectScratchFloats(const Product& product);
 
+// In a compact build, this takes the place of both.
+void MultiplyCompact(const Product& product);
+
 }  // namespace softhalf::SOFTHALF_LEVEL
 
 #endif  // SOFTHALF_OPS_GEMM_PRODUCT_H_

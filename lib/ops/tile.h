@@ -1,4 +1,4 @@
-// The GEMM tile of this level: the port's own, or the default with the port's sizes.
+// The GEMM tile of this level: on the port's own registers, or the default with the port's sizes.
 #ifndef SOFTHALF_OPS_TILE_H_
 #define SOFTHALF_OPS_TILE_H_
 
@@ -12,9 +12,9 @@
 namespace softhalf::SOFTHALF_LEVEL {
 
 #ifdef SOFTHALF_PORT_TILE
-using Tile = PortTile;
+using Tile = RegisterTile<PortRegisters>;
 #else
-using Tile = DefaultTile<port::kTuning.tile_rows, port::kTuning.tile_vectors>;
+using Tile = RegisterTile<BroadcastRegisters<port::kTuning.tile_rows, port::kTuning.tile_vectors> >;
 #endif
 
 static_assert(Tile::kCols % kLanes == 0);

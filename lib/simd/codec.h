@@ -19,9 +19,13 @@ SOFTHALF_INLINE Halves OneHalf(uint32_t bits) {
   return hn::Set(HalvesTag(), static_cast<uint16_t>(bits));
 }
 SOFTHALF_INLINE Floats WidenBf16(Halves x) { return Splat(spec_widen_bf16(hn::GetLane(x))); }
-SOFTHALF_INLINE Floats WidenFp16(Halves x) { return Splat(spec_widen_fp16(hn::GetLane(x))); }
+SOFTHALF_INLINE_IF_FAST Floats WidenFp16(Halves x) {
+  return Splat(spec_widen_fp16(hn::GetLane(x)));
+}
 SOFTHALF_INLINE Halves NarrowBf16(Floats x) { return OneHalf(spec_narrow_bf16(hn::GetLane(x))); }
-SOFTHALF_INLINE Halves NarrowFp16(Floats x) { return OneHalf(spec_narrow_fp16(hn::GetLane(x))); }
+SOFTHALF_INLINE_IF_FAST Halves NarrowFp16(Floats x) {
+  return OneHalf(spec_narrow_fp16(hn::GetLane(x)));
+}
 SOFTHALF_INLINE Floats LoadBf16(const uint16_t* from) {
   return WidenBf16(hn::LoadU(HalvesTag(), from));
 }

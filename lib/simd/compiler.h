@@ -7,6 +7,11 @@
 #define SOFTHALF_HARDWARE_FP16 0
 #endif
 
+// The level's vector division and square root are not exact, so each lane takes the scalar ones.
+#ifndef SOFTHALF_SCALAR_DIVIDE
+#define SOFTHALF_SCALAR_DIVIDE 0
+#endif
+
 // Code size comes first: one loop serves all types, and nothing is unrolled or duplicated.
 #ifndef SOFTHALF_COMPACT
 #define SOFTHALF_COMPACT 0
@@ -15,6 +20,12 @@
 #define SOFTHALF_INLINE inline __attribute__((always_inline))
 #define SOFTHALF_INLINE_LAMBDA __attribute__((always_inline))
 #define SOFTHALF_NOINLINE __attribute__((noinline))
+
+#if SOFTHALF_COMPACT
+#define SOFTHALF_INLINE_IF_FAST inline SOFTHALF_NOINLINE
+#else
+#define SOFTHALF_INLINE_IF_FAST SOFTHALF_INLINE
+#endif
 
 // Loops over arrays of vectors must be unrolled in full for the arrays to stay in registers.
 #if SOFTHALF_COMPACT

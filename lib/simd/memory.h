@@ -8,12 +8,6 @@
 #include "simd/codec.h"
 #include "softhalf/layout.h"
 
-#if SOFTHALF_COMPACT
-#define SOFTHALF_INLINE_IF_FAST inline SOFTHALF_NOINLINE
-#else
-#define SOFTHALF_INLINE_IF_FAST SOFTHALF_INLINE
-#endif
-
 namespace softhalf::SOFTHALF_LEVEL {
 
 // A dtype or an option that is known at compile time.
@@ -45,10 +39,14 @@ SOFTHALF_INLINE char* At(softhalf_dtype dtype, void* array, size_t index) {
   return static_cast<char*>(array) + index * SizeOf(dtype);
 }
 
-SOFTHALF_INLINE_IF_FAST Floats Load(softhalf_dtype dtype, const void* array, size_t index) {
+SOFTHALF_INLINE Floats LoadInline(softhalf_dtype dtype, const void* array, size_t index = 0) {
   if (dtype == SOFTHALF_FP32) return LoadFloats(static_cast<const float*>(array) + index);
   const uint16_t* from = static_cast<const uint16_t*>(array) + index;
   return dtype == SOFTHALF_BF16 ? LoadBf16(from) : WidenFp16(hn::LoadU(HalvesTag(), from));
+}
+
+SOFTHALF_INLINE_IF_FAST Floats Load(softhalf_dtype dtype, const void* array, size_t index) {
+  return LoadInline(dtype, array, index);
 }
 
 // Rounds to nearest.

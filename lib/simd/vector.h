@@ -18,6 +18,7 @@
 #ifdef SOFTHALF_EXPECTED_TARGET
 static_assert(HWY_TARGET == SOFTHALF_EXPECTED_TARGET, "the level's flags select another target");
 #endif
+static_assert(__FLT_EVAL_METHOD__ % 16 == 0, "floats keep excess precision; on x86, use SSE2");
 static_assert(!HWY_HAVE_SCALABLE, "vectors are kept in arrays, so their size must be fixed");
 
 namespace softhalf::SOFTHALF_LEVEL {
@@ -81,8 +82,27 @@ SOFTHALF_INLINE Vector AddProduct(Vector sum, Vector a, Vector b) {
 constexpr bool kHasFma = HWY_NATIVE_FMA != 0;
 
 // Correctly rounded.
-SOFTHALF_INLINE Floats Divide(Floats a, Floats b) { return a / b; }
-SOFTHALF_INLINE Floats SquareRoot(Floats a) { return hn::Sqrt(a); }
+SOFTHALF_INLINE Floats Divide(Floats a, Floats b) {
+#if SOFTHALF_SCALAR_DIVIDE
+  SOFTHALF_UNROLL
+  for (size_t i = 0; i < kLanes; ++i) a.raw[i] = spec_divide(a.raw[i], b.raw[i]);
+  return a;
+#else
+  return a / b;
+#endif
+}
+
+SOFTHALF_INLINE Floats SquareRoot(Floats a) {
+#if SOFTHALF_SCALAR_DIVIDE
+  SOFTHALF_UNROLL
+  for (size_t i = 0; i < kLanes; ++i) a.raw[i] = spec_sqrt(a.raw[i]);
+  return a;
+#else
+  // Without an FPU this is libm's sqrtf, which would set errno.
+  if (kLanes == 1 && hn::GetLane(a) < 0) return Pattern(SPEC_NAN);
+  return hn::Sqrt(a);
+#endif
+}
 
 // Any address will do: a prefetch never faults.
 SOFTHALF_INLINE void Prefetch(const void* base, size_t byte_offset) {

@@ -2,7 +2,7 @@
 #
 # x86, 32-bit and 64-bit. Each level states its instruction set in full, and forbids the next one,
 # so that a parent project's -march or -mavx2 cannot leak into code for an older CPU.
-set(SOFTHALF_DEFAULT_LEVELS sse2 ssse3 sse4 avx2)
+set(SOFTHALF_DEFAULT_LEVELS sse2 ssse3 sse4 avx avx2)
 if(CMAKE_SIZEOF_VOID_P EQUAL 8)
   set(architecture -march=x86-64)
 else()
@@ -21,6 +21,7 @@ else()
 endif()
 softhalf_add_level(ssse3 TARGET HWY_SSSE3 FLAGS -mssse3)
 softhalf_add_level(sse4 TARGET HWY_SSE4 FLAGS -msse4.2)
+softhalf_add_level(avx TARGET HWY_SSE4 FLAGS -mavx)
 
 set(avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -mtune=haswell)
 softhalf_add_level(avx2 TARGET HWY_AVX2 FLAGS ${avx2} DEFINITIONS SOFTHALF_HARDWARE_FP16=1)

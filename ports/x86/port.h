@@ -7,6 +7,10 @@
 #include "simd/compiler.h"
 #include "simd/tuning.h"
 
+#if defined(__AVX__) && !defined(__AVX2__)
+#define SOFTHALF_PORT_TILE "avx_tile.h"
+#endif
+
 namespace softhalf::port {
 
 // Writing MXCSR is slow, so it is left alone when the caller's mode is the default already.
@@ -49,8 +53,8 @@ static inline bool CanRun(const char* level) {
       {"sse2", has(legacy, bit_SSE2)},
       {"ssse3", has(basic, bit_SSE3 | bit_SSSE3)},
       {"sse4", has(basic, bit_SSE4_1 | bit_SSE4_2)},
-      {"avx2", has(saved_state, 0x6) && has(basic, bit_AVX | bit_FMA | bit_F16C) &&
-                   has(extended, bit_AVX2 | bit_BMI | bit_BMI2)},
+      {"avx", has(saved_state, 0x6) && has(basic, bit_AVX)},
+      {"avx2", has(basic, bit_FMA | bit_F16C) && has(extended, bit_AVX2 | bit_BMI | bit_BMI2)},
       {"avx512", has(saved_state, 0xE6) && has(extended, bit_AVX512F | bit_AVX512VL | bit_AVX512DQ |
                                                              bit_AVX512BW | bit_AVX512CD)},
   };
@@ -80,6 +84,9 @@ constexpr Tuning kTuning = [] {
   tuning.block_cols = 192;
   tuning.sweep_rows = 6;
   tuning.transposing_sweep_rows = 8;
+#elif defined(__AVX__)
+  tuning.tile_rows = 6;
+  tuning.block_cols = 128;
 #else  // A broadcast costs a shuffle, so each serves more vectors.
   tuning.tile_rows = 3;
   tuning.tile_vectors = 3;
