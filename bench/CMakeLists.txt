@@ -1,8 +1,7 @@
 find_package(benchmark REQUIRED)
-add_executable(softhalf-bench comparison.cc gemm_rows.cc main.cc peers.cc streaming_rows.cc)
-softhalf_add_program_flags(softhalf-bench)
+softhalf_add_program(softhalf-bench comparison.cc gemm_rows.cc main.cc peers.cc streaming_rows.cc)
 target_compile_options(softhalf-bench PRIVATE -O1)  # the timed code is elsewhere
-target_link_libraries(softhalf-bench PRIVATE softhalf benchmark::benchmark)
+target_link_libraries(softhalf-bench PRIVATE benchmark::benchmark)
 
 find_library(SOFTHALF_OPENBLAS_LIBRARY openblas HINTS ${SOFTHALF_PEERS_PREFIX}/lib)
 find_path(SOFTHALF_OPENBLAS_INCLUDE openblas_config.h HINTS ${SOFTHALF_PEERS_PREFIX}/include

@@ -14,8 +14,13 @@ function(softhalf_set_common_flags target)
     $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi> $<$<BOOL:${SOFTHALF_WERROR}>:-Werror>)
 endfunction()
 
-# For the project's executables, which all go to the top of the build folder.
-function(softhalf_add_program_flags target)
+# An executable that uses the library. All go to the top of the build folder.
+function(softhalf_add_program target)
+  add_executable(${target} ${ARGN})
   softhalf_set_common_flags(${target})
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_link_libraries(${target} PRIVATE softhalf::softhalf)
+  if(SOFTHALF_QEMU_MACHINE)
+    softhalf_link_for_board(${target} ${SOFTHALF_QEMU_MACHINE})
+  endif()
 endfunction()

@@ -1,0 +1,74 @@
+# The GoogleTest suite, and the tests that need only one build to pass.
+include(${PROJECT_SOURCE_DIR}/cmake/googletest.cmake)
+
+add_library(softhalf_reference STATIC
+  reference/elementwise.cc reference/gemm.cc reference/softmax.cc support/oracle.cc)
+softhalf_set_common_flags(softhalf_reference)
+target_compile_options(softhalf_reference PRIVATE -O2)
+target_include_directories(softhalf_reference
+  PUBLIC . ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
+
+set(support support/harness.cc support/random.cc support/tensor.cc)
+set(suites
+  arguments_test.cc convert_test.cc cpp_api_test.cc cross_entropy_test.cc exhaustive_test.cc
+  functions_test.cc gemm_test.cc loss_scale_test.cc optimizer_test.cc scalar_test.cc scan_test.cc
+  softmax_backward_test.cc softmax_test.cc threads_test.cc)
+if(NOT CMAKE_CROSSCOMPILING)
+  find_library(SOFTHALF_MPFR mpfr REQUIRED)
+  list(APPEND suites fma_test.cc)
+endif()
+softhalf_add_program(softhalf-tests ${support} ${suites})
+target_link_libraries(softhalf-tests PRIVATE softhalf_reference GTest::gtest_main ${SOFTHALF_MPFR})
+# Most suites take longer to optimise than to run.
+target_compile_options(softhalf-tests PRIVATE -O0)
+target_precompile_headers(softhalf-tests PRIVATE <gtest/gtest.h> <algorithm> <cmath> <random>)
+set_source_files_properties(support/tensor.cc exhaustive_test.cc functions_test.cc
+                            PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+
+# One CTest test for each level, and one for all that needs no level.
+set(gtest $<TARGET_FILE:softhalf-tests>)
+set(trials 100)
+if(CMAKE_CROSSCOMPILING)
+  list(GET SOFTHALF_TEST_CPUS 0 cpu)
+  string(REGEX REPLACE "=[^=]*$" "" cpu ${cpu})
+  list(PREPEND gtest ${CMAKE_CROSSCOMPILING_EMULATOR} -cpu ${cpu})
+  set(trials 20)
+endif()
+set(not_common "Exhaustive*")
+foreach(level IN LISTS SOFTHALF_BUILT_LEVELS)
+  softhalf_add_test(kernels.${level} ENVIRONMENT SOFTHALF_TRIALS=${trials}
+                    COMMAND ${gtest} --gtest_filter=*/${level})
+  string(APPEND not_common ":*/${level}")
+endforeach()
+softhalf_add_test(common ENVIRONMENT SOFTHALF_TRIALS=${trials}
+                  COMMAND ${gtest} --gtest_filter=-${not_common})
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+foreach(format bf16 fp16)
+  softhalf_add_test(slow.pairs.${format} LABEL slow
+                    COMMAND ${gtest} --gtest_filter=Exhaustive.EveryPair*/${format})
+  softhalf_add_test(slow.narrowing.${format} LABEL slow
+                    COMMAND ${gtest} --gtest_filter=Exhaustive.EveryNarrowing/${format})
+endforeach()
+softhalf_add_test(slow.functions LABEL slow COMMAND ${gtest} --gtest_filter=ExhaustiveFunctions.*)
+softhalf_add_test(slow.fma LABEL slow ENVIRONMENT SOFTHALF_TRIALS=10000
+                  COMMAND ${gtest} --gtest_filter=Fma.*)
+
+add_executable(softhalf-digests
+  reference/core_api.cc reference/print_digests.cc ${SOFTHALF_CHECK_CASES})
+softhalf_set_common_flags(softhalf-digests)
+set_target_properties(softhalf-digests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_compile_options(softhalf-digests PRIVATE -O0)
+target_include_directories(softhalf-digests PRIVATE ${PROJECT_SOURCE_DIR}/tools/check)
+target_link_libraries(softhalf-digests PRIVATE softhalf_reference)
+softhalf_add_test(digests-are-the-reference COMMAND sh -c "\"$0\" | diff - \"$1\""
+                  $<TARGET_FILE:softhalf-digests> ${PROJECT_SOURCE_DIR}/tools/check/digests.inc)
+
+if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  softhalf_add_test(install COMMAND ${scripts}/install.sh ${PROJECT_BINARY_DIR} ${CMAKE_C_COMPILER})
+endif()
+foreach(test inputs learns learns_slowly)
+  softhalf_add_test(trainer.${test} COMMAND ${scripts}/trainer.sh ${test} $<TARGET_FILE:softhalf-train>)
+endforeach()

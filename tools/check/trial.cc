@@ -1,0 +1,109 @@
+#include "trial.h"
+
+namespace check {
+namespace {
+
+struct Format {
+  int exponent_bits, fraction_bits;
+
+  uint64_t Sign() const { return uint64_t{1} << (exponent_bits + fraction_bits); }
+  uint64_t FractionMask() const { return (uint64_t{1} << fraction_bits) - 1; }
+  bool IsNaN(uint64_t bits) const { return (bits & (Sign() - 1)) > Sign() - 1 - FractionMask(); }
+};
+
+bool IsFloat(softhalf_dtype dtype) { return dtype >= SOFTHALF_BF16 && dtype <= SOFTHALF_FP64; }
+
+Format FormatOf(softhalf_dtype dtype) {
+  constexpr Format kFormats[] = {{8, 7}, {5, 10}, {8, 23}, {11, 52}};
+  return kFormats[dtype - SOFTHALF_BF16];
+}
+
+size_t Count(const softhalf_layout& layout) { return layout.batch * layout.rows * layout.cols; }
+
+template <class Word>
+uint64_t Exchange(char* at, const uint64_t* replacement) {
+  auto word = static_cast<Word>(replacement != nullptr ? *replacement : 0);
+  if (replacement != nullptr) memcpy(at, &word, sizeof word);
+  memcpy(&word, at, sizeof word);
+  return word;
+}
+
+// The pattern of element i, after replacing it if asked to.
+uint64_t Element(const Tensor& tensor, size_t i, const uint64_t* replacement = nullptr) {
+  const size_t size = softhalf_dtype_size(tensor.layout.dtype);
+  char* at = static_cast<char*>(tensor.data) + i * size;
+  if (size == 1) return Exchange<uint8_t>(at, replacement);
+  if (size == 2) return Exchange<uint16_t>(at, replacement);
+  return size == 4 ? Exchange<uint32_t>(at, replacement) : Exchange<uint64_t>(at, replacement);
+}
+
+}  // namespace
+
+bool Trial::Reserve(size_t bytes) {
+  used_ = 0;
+  skipped_ = skipped_ || bytes > bytes_;
+  return !skipped_;
+}
+
+Tensor Trial::Zeros(const softhalf_layout& layout) {
+  const size_t size = softhalf_dtype_size(layout.dtype);
+  if (size == 0) return {layout, nullptr};
+  const size_t start = (used_ + 7) / 8 * 8 + (size == 2 ? 2 : 0);
+  used_ = start + Count(layout) * size;
+  if (used_ > bytes_) __builtin_trap();  // the case reserved too little
+  memset(memory_ + start, 0, used_ - start);
+  return {layout, memory_ + start};
+}
+
+uint32_t Trial::Next() {
+  random_ = random_ * 1664525 + 1013904223;
+  const uint32_t mixed = (random_ ^ (random_ >> 16)) * 0x85EBCA6B;
+  return mixed ^ (mixed >> 13);
+}
+
+Tensor Trial::Noise(const softhalf_layout& layout) {
+  const Tensor tensor = Zeros(layout);
+  for (size_t i = 0; tensor.data != nullptr && i < Count(layout); ++i) {
+    uint64_t bits = Next();
+    bits = bits << 32 | Next();
+    Element(tensor, i, &bits);
+  }
+  return tensor;
+}
+
+Tensor Trial::Random(const softhalf_layout& layout, int low, int high) {
+  const Tensor tensor = Noise(layout);
+  for (size_t i = 0; tensor.data != nullptr && i < Count(layout); ++i) {
+    uint64_t bits = 0;
+    if (IsFloat(layout.dtype)) {
+      const Format format = FormatOf(layout.dtype);
+      const uint64_t field =
+          (1 << (format.exponent_bits - 1)) - 1 + low + Next() % (high - low + 1);
+      bits = (Element(tensor, i) & (format.Sign() | format.FractionMask())) |
+             field << format.fraction_bits;
+    } else {
+      bits = Next() % (layout.dtype == SOFTHALF_BOOL ? 4 : high);
+    }
+    Element(tensor, i, &bits);
+  }
+  return tensor;
+}
+
+void Trial::Absorb(uint64_t word) {
+  digest_ = (digest_ + word + 1) * 0x9E3779B97F4A7C15;
+  digest_ ^= digest_ >> 29;
+}
+
+void Trial::Absorb(const Tensor& tensor) {
+  const softhalf_dtype dtype = tensor.layout.dtype;
+  for (size_t i = 0; tensor.data != nullptr && i < Count(tensor.layout); ++i) {
+    const uint64_t bits = Element(tensor, i);
+    Absorb(IsFloat(dtype) && FormatOf(dtype).IsNaN(bits) ? UINT64_MAX : bits);
+  }
+}
+
+void Trial::Expect(softhalf_status status) {
+  if (status.code != SOFTHALF_OK && error_ == nullptr) error_ = status.message;
+}
+
+}  // namespace check

@@ -1,0 +1,77 @@
+// What a case of softhalf-check works with: seeded inputs, memory without a heap, and a digest.
+#ifndef SOFTHALF_TOOLS_CHECK_TRIAL_H_
+#define SOFTHALF_TOOLS_CHECK_TRIAL_H_
+
+#include "softhalf/softhalf.h"
+
+namespace check {
+
+constexpr softhalf_dtype kFloats[] = {SOFTHALF_BF16, SOFTHALF_FP16, SOFTHALF_FP32};
+
+struct Tensor {
+  softhalf_layout layout;
+  void* data;
+};
+
+// All of it is integer arithmetic, and none depends on byte order.
+class Trial {
+ public:
+  Trial(const softhalf_context* context, char* memory, size_t bytes)
+      : context_(context), memory_(memory), bytes_(bytes) {}
+
+  const softhalf_context* context() const { return context_; }
+
+  // Frees all tensors, and says whether the next ones may take `bytes` in all. If not, the case
+  // must return, and counts as skipped.
+  bool Reserve(size_t bytes);
+
+  // Dense matrices, of either major order. 16-bit ones start at an address that is 2 mod 4.
+  Tensor Zeros(const softhalf_layout& layout);
+  // Of either sign, with exponents from `low` to `high`, which must be normal in the type. Booleans
+  // are mostly true, and indices are below `high`.
+  Tensor Random(const softhalf_layout& layout, int low = -6, int high = 0);
+  // Any bit patterns at all.
+  Tensor Noise(const softhalf_layout& layout);
+  uint32_t Next();
+
+  // Adds to the digest. All NaNs count as one.
+  void Absorb(const Tensor& tensor);
+  void Absorb(uint64_t word);
+  void Expect(softhalf_status status);
+
+  uint64_t digest() const { return digest_; }
+  bool skipped() const { return skipped_; }
+  const char* error() const { return error_; }
+
+ private:
+  const softhalf_context* context_;
+  char* memory_;
+  size_t bytes_;
+  size_t used_ = 0;
+  uint32_t random_ = 1;
+  uint64_t digest_ = 0;
+  bool skipped_ = false;
+  const char* error_ = nullptr;
+};
+
+inline softhalf_layout Flat(softhalf_dtype dtype, size_t count) {
+  return softhalf_matrix(dtype, 1, count);
+}
+
+struct Case {
+  const char* name;
+  void (*run)(Trial&);
+};
+
+// Each list ends with a null name.
+extern const Case kCoreCases[];
+constexpr const Case* kCaseLists[] = {kCoreCases};
+
+// Prints the speed of the main kernels.
+void PrintTimings(const softhalf_context* context, char* memory, size_t bytes);
+
+void PrintCpuFeatures();
+
+}  // namespace check
+
+#endif  // SOFTHALF_TOOLS_CHECK_TRIAL_H_
