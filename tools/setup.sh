@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# Installs what is missing, and says so. Sourced by ./run and .ci/run, from the project's root.
+
+say() { echo "softhalf: $*" >&2; }
+
+# Debian packages. Elsewhere, it names them and hopes that their equivalents are there.
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    say "this is not Debian, so install the equivalents of these yourself: $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  say "installing ${missing[*]}"
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# usage: from_conda NAME FILE SPEC. Puts SPEC, from conda-forge, in build/deps/NAME, where FILE then
+# exists. Fails if no conda client can.
+from_conda() {
+  local prefix=$PWD/build/deps/$1 client
+  [[ ! -e $prefix/$2 ]] || return 0
+  client=$(command -v micromamba mamba conda | head -n 1) || true
+  [[ -n $client ]] || return 1
+  say "installing $3 from conda-forge into build/deps/$1"
+  rm -rf "$prefix"
+  "$client" create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$3" >/dev/null &&
+    [[ -e $prefix/$2 ]]
+}
+
+need_openblas() { from_conda peers include/cblas.h openblas || need_packages libopenblas-dev; }
+
+# Each sets `highway` to the folder that holds hwy/, or to nothing for CMake to find or fetch it.
+
+system_highway() {
+  need_packages libhwy-dev
+  highway=
+  [[ ! -e /usr/include/hwy/highway.h ]] || highway=/usr/include
+}
+
+newest_highway() {
+  if from_conda highway include/hwy/highway.h libhwy=1.4.0; then
+    highway=$PWD/build/deps/highway/include
+  else
+    say "conda-forge is out of reach, so using the system's Highway"
+    system_highway
+  fi
+}
+
+# Configures build/PRESET. Further arguments go to CMake. Warnings are errors in CI only, since a
+# user's compiler may know new ones.
+configure() {
+  local preset=$1 packages=() highway
+  case $preset in
+    native | generic | odd-port) ;;
+    avx512) packages=(qemu-user) ;;
+    clang) packages=(clang-19) ;;
+    sanitize) packages=(clang-19 libclang-rt-19-dev) ;;
+    aarch64) packages=(g++-aarch64-linux-gnu qemu-user) ;;
+    armv7) packages=(g++-arm-linux-gnueabihf qemu-user) ;;
+    armv6) packages=(g++-arm-linux-gnueabi qemu-user) ;;
+    i686 | riscv64 | s390x) packages=("g++-$preset-linux-gnu" qemu-user) ;;
+    cortex-m0 | cortex-m4f | cortex-m7)
+      packages=(gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib
+        qemu-system-arm) ;;
+    *) say "there is no preset '$preset'; see ./run help" && exit 2 ;;
+  esac
+  need_packages g++ cmake ninja-build "${packages[@]}"
+  if [[ $preset == clang ]]; then system_highway; else newest_highway; fi
+  cmake --preset "$preset" ${highway:+"-DSOFTHALF_HIGHWAY_DIR=$highway"} "${@:2}" \
+    "-DSOFTHALF_WERROR=${CI:-false}" |
+    { grep softhalf: || true; }
+}
