@@ -9,7 +9,7 @@
 #define SPEC_LN2_LOW 0x1.7f7d1cp-20f
 #define SPEC_TO_INTEGER 0x1.8p23f  // adding this rounds, and leaves the integer in the low bits
 
-// From tools/fit_exp.py.
+// From tools/fit_polynomials.py.
 #define SPEC_EXP_C1 0x1.fffff6p-1f
 #define SPEC_EXP_C2 0x1.fffdc6p-2f
 #define SPEC_EXP_C3 0x1.555a6ap-3f
