@@ -16,6 +16,13 @@ else()
   list(APPEND level_sources ops/gemm_blocked.cc ops/gemm_direct.cc)
 endif()
 
+# The layers of a transformer other than attention.
+list(APPEND baseline_sources
+  api/activation.cc api/elementwise.cc api/embedding.cc api/norm.cc api/rotary.cc check/layers.cc)
+list(APPEND level_sources
+  ops/activation.cc ops/elementwise.cc ops/embedding.cc ops/norm.cc ops/norm_backward.cc
+  ops/rotary.cc ops/sums.cc)
+
 set(system_libraries -lm)
 if(SOFTHALF_POOL)
   list(APPEND baseline_sources api/pool.cc)

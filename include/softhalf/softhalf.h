@@ -2,16 +2,21 @@
 #ifndef SOFTHALF_SOFTHALF_H_
 #define SOFTHALF_SOFTHALF_H_
 
+#include "softhalf/activation.h"
 #include "softhalf/base.h"
 #include "softhalf/context.h"
 #include "softhalf/convert.h"
 #include "softhalf/cpu.h"
 #include "softhalf/cross_entropy.h"
+#include "softhalf/elementwise.h"
+#include "softhalf/embedding.h"
 #include "softhalf/gemm.h"
 #include "softhalf/layout.h"
 #include "softhalf/loss_scale.h"
+#include "softhalf/norm.h"
 #include "softhalf/optimizer.h"
 #include "softhalf/pool.h"
+#include "softhalf/rotary.h"
 #include "softhalf/scalar.h"
 #include "softhalf/scan.h"
 #include "softhalf/softmax.h"

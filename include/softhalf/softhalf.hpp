@@ -7,6 +7,7 @@
 
 #include "softhalf/context.hpp"
 #include "softhalf/float16.hpp"
+#include "softhalf/layers.hpp"
 #include "softhalf/softhalf.h"
 #include "softhalf/view.hpp"
 

@@ -15,6 +15,20 @@ softhalf_status SoftmaxBackward(const softhalf_softmax_backward_args* args, Oper
 softhalf_status CrossEntropy(const softhalf_cross_entropy_args* args, Operand (&operands)[5]);
 softhalf_status Optimizer(const softhalf_optimizer_args* args, Operand (&operands)[5]);
 
+softhalf_status Binary(const softhalf_binary_args* args, Operand (&operands)[3]);
+softhalf_status Scale(const softhalf_scale_args* args, Operand (&operands)[2]);
+softhalf_status RowSums(const softhalf_sums_args* args, Operand (&operands)[2]);
+softhalf_status ColumnSums(const softhalf_sums_args* args, Operand (&operands)[2]);
+softhalf_status Norm(const softhalf_norm_args* args, Operand (&operands)[7]);
+softhalf_status NormBackward(const softhalf_norm_backward_args* args, Operand (&operands)[8]);
+softhalf_status Activation(const softhalf_activation_args* args, Operand (&operands)[3]);
+softhalf_status ActivationBackward(const softhalf_activation_backward_args* args,
+                                   Operand (&operands)[5]);
+softhalf_status RotaryTable(const softhalf_rotary_table_args* args, Operand (&operands)[2]);
+softhalf_status Rotary(const softhalf_rotary_args* args, Operand (&operands)[4]);
+softhalf_status Embedding(const softhalf_embedding_args* args, Operand (&operands)[3]);
+softhalf_status EmbeddingBackward(const softhalf_embedding_args* args, Operand (&operands)[3]);
+
 // The B of softhalf_pack, and the bytes of its packed form.
 softhalf_status Weights(const softhalf_layout* layout, Operand* operand, size_t* packed_bytes);
 

@@ -116,7 +116,7 @@ class RowSum {
     return spec_sum_result({hn::GetLane(total.value), hn::GetLane(total.error)});
   }
 
- private:
+  // spec_sum and spec_sum_add.
   struct Partial {
     Floats value, error;
   };
@@ -127,6 +127,7 @@ class RowSum {
     return {value, sum.error + ((sum.value - (value - added)) + (term - added))};
   }
 
+ private:
   Partial partials_[kSlots];
 };
 

@@ -1,0 +1,43 @@
+// spec/norm.h on vectors.
+#ifndef SOFTHALF_SIMD_NORM_H_
+#define SOFTHALF_SIMD_NORM_H_
+
+#include "simd/sums.h"
+#include "softhalf/norm.h"
+#include "spec/norm.h"
+
+namespace softhalf::SOFTHALF_LEVEL {
+
+static_assert(sizeof(spec_norm) == SOFTHALF_NORM_STATISTICS * sizeof(float));
+
+// Skips the steps that change nothing: all of them, for most rows of an RMSNorm.
+class Normalizer {
+ public:
+  SOFTHALF_INLINE explicit Normalizer(const spec_norm& norm)
+      : scale_(Splat(norm.scale)),
+        mean_(Splat(norm.mean)),
+        mean_error_(Splat(norm.mean_error)),
+        inverse_(Splat(norm.inverse)),
+        plain_(norm.scale == 1 && (spec_bits(norm.mean) | spec_bits(norm.mean_error)) == 0) {}
+
+  SOFTHALF_INLINE Floats Deviation(Floats x) const {
+    return plain_ ? x : (x * scale_ - mean_) - mean_error_;
+  }
+  SOFTHALF_INLINE Floats operator()(Floats x) const { return Deviation(x) * inverse_; }
+  SOFTHALF_INLINE Floats Gradient(Floats g, Floats n, Floats mean_g, Floats mean_gn) const {
+    return (((g - mean_g) - n * mean_gn) * inverse_) * scale_;
+  }
+
+ private:
+  Floats scale_, mean_, mean_error_, inverse_;
+  bool plain_;
+};
+
+// +0 in the lanes past the end of a row, for terms that would not be 0 there.
+SOFTHALF_INLINE Floats FirstLanes(Floats x, size_t lanes) {
+  return lanes == kLanes ? x : hn::IfThenElseZero(hn::FirstN(FloatTag(), lanes), x);
+}
+
+}  // namespace softhalf::SOFTHALF_LEVEL
+
+#endif  // SOFTHALF_SIMD_NORM_H_
