@@ -19,6 +19,12 @@ if(NOT CMAKE_CROSSCOMPILING)
 endif()
 softhalf_add_program(softhalf-tests ${support} ${suites})
 target_link_libraries(softhalf-tests PRIVATE softhalf_reference GTest::gtest_main ${SOFTHALF_MPFR})
+
+# The layers of a transformer other than attention.
+target_sources(softhalf_reference PRIVATE reference/layers.cc)
+target_sources(softhalf-tests PRIVATE
+  activation_test.cc elementwise_test.cc embedding_test.cc layers_api_test.cc norm_test.cc
+  rotary_test.cc)
 # Most suites take longer to optimise than to run.
 target_compile_options(softhalf-tests PRIVATE -O0)
 target_precompile_headers(softhalf-tests PRIVATE <gtest/gtest.h> <algorithm> <cmath> <random>)

@@ -26,6 +26,28 @@ void OptimizerStep(const softhalf_optimizer_args& args, void* weights, const voi
 double SumSquares(softhalf_dtype dtype, size_t count, const void* values);
 softhalf_fp16_range Fp16Range(softhalf_dtype dtype, size_t count, const void* values);
 
+// Of these, only Binary and Scale work in place.
+void Binary(const softhalf_binary_args& args, bool is_product, const void* a, const void* b,
+            void* y);
+void Scale(const softhalf_scale_args& args, const void* x, void* y);
+void RowSums(const softhalf_sums_args& args, const void* x, void* y);
+void ColumnSums(const softhalf_sums_args& args, const void* x, void* y);
+void Norm(const softhalf_norm_args& args, bool is_layer, const void* x, const void* residual,
+          const void* weight, const void* bias, void* sum, void* y, float* statistics);
+void NormBackward(const softhalf_norm_backward_args& args, bool is_layer, const void* x,
+                  const float* statistics, const void* weight, const void* dy, const void* dsum,
+                  void* dx, void* dweight, void* dbias);
+void Activation(const softhalf_activation_args& args, const void* x, const void* up, void* y);
+void ActivationBackward(const softhalf_activation_backward_args& args, const void* x,
+                        const void* up, const void* dy, void* dx, void* dup);
+void RotaryTable(const softhalf_rotary_table_args& args, const double* frequencies, float* table);
+void Rotary(const softhalf_rotary_args& args, bool is_backward, const void* x, const float* table,
+            const void* positions, void* y);
+void Embedding(const softhalf_embedding_args& args, const void* table, const void* indices,
+               void* y);
+void EmbeddingBackward(const softhalf_embedding_args& args, const void* dy, const void* indices,
+                       void* dtable);
+
 }  // namespace reference
 
 #endif  // SOFTHALF_TESTS_REFERENCE_REFERENCE_H_

@@ -1,0 +1,114 @@
+// What the tests of the transformer's layers share.
+#ifndef SOFTHALF_TESTS_SUPPORT_LAYERS_H_
+#define SOFTHALF_TESTS_SUPPORT_LAYERS_H_
+
+#include "reference/reference.h"
+#include "support/harness.h"
+#include "support/logits.h"
+
+namespace test {
+
+using Vector = std::vector<double>;
+
+// Makes the operands of one trial. Half the trials keep to one dtype, which has loops of its own.
+class Operands {
+ public:
+  explicit Operands(Random& random, softhalf_dtype only = SOFTHALF_NONE)
+      : random_(random), only_(only == SOFTHALF_NONE && random.OneIn(2) ? random.Dtype() : only) {}
+
+  Tensor Blank(const Shape& shape) {
+    const softhalf_dtype dtype = only_ != SOFTHALF_NONE ? only_ : random_.Dtype();
+    const softhalf_layout layout = RowMajor(random_, dtype, shape);
+    return Tensor(layout, AnyGuard(random_));
+  }
+
+  Tensor Uniform(const Shape& shape, double spread = 2) {
+    Tensor tensor = Blank(shape);
+    tensor.Fill([&] { return random_.Uniform(-spread, spread); });
+    return tensor;
+  }
+
+  // Or absent.
+  Tensor Maybe(const Shape& shape) { return random_.OneIn(3) ? Tensor() : Uniform(shape); }
+
+  // Sometimes so small that SOFTHALF_FLUSH_TINY acts, and sometimes with special values.
+  Tensor Wild(const Shape& shape, double spread = 2) {
+    Tensor tensor = Uniform(shape, random_.OneIn(5) ? 0x1p-54 : spread);
+    while (tensor.count() > 0 && random_.OneIn(3)) {
+      const Position at = {random_.Between(0, shape.batch - 1), random_.Between(0, shape.rows - 1),
+                           random_.Between(0, shape.cols - 1)};
+      tensor.Set(at, random_.Pick({0.0, -0.0, oracle::kInf, -oracle::kInf, oracle::kNaN,
+                                   oracle::Largest(tensor.dtype())}));
+    }
+    return tensor;
+  }
+
+ private:
+  Random& random_;
+  softhalf_dtype only_;
+};
+
+// Like RandomShape, and now and then large enough for elementwise work to be shared.
+inline Shape LayerShape(Random& random) {
+  if (random.OneIn(40)) return {2, random.Between(1, 3) * 50, random.Between(660, 700)};
+  return RandomShape(random);
+}
+
+// An output of the library, which may be one of the inputs, and that of the reference.
+class Result {
+ public:
+  explicit Result(const Tensor& initial, const Tensor* in_place = nullptr)
+      : own_(initial),
+        in_place_(in_place != nullptr && in_place->data() != nullptr ? in_place : nullptr),
+        expected_(actual()) {}
+
+  const Tensor& actual() const { return in_place_ != nullptr ? *in_place_ : own_; }
+  const softhalf_layout& layout() const { return actual().layout(); }
+  void* data() const { return actual().data(); }
+  void* expected() const { return expected_.data(); }
+  testing::AssertionResult Matches() const { return actual().SameAs(expected_); }
+
+ private:
+  Tensor own_;
+  const Tensor* in_place_;
+  Tensor expected_;
+};
+
+inline float* Floats(const Tensor& tensor) { return static_cast<float*>(tensor.data()); }
+
+// For a case that should meet both whole vectors and a tail.
+inline Vector Repeated(const Vector& values, size_t times) {
+  Vector row;
+  while (times-- > 0) row.insert(row.end(), values.begin(), values.end());
+  return row;
+}
+
+inline double Dot(const Vector& a, const Vector& b) {
+  double sum = 0;
+  for (size_t i = 0; i < a.size(); ++i) sum += a[i] * b[i];
+  return sum;
+}
+
+// Expects `gradient` to be that of loss(x), by central differences.
+inline void ExpectGradient(const Vector& gradient, const Vector& x,
+                           const std::function<double(const Vector&)>& loss, double bound) {
+  constexpr double kStep = 1e-6;
+  ASSERT_EQ(gradient.size(), x.size());
+  for (size_t i = 0; i < x.size(); ++i) {
+    Vector above = x, below = x;
+    above[i] += kStep;
+    below[i] -= kStep;
+    ASSERT_TRUE(Near(gradient[i], (loss(above) - loss(below)) / (2 * kStep), bound)) << i;
+  }
+}
+
+// All elements, row after row.
+inline Vector Values(const Tensor& tensor) {
+  Vector values;
+  tensor.ForEach([&](const Position& at) { values.push_back(tensor.At(at)); });
+  return values;
+}
+
+}  // namespace test
+
+#endif  // SOFTHALF_TESTS_SUPPORT_LAYERS_H_
