@@ -1,5 +1,3 @@
-// The loops are compiled for each function but not for each type, since beside an exponential a
-// branch on the type costs little.
 #include "ops/spans.h"
 #include "simd/activations.h"
 
@@ -8,42 +6,26 @@ namespace {
 
 constexpr size_t kCost = 4;
 
-// Calls body(function), with a constant unless code size comes first.
-template <softhalf_function kFirst = SOFTHALF_RELU, class Body>
-SOFTHALF_INLINE void WithFunction(softhalf_function function, const Body& body) {
-  if constexpr (SOFTHALF_COMPACT) {
-    body(function);
-  } else if (function == kFirst) {
-    body(Constant<kFirst>());
-  } else if constexpr (kFirst < SOFTHALF_TANH) {
-    WithFunction<kFirst + 1>(function, body);
+// One loop serves whole and partial strips, since a second copy of every function would not pay.
+
+void ForwardSpan(softhalf_function function, const Source x, const Source up, const Target y,
+                 size_t count) {
+  for (size_t i = 0; i < count; i += kStrip) {
+    const size_t width = Min(count - i, kStrip);
+    const Strip f = Activate(function, x.Read(i, width)).values;
+    y.Write(up.present() ? f * up.Read(i, width) : f, i, width);
   }
 }
 
-void ForwardSpan(softhalf_function chosen, const Source x, const Source up, const Target y,
-                 size_t count) {
-  WithFunction(chosen, [&](auto function) SOFTHALF_INLINE_LAMBDA {
-    StoreEach(y.dtype, y.data, count, Flushes(y.flags),
-              [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-                const Floats f = Activate(function, Load(x.dtype, x.data, i, lanes)).value;
-                return up.dtype == SOFTHALF_NONE ? f : f * Load(up.dtype, up.data, i, lanes);
-              });
-  });
-}
-
-void BackwardSpan(softhalf_function chosen, const Source x, const Source up, const Source dy,
+void BackwardSpan(softhalf_function function, const Source x, const Source up, const Source dy,
                   const Target dx, const Target dup, size_t count) {
-  WithFunction(chosen, [&](auto function) SOFTHALF_INLINE_LAMBDA {
-    StoreEach(dx.dtype, dx.data, count, Flushes(dx.flags),
-              [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-                const Point f = Activate(function, Load(x.dtype, x.data, i, lanes));
-                const Floats g = Load(dy.dtype, dy.data, i, lanes);
-                if (up.dtype == SOFTHALF_NONE) return g * f.slope;
-                const Floats gated = g * Load(up.dtype, up.data, i, lanes);
-                Store(dup.dtype, Flushed(dup.flags, g * f.value), dup.data, i, lanes);
-                return gated * f.slope;
-              });
-  });
+  for (size_t i = 0; i < count; i += kStrip) {
+    const size_t width = Min(count - i, kStrip);
+    const Points f = Activate(function, x.Read(i, width));
+    const Strip g = dy.Read(i, width);
+    dx.Write((up.present() ? g * up.Read(i, width) : g) * f.slopes, i, width);
+    if (up.present()) dup.Write(g * f.values, i, width);
+  }
 }
 
 }  // namespace

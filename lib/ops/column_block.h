@@ -16,16 +16,20 @@ class ColumnBlock {
   // Starts from +0. `memory` holds `count` columns, rounded up to whole vectors.
   ColumnBlock(float* memory, size_t count);
 
-  // Adds term(index, lanes) to each vector of columns.
+  // Adds term(index, width) to each strip of columns.
   template <class Term>
   SOFTHALF_INLINE void AddEach(const Term& term) {
     float* const memory = memory_;
-    ForEachVector(count_, [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-      float* const at = memory + kFloatsPerColumn * i;
-      const RowSum::Partial sum =
-          RowSum::Added({LoadFloats(at), LoadFloats(at + kLanes)}, term(i, lanes));
-      StoreFloats(sum.value, at);
-      StoreFloats(sum.error, at + kLanes);
+    ForEachStrip(count_, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
+      const Strip terms = term(i, width);
+      ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA {
+        if (v * kLanes >= width) return;
+        float* const at = memory + kFloatsPerColumn * (i + v * kLanes);
+        const RowSum::Partial sum =
+            RowSum::Added({LoadFloats(at), LoadFloats(at + kLanes)}, terms.vectors[v]);
+        StoreFloats(sum.value, at);
+        StoreFloats(sum.error, at + kLanes);
+      });
     });
   }
   void Add(Source row);
@@ -67,7 +71,7 @@ SOFTHALF_INLINE void ShareColumns(const softhalf_context& context, const softhal
     for (size_t matrix = share.begin / y.cols; matrix * y.cols < share.end; ++matrix) {
       const size_t first = matrix * y.cols;
       const Range cols = {Max(share.begin, first) - first, Min(share.end - first, y.cols)};
-      const Target target = {y.dtype, RowOf(y, y_data, {matrix, 0, matrix}), flags};
+      const Target target = {y.dtype, RowOf(y, y_data, {matrix, 0, matrix}), 0, flags};
       SumColumns(stack, cols, target, [&](ColumnBlock& block, Span span) {
         span.row = {matrix, 0, matrix * x.rows};
         for (size_t left = rows; left > 0; --left, span.NextRow(x)) add_row(block, span);

@@ -4,23 +4,18 @@ namespace softhalf::SOFTHALF_LEVEL {
 
 void CombineSpan(Operator op, const Source a, const Source b, bool repeat, const Target y,
                  size_t count) {
-  const Floats repeated = repeat ? Splat(LoadOne(b.dtype, b.data, 0)) : Zeros();
-  const auto combine = [&](auto a_dtype, auto b_dtype, auto y_dtype) SOFTHALF_INLINE_LAMBDA {
-    StoreEach(y_dtype, y.data, count, Flushes(y.flags),
-              [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-                const Floats left = Load(a_dtype, a.data, i, lanes);
-                const Floats right = repeat ? repeated : Load(b_dtype, b.data, i, lanes);
-                return op == Operator::kAdd ? left + right : left * right;
-              });
-  };
-  WithDtypes(combine, a.dtype, repeat ? a.dtype : b.dtype, y.dtype);
+  const float repeated = repeat ? LoadOne(b.dtype, b.data, 0) : 0;
+  ForEachStrip(count, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
+    const Strip left = a.Read(i, width);
+    const Strip right = repeat ? SplatStrip(repeated) : b.Read(i, width);
+    y.Write(op == Operator::kAdd ? left + right : left * right, i, width);
+  });
 }
 
 void CopySpan(const Source x, const Target y, size_t count) {
   if (x.dtype != y.dtype || Flushes(y.flags)) {
-    StoreEach(y.dtype, y.data, count, Flushes(y.flags),
-              [&](size_t i, size_t lanes)
-                  SOFTHALF_INLINE_LAMBDA { return Load(x.dtype, x.data, i, lanes); });
+    ForEachStrip(count, [&](size_t i, size_t width)
+                            SOFTHALF_INLINE_LAMBDA { y.Write(x.Read(i, width), i, width); });
   } else if (x.data != y.data) {
     __builtin_memcpy(y.data, x.data, count * SizeOf(y.dtype));
   }

@@ -23,7 +23,7 @@ size_t BackwardTasks(const softhalf_embedding_args& args, size_t threads) {
 
 struct Backward {
   SOFTHALF_INLINE Target RowOfTable(size_t entry) const {
-    return {args.table.dtype, RowOf(args.table, dtable, {0, entry, entry}), args.flags};
+    return {args.table.dtype, RowOf(args.table, dtable, {0, entry, entry}), 0, args.flags};
   }
 
   // Sums the rows of those of token_at(0) to token_at(count - 1) that name `entry`.
@@ -87,7 +87,7 @@ void Embedding(const softhalf_context& context, const softhalf_embedding_args& a
     const size_t entry = tokens.Entry(row.row.flat);
     const Target target = row.Of(args.y, y, args.flags);
     if (entry == Tokens::kIgnored) return ClearSpan(target, row.count);
-    CopySpan({args.table.dtype, RowOf(args.table, table, {0, entry, entry})}, target, row.count);
+    CopySpan({args.table.dtype, RowOf(args.table, table, {0, entry, entry}), 0}, target, row.count);
   });
 }
 

@@ -7,6 +7,7 @@ namespace {
 
 struct Row {
   Source x;
+  Source stream;  // the call's x, whose next row is fetched while the sums keep the CPU busy
   size_t count;
   NormKind kind;
 };
@@ -16,10 +17,12 @@ SOFTHALF_INLINE float SumTerms(const Row& row, const Term& term) {
   RowSum sum;
   const auto add = [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
     ForEachSlot(row.count, [&](size_t slot, size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
+      if (kLanes > 1 && slot == 0)
+        Prefetch(At(row.stream.dtype, row.stream.data, i), row.stream.ahead);
       sum.Add(slot, FirstLanes(term(Load(dtype, row.x.data, i, lanes)), lanes));
     });
   };
-  WithDtypes(add, row.x.dtype);
+  WithDtype(row.x.dtype, add);
   return sum.Finish();
 }
 
@@ -64,18 +67,12 @@ spec_norm Measure(const Row& row, float epsilon) {
 void WriteRow(const Row row, const spec_norm& norm, const Source weight, const Source bias,
               const Target y) {
   const Normalizer normalize(norm);
-  const auto write = [&](auto x_dtype, auto weight_dtype, auto bias_dtype,
-                         auto y_dtype) SOFTHALF_INLINE_LAMBDA {
-    StoreEach(y_dtype, y.data, row.count, Flushes(y.flags),
-              [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-                Floats n = normalize(Load(x_dtype, row.x.data, i, lanes));
-                if (weight.dtype != SOFTHALF_NONE)
-                  n = n * Load(weight_dtype, weight.data, i, lanes);
-                return bias.dtype != SOFTHALF_NONE ? n + Load(bias_dtype, bias.data, i, lanes) : n;
-              });
-  };
-  WithDtypes(write, row.x.dtype, DtypeOr(weight.dtype, y.dtype), DtypeOr(bias.dtype, y.dtype),
-             y.dtype);
+  ForEachStrip(row.count, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
+    Strip n = normalize(row.x.Read(i, width));
+    if (weight.present()) n = n * LoadStrip(weight.dtype, weight.data, i, width);
+    if (bias.present()) n = n + LoadStrip(bias.dtype, bias.data, i, width);
+    y.Write(n, i, width);
+  });
 }
 
 }  // namespace
@@ -83,19 +80,20 @@ void WriteRow(const Row row, const spec_norm& norm, const Source weight, const S
 void Norm(const softhalf_context& context, const softhalf_norm_args& args, NormKind kind,
           const NormBuffers& buffers) {
   ShareRows(context, args.x, [&](const Span& span) {
-    Row row = {span.Of(args.x, buffers.x), span.count, kind};
+    const Source x = span.Of(args.x, buffers.x);
+    Row row = {x, x, span.count, kind};
     if (args.sum.dtype != SOFTHALF_NONE) {
       const Target sum = span.Of(args.sum, buffers.sum, args.flags);
       CombineSpan(Operator::kAdd, row.x, span.Of(args.residual, buffers.residual), false, sum,
                   row.count);
-      row.x = {sum.dtype, sum.data};
+      row.x = {sum.dtype, sum.data, 0};
     }
     const spec_norm norm = Measure(row, args.epsilon);
     if (buffers.statistics != nullptr) {
       __builtin_memcpy(buffers.statistics + span.row.flat * SOFTHALF_NORM_STATISTICS, &norm,
                        sizeof norm);
     }
-    WriteRow(row, norm, {args.weight.dtype, buffers.weight}, {args.bias.dtype, buffers.bias},
+    WriteRow(row, norm, span.Of(args.weight, buffers.weight), span.Of(args.bias, buffers.bias),
              span.Of(args.y, buffers.y, args.flags));
   });
 }

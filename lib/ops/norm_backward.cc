@@ -11,20 +11,16 @@ SOFTHALF_INLINE spec_norm StatisticsOf(const float* statistics, const Span& span
 
 void AddWeightTerms(ColumnBlock& block, const spec_norm& norm, const Source x, const Source dy) {
   const Normalizer normalize(norm);
-  const auto add = [&](auto x_dtype, auto dy_dtype) SOFTHALF_INLINE_LAMBDA {
-    block.AddEach([&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-      return Load(dy_dtype, dy.data, i, lanes) * normalize(Load(x_dtype, x.data, i, lanes));
-    });
-  };
-  WithDtypes(add, x.dtype, dy.dtype);
+  block.AddEach([&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
+    return dy.Read(i, width) * normalize(x.Read(i, width));
+  });
 }
 
 struct Row {
   // g = dy * weight.
-  SOFTHALF_INLINE Floats Weighted(softhalf_dtype dy_dtype, softhalf_dtype weight_dtype,
-                                  size_t index, size_t lanes) const {
-    const Floats g = Load(dy_dtype, dy.data, index, lanes);
-    return weight.dtype == SOFTHALF_NONE ? g : g * Load(weight_dtype, weight.data, index, lanes);
+  SOFTHALF_INLINE Strip Weighted(size_t index, size_t width) const {
+    const Strip g = dy.Read(index, width);
+    return weight.present() ? g * LoadStrip(weight.dtype, weight.data, index, width) : g;
   }
 
   Source x, weight, dy;
@@ -39,33 +35,25 @@ struct Means {
 Means MeansOf(const Row row, NormKind kind) {
   const Normalizer normalize(row.norm);
   RowSum g_sum, gn_sum;
-  const auto add = [&](auto x_dtype, auto weight_dtype, auto dy_dtype) SOFTHALF_INLINE_LAMBDA {
-    ForEachSlot(row.count, [&](size_t slot, size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-      const Floats g = row.Weighted(dy_dtype, weight_dtype, i, lanes);
-      if (kind == NormKind::kLayer) g_sum.Add(slot, g);
-      gn_sum.Add(slot, FirstLanes(g * normalize(Load(x_dtype, row.x.data, i, lanes)), lanes));
-    });
-  };
-  WithDtypes(add, row.x.dtype, DtypeOr(row.weight.dtype, row.x.dtype), row.dy.dtype);
+  ForEachStrip(row.count, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
+    const Strip g = row.Weighted(i, width);
+    if (kind == NormKind::kLayer) AddStrip(g_sum, g, i, width);
+    AddStrip(gn_sum, g * normalize(row.x.Read(i, width)), i, width);
+  });
   const auto count = static_cast<float>(row.count);
   return {spec_divide(g_sum.Finish(), count), spec_divide(gn_sum.Finish(), count)};
 }
 
 void WriteRow(const Row row, const Means means, const Source dsum, const Target dx) {
   const Normalizer normalize(row.norm);
-  const auto write = [&](auto x_dtype, auto weight_dtype, auto dy_dtype, auto dsum_dtype,
-                         auto dx_dtype) SOFTHALF_INLINE_LAMBDA {
-    StoreEach(dx_dtype, dx.data, row.count, Flushes(dx.flags),
-              [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-                const Floats g = row.Weighted(dy_dtype, weight_dtype, i, lanes);
-                const Floats n = normalize(Load(x_dtype, row.x.data, i, lanes));
-                const Floats own = normalize.Gradient(g, n, Splat(means.g), Splat(means.gn));
-                if (dsum.dtype == SOFTHALF_NONE) return own;
-                return own + Load(dsum_dtype, dsum.data, i, lanes);
-              });
-  };
-  WithDtypes(write, row.x.dtype, DtypeOr(row.weight.dtype, dx.dtype), row.dy.dtype,
-             DtypeOr(dsum.dtype, dx.dtype), dx.dtype);
+  ForEachStrip(row.count, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
+    const Strip n = normalize(row.x.Read(i, width));
+    // spec_norm_gradient.
+    const Strip projected =
+        (row.Weighted(i, width) - SplatStrip(means.g)) - n * SplatStrip(means.gn);
+    const Strip own = (projected * SplatStrip(row.norm.inverse)) * SplatStrip(row.norm.scale);
+    dx.Write(dsum.present() ? own + dsum.Read(i, width) : own, i, width);
+  });
 }
 
 }  // namespace

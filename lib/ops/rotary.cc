@@ -26,6 +26,7 @@ void TurnHalves(const Angles angles, const Source x, const Target y) {
   const auto turn = [&](auto x_dtype, auto y_dtype) SOFTHALF_INLINE_LAMBDA {
     ForEachVector(angles.pairs, [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
       const size_t j = angles.pairs + i;
+      Prefetch(At(x_dtype, x.data, 2 * i), x.ahead);
       const Pairs turned = angles.Turn(
           {Load(x_dtype, x.data, i, lanes), Load(x_dtype, x.data, j, lanes)}, y.flags, i, lanes);
       Store(y_dtype, turned.a, y.data, i, lanes);
@@ -40,6 +41,7 @@ void TurnNeighbours(const Angles angles, const Source x, const Target y) {
   const auto turn = [&](auto x_dtype, auto y_dtype) SOFTHALF_INLINE_LAMBDA {
     ForEachVector(angles.pairs, [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
       const size_t first = Min(2 * lanes, kLanes), second = 2 * lanes - first;
+      Prefetch(At(x_dtype, x.data, 2 * i), x.ahead);
       float both[2 * kLanes];
       StoreFloats(Load(x_dtype, x.data, 2 * i, first), both);
       StoreFloats(Load(x_dtype, x.data, 2 * i + first, second), both + kLanes);

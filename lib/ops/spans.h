@@ -4,32 +4,69 @@
 
 #include "ops/layers.h"
 #include "ops/rows.h"
-#include "simd/memory.h"
+#include "simd/strips.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
 
+SOFTHALF_INLINE bool Flushes(softhalf_flags flags) { return (flags & SOFTHALF_FLUSH_TINY) != 0; }
+
+SOFTHALF_INLINE Floats Flushed(softhalf_flags flags, Floats x) {
+  return Flushes(flags) ? Cut(x, SPEC_TINY_RESULT) : x;
+}
+
+// Prefetches a strip's worth, `ahead` bytes after an element. A loop that computes has too few
+// loads in flight to keep the memory busy by itself.
+SOFTHALF_INLINE void LookAhead(softhalf_dtype dtype, const void* array, size_t index,
+                               size_t ahead) {
+  if (kLanes == 1) return;
+  Prefetch(At(dtype, array, index), ahead);
+  if (kStrip * SizeOf(dtype) > kCacheLine) Prefetch(At(dtype, array, index), ahead + kCacheLine);
+}
+
 // Adjacent elements. The dtype of an absent operand is SOFTHALF_NONE.
 struct Source {
-  SOFTHALF_INLINE Source From(size_t index) const { return {dtype, At(dtype, data, index)}; }
+  SOFTHALF_INLINE bool present() const { return dtype != SOFTHALF_NONE; }
+  SOFTHALF_INLINE Source From(size_t index) const { return {dtype, At(dtype, data, index), ahead}; }
+  SOFTHALF_INLINE Strip Read(size_t index, size_t count) const {
+    LookAhead(dtype, data, index, ahead);
+    return LoadStrip(dtype, data, index, count);
+  }
 
   softhalf_dtype dtype;
   const void* data;
+  size_t ahead;  // the bytes to what will be wanted soon
 };
 
 struct Target {
-  SOFTHALF_INLINE Target From(size_t index) const { return {dtype, At(dtype, data, index), flags}; }
+  SOFTHALF_INLINE Target From(size_t index) const {
+    return {dtype, At(dtype, data, index), ahead, flags};
+  }
+  SOFTHALF_INLINE void Write(Strip x, size_t index, size_t count) const {
+    LookAhead(dtype, data, index, ahead);
+    if (Flushes(flags)) {
+      x = Map([](Floats a) SOFTHALF_INLINE_LAMBDA { return Cut(a, SPEC_TINY_RESULT); }, x);
+    }
+    StoreStrip(dtype, x, data, index, count);
+  }
 
   softhalf_dtype dtype;
   void* data;
+  size_t ahead;
   softhalf_flags flags;
 };
 
 struct Span {
   SOFTHALF_INLINE Source Of(const softhalf_layout& layout, const void* data) const {
-    return {layout.dtype, static_cast<const char*>(data) + Offset(layout)};
+    return {layout.dtype, static_cast<const char*>(data) + Offset(layout), Ahead(layout)};
   }
   SOFTHALF_INLINE Target Of(const softhalf_layout& layout, void* data, softhalf_flags flags) const {
-    return {layout.dtype, static_cast<char*>(data) + Offset(layout), flags};
+    return {layout.dtype, static_cast<char*>(data) + Offset(layout), Ahead(layout), flags};
+  }
+  // To the next row, unless that is too near to help or too much to keep in the cache.
+  SOFTHALF_INLINE size_t Ahead(const softhalf_layout& layout) const {
+    constexpr size_t kLeastBytes = 2048, kMostElements = 16384;
+    if (layout.rows == 1 || count > kMostElements) return kLeastBytes;
+    return Max(kLeastBytes, layout.row_stride * SizeOf(layout.dtype));
   }
   // A single column serves every index.
   SOFTHALF_INLINE size_t Offset(const softhalf_layout& layout) const {
@@ -44,17 +81,6 @@ struct Span {
   RowIndex row;
   size_t col, count;
 };
-
-SOFTHALF_INLINE bool Flushes(softhalf_flags flags) { return (flags & SOFTHALF_FLUSH_TINY) != 0; }
-
-SOFTHALF_INLINE Floats Flushed(softhalf_flags flags, Floats x) {
-  return Flushes(flags) ? Cut(x, SPEC_TINY_RESULT) : x;
-}
-
-// For WithDtypes, which an absent operand should not keep from a loop on one type.
-SOFTHALF_INLINE softhalf_dtype DtypeOr(softhalf_dtype dtype, softhalf_dtype fallback) {
-  return dtype == SOFTHALF_NONE ? fallback : dtype;
-}
 
 SOFTHALF_INLINE RowIndex RowAt(const softhalf_layout& layout, size_t flat) {
   return {flat / layout.rows, flat % layout.rows, flat};

@@ -15,7 +15,7 @@ float SumSpan(const Source x, size_t count) {
       sum.Add(slot, Load(dtype, x.data, i, lanes));
     });
   };
-  WithDtypes(add, x.dtype);
+  WithDtype(x.dtype, add);
   return sum.Finish();
 }
 
@@ -26,11 +26,7 @@ ColumnBlock::ColumnBlock(float* memory, size_t count) : memory_(memory), count_(
 }
 
 void ColumnBlock::Add(const Source row) {
-  const auto add = [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
-    AddEach([&](size_t i, size_t lanes)
-                SOFTHALF_INLINE_LAMBDA { return Load(dtype, row.data, i, lanes); });
-  };
-  WithDtypes(add, row.dtype);
+  AddEach([&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA { return row.Read(i, width); });
 }
 
 void ColumnBlock::Write(const Target y) const {
