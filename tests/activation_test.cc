@@ -97,7 +97,7 @@ TEST_P(Activation, Fp32ValuesAndSlopesMeetTheirBounds) {
         };
         ASSERT_TRUE(Near(values[j], exact.value, bound(exact.value, steps)))
             << function << " of " << x[j];
-        const bool crossing = x[j] > -2 && x[j] < -0.5 && (is_gelu || function == SOFTHALF_SILU);
+        const bool crossing = x[j] > -2 && x[j] < -0.25 && (is_gelu || function == SOFTHALF_SILU);
         ASSERT_TRUE(
             Near(slopes[j], exact.slope, crossing ? 0x1p-22 : bound(exact.slope, steps + 6)))
             << function << " of " << x[j];

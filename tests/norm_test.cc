@@ -45,6 +45,11 @@ float AnyEpsilon(Random& random) {
   return random.Pick({0.0f, 1e-36f, 1e-12f, 1e-5f, 1e-5f, 3e38f});
 }
 
+// Often with rows that end anywhere in the first few blocks of a folded sum.
+Shape NormShape(Random& random) {
+  return random.OneIn(3) ? Shape{1, 2, random.Between(60, 400)} : LayerShape(random);
+}
+
 struct Layer {
   bool is_layer;
   Tensor x, weight, bias;
@@ -112,7 +117,7 @@ struct Layer {
 TEST_P(Norm, MatchesTheReference) {
   Property(200, [](Random& random) {
     Operands make(random);
-    const Shape shape = RandomShape(random);
+    const Shape shape = NormShape(random);
     Layer layer = Layer::Any(random, make, shape, random.OneIn(2));
     if (random.OneIn(4)) layer.x = make.Wild(shape);
     const Tensor residual = random.OneIn(2) ? make.Wild(shape) : Tensor();
@@ -138,7 +143,7 @@ TEST_P(Norm, MatchesTheReference) {
 TEST_P(Norm, BackwardMatchesTheReference) {
   Property(120, [](Random& random) {
     Operands make(random);
-    Shape shape = LayerShape(random);
+    Shape shape = NormShape(random);
     if (random.OneIn(20)) shape.rows = 0;
     const Layer layer = Layer::Any(random, make, shape, random.OneIn(2));
     const Tensor blank = layer.Forward(make.Blank(shape));

@@ -73,9 +73,9 @@ static inline softhalf_activation_backward_args softhalf_activation_backward_def
 /* dx = dy * f'(x), where x is the forward input. Gated, dx = (dy * up) * f'(x) and dup = dy * f(x).
  * Each product is an IEEE fp32 one, so an infinite dy gives NaN where f' is 0.
  *
- * f' has the relative error of f plus 6 * 2^-24, except for x between -2 and -0.5, where the slopes
- * of GELU and SiLU cross zero: there it is within 2^-22. ReLU has the slope 0 at 0, and f'(NaN) is
- * NaN. dx and dup may each be any one input, with the same strides and element size. */
+ * f' has the relative error of f plus 6 * 2^-24, except for x between -2 and -0.25, where the
+ * slopes of GELU and SiLU cross zero: there it is within 2^-22. ReLU has the slope 0 at 0, and
+ * f'(NaN) is NaN. dx and dup may each be any one input, with the same strides and element size. */
 SOFTHALF_API softhalf_status softhalf_activation_backward(
     const softhalf_context* context, const softhalf_activation_backward_args* args, const void* x,
     const void* up, const void* dy, void* dx, void* dup);

@@ -14,30 +14,25 @@ struct Row {
 
 template <class Term>
 SOFTHALF_INLINE float SumTerms(const Row& row, const Term& term) {
-  RowSum sum;
-  const auto add = [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
-    ForEachSlot(row.count, [&](size_t slot, size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-      if (kLanes > 1 && slot == 0)
-        Prefetch(At(row.stream.dtype, row.stream.data, i), row.stream.ahead);
-      sum.Add(slot, FirstLanes(term(Load(dtype, row.x.data, i, lanes)), lanes));
-    });
-  };
-  WithDtype(row.x.dtype, add);
-  return sum.Finish();
+  return FoldedSum(row.count, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
+    LookAhead(row.stream.dtype, row.stream.data, i, row.stream.ahead);
+    return term(LoadStrip(row.x.dtype, row.x.data, i, width));
+  });
 }
 
 spec_norm Centre(const Row row, float scale) {
   if (row.kind == NormKind::kRms) return {scale, 0, 0, 0};
   const float first = LoadOne(row.x.dtype, row.x.data, 0) * scale;
-  const float distances = SumTerms(
-      row, [&](Floats x) SOFTHALF_INLINE_LAMBDA { return x * Splat(scale) - Splat(first); });
+  const float distances = SumTerms(row, [&](const Strip& x) SOFTHALF_INLINE_LAMBDA {
+    return x * SplatStrip(scale) - SplatStrip(first);
+  });
   return spec_norm_centre(scale, first, distances, static_cast<float>(row.count));
 }
 
 float Radicand(const Row row, const spec_norm& norm, float epsilon) {
   const Normalizer normalizer(norm);
-  const float squares = SumTerms(row, [&](Floats x) SOFTHALF_INLINE_LAMBDA {
-    const Floats deviation = normalizer.Deviation(x);
+  const float squares = SumTerms(row, [&](const Strip& x) SOFTHALF_INLINE_LAMBDA {
+    const Strip deviation = normalizer.Deviation(x);
     return deviation * deviation;
   });
   return spec_norm_radicand(norm.scale, squares, static_cast<float>(row.count), epsilon);
@@ -48,7 +43,7 @@ uint32_t Reach(const Row row) {
   Ints reach = hn::Zero(IntTag());
   ForEachVector(row.count, [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
     const Floats distance = Load(row.x.dtype, row.x.data, i, lanes) - first;
-    reach = hn::Max(reach, Magnitude(FirstLanes(distance, lanes)));
+    reach = hn::Max(reach, Magnitude(hn::IfThenElseZero(hn::FirstN(FloatTag(), lanes), distance)));
   });
   return static_cast<uint32_t>(LargestLane(reach));
 }
@@ -68,7 +63,7 @@ void WriteRow(const Row row, const spec_norm& norm, const Source weight, const S
               const Target y) {
   const Normalizer normalize(norm);
   ForEachStrip(row.count, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
-    Strip n = normalize(row.x.Read(i, width));
+    Strip n = normalize(LoadStrip(row.x.dtype, row.x.data, i, width));
     if (weight.present()) n = n * LoadStrip(weight.dtype, weight.data, i, width);
     if (bias.present()) n = n + LoadStrip(bias.dtype, bias.data, i, width);
     y.Write(n, i, width);

@@ -32,16 +32,22 @@ struct Means {
   float g, gn;
 };
 
-Means MeansOf(const Row row, NormKind kind) {
+float SumG(const Row row) {
+  return FoldedSum(row.count, [&](size_t i, size_t width)
+                                  SOFTHALF_INLINE_LAMBDA { return row.Weighted(i, width); });
+}
+
+float SumGn(const Row row) {
   const Normalizer normalize(row.norm);
-  RowSum g_sum, gn_sum;
-  ForEachStrip(row.count, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
-    const Strip g = row.Weighted(i, width);
-    if (kind == NormKind::kLayer) AddStrip(g_sum, g, i, width);
-    AddStrip(gn_sum, g * normalize(row.x.Read(i, width)), i, width);
+  return FoldedSum(row.count, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
+    return row.Weighted(i, width) * normalize(row.x.Read(i, width));
   });
+}
+
+Means MeansOf(const Row& row, NormKind kind) {
   const auto count = static_cast<float>(row.count);
-  return {spec_divide(g_sum.Finish(), count), spec_divide(gn_sum.Finish(), count)};
+  return {kind == NormKind::kLayer ? spec_divide(SumG(row), count) : 0,
+          spec_divide(SumGn(row), count)};
 }
 
 void WriteRow(const Row row, const Means means, const Source dsum, const Target dx) {

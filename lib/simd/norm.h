@@ -15,38 +15,56 @@ static_assert(sizeof(spec_norm) == SOFTHALF_NORM_STATISTICS * sizeof(float));
 class Normalizer {
  public:
   SOFTHALF_INLINE explicit Normalizer(const spec_norm& norm)
-      : scale_(Splat(norm.scale)),
-        mean_(Splat(norm.mean)),
-        mean_error_(Splat(norm.mean_error)),
-        inverse_(Splat(norm.inverse)),
+      : norm_(norm),
         plain_(norm.scale == 1 && (spec_bits(norm.mean) | spec_bits(norm.mean_error)) == 0) {}
 
-  SOFTHALF_INLINE Floats Deviation(Floats x) const {
-    return plain_ ? x : (x * scale_ - mean_) - mean_error_;
+  SOFTHALF_INLINE Strip Deviation(const Strip& x) const {
+    if (plain_) return x;
+    return (x * SplatStrip(norm_.scale) - SplatStrip(norm_.mean)) - SplatStrip(norm_.mean_error);
   }
-  SOFTHALF_INLINE Floats operator()(Floats x) const { return Deviation(x) * inverse_; }
   SOFTHALF_INLINE Strip operator()(const Strip& x) const {
-    if (plain_) return Map([&](Floats a) SOFTHALF_INLINE_LAMBDA { return a * inverse_; }, x);
-    return Map([&](Floats a) SOFTHALF_INLINE_LAMBDA { return (*this)(a); }, x);
+    return Deviation(x) * SplatStrip(norm_.inverse);
   }
 
  private:
-  Floats scale_, mean_, mean_error_, inverse_;
+  spec_norm norm_;
   bool plain_;
 };
 
-// +0 in the lanes past the end of a row, for terms that would not be 0 there.
-SOFTHALF_INLINE Floats FirstLanes(Floats x, size_t lanes) {
-  return lanes == kLanes ? x : hn::IfThenElseZero(hn::FirstN(FloatTag(), lanes), x);
+// +0 past the first `width` elements, for terms that would not be 0 there.
+SOFTHALF_INLINE Strip Trimmed(Strip x, size_t width) {
+  if (kStrip == 1 || width == kStrip) return x;
+  ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA {
+    const size_t lanes = width - Min(width, v * kLanes);
+    x.vectors[v] = hn::IfThenElseZero(hn::FirstN(FloatTag(), Min(lanes, kLanes)), x.vectors[v]);
+  });
+  return x;
 }
 
-// Adds the strip of `width` elements that starts at element `index` of a row.
-SOFTHALF_INLINE void AddStrip(RowSum& sum, const Strip& x, size_t index, size_t width) {
-  const size_t first_slot = kStrip % SPEC_ROW_LANES == 0 ? 0 : index / kLanes;
-  ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA {
-    if (v * kLanes >= width) return;
-    sum.Add((first_slot + v) % kSlots, FirstLanes(x.vectors[v], Min(width - v * kLanes, kLanes)));
-  });
+// The folded sum of a row of `count` terms, which term(index, width) gives strip by strip.
+template <class Term>
+SOFTHALF_INLINE float FoldedSum(size_t count, const Term& term) {
+  constexpr size_t kFold = SPEC_NORM_FOLD;
+  static_assert(kFold % kStrip == 0);
+  const auto at = [&](size_t i) SOFTHALF_INLINE_LAMBDA {
+    if (i >= count) return SplatStrip(0);
+    const size_t width = Min(count - i, kStrip);
+    return Trimmed(term(i, width), width);
+  };
+  RowSum sum;
+  for (size_t block = 0; block < count; block += 4 * kFold) {
+    for (size_t i = block; i < Min(block + kFold, count); i += kStrip) {
+      Strip folded = SplatStrip(0);
+      for (size_t j = i; j < Min(block + 4 * kFold, count); j += 2 * kFold) {
+        folded = folded + (at(j) + at(j + kFold));
+      }
+      const size_t first_slot = kStrip % SPEC_ROW_LANES == 0 ? 0 : i / kLanes;
+      ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA {
+        sum.Add((first_slot + v) % kSlots, folded.vectors[v]);
+      });
+    }
+  }
+  return sum.Finish();
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL

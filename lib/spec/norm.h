@@ -1,4 +1,4 @@
-// The statistics of a row for RMSNorm and LayerNorm. Sums are the row sums of sums.h.
+// The statistics of a row for RMSNorm and LayerNorm.
 //
 // A row is first measured as it is. Only if that fails spec_norm_in_range is it measured again,
 // times spec_norm_rescale. LayerNorm sums the distances from the row's first element, so that a
@@ -7,6 +7,12 @@
 #define SOFTHALF_SPEC_NORM_H_
 
 #include "spec/sums.h"
+
+// A norm folds each block of 4 * SPEC_NORM_FOLD terms to a quarter, as (t[i] + t[i + 32]) +
+// (t[i + 64] + t[i + 96]) with +0 past the end, and takes the row sum of sums.h over the results.
+// That needs under half the additions, and gives up only indifference to padding, which a mean
+// does not have anyway.
+#define SPEC_NORM_FOLD 32
 
 // In the order of a caller's `statistics`. All but `scale` are those of the row times `scale`.
 typedef struct {

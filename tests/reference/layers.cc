@@ -44,6 +44,19 @@ float ColumnSum(size_t count, const Term& term) {
   return spec_sum_result(sum);
 }
 
+template <class Term>
+float FoldedSum(size_t count, const Term& term) {
+  constexpr size_t kFold = SPEC_NORM_FOLD;
+  const size_t blocks = (count + 4 * kFold - 1) / (4 * kFold);
+  return RowSum(blocks * kFold, [&](size_t folded) {
+    const auto quarter = [&](size_t k) {
+      const size_t i = (folded / kFold * 4 + k) * kFold + folded % kFold;
+      return i < count ? term(i) : 0;
+    };
+    return (quarter(0) + quarter(1)) + (quarter(2) + quarter(3));
+  });
+}
+
 spec_norm Measure(const Rows& x, size_t row, bool is_layer, float epsilon) {
   const size_t cols = x.layout.cols;
   const auto count = static_cast<float>(cols);
@@ -52,12 +65,12 @@ spec_norm Measure(const Rows& x, size_t row, bool is_layer, float epsilon) {
   const auto radicand_at = [&](float scale) {
     norm = {scale, 0, 0, 0};
     const auto distance = [&](size_t j) { return x(row, j) * scale - first * scale; };
-    if (is_layer) norm = spec_norm_centre(scale, first * scale, RowSum(cols, distance), count);
+    if (is_layer) norm = spec_norm_centre(scale, first * scale, FoldedSum(cols, distance), count);
     const auto square = [&](size_t j) {
       const float deviation = spec_norm_deviation(norm, x(row, j));
       return deviation * deviation;
     };
-    return spec_norm_radicand(scale, RowSum(cols, square), count, epsilon);
+    return spec_norm_radicand(scale, FoldedSum(cols, square), count, epsilon);
   };
   float radicand = radicand_at(1);
   if (!spec_norm_in_range(radicand)) {
@@ -153,8 +166,8 @@ void NormBackward(const softhalf_norm_backward_args& args, bool is_layer, const 
       return arriving(row, j) * (weights.present() ? weights(0, j) : 1);
     };
     const auto gn = [&](size_t j) { return g(j) * n(row, j); };
-    const float mean_g = is_layer ? RowSum(cols, g) / static_cast<float>(cols) : 0;
-    const float mean_gn = RowSum(cols, gn) / static_cast<float>(cols);
+    const float mean_g = is_layer ? FoldedSum(cols, g) / static_cast<float>(cols) : 0;
+    const float mean_gn = FoldedSum(cols, gn) / static_cast<float>(cols);
     for (size_t j = 0; j < cols; ++j) {
       const float own = spec_norm_gradient(norm_of(row), g(j), n(row, j), mean_g, mean_gn);
       Write(args.dx, dx, args.flags, row, j, bypassing.present() ? own + bypassing(row, j) : own);
