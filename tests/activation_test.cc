@@ -86,6 +86,9 @@ TEST_P(Activation, Fp32ValuesAndSlopesMeetTheirBounds) {
   Property(20, [](Random& random) {
     Tensor x(Flat(SOFTHALF_FP32, 2000));
     x.Fill([&] { return random.OneIn(10) ? random.Spread(-120, 126) : random.Spread(-4, 6); });
+    // GELU's worst value, at 0.92 of its limit, and worst relative slope, at 0.61.
+    x.Set({0, 0, 0}, 0x1.126e66p-7);
+    x.Set({0, 0, 1}, -0x1.de4d02p-4);
     for (const softhalf_function function : kFunctions) {
       const bool is_gelu = function == SOFTHALF_GELU || function == SOFTHALF_GELU_TANH;
       const Tensor values = Forward(function, x), slopes = Slopes(function, x);

@@ -41,27 +41,43 @@ SOFTHALF_INLINE Strip Trimmed(Strip x, size_t width) {
   return x;
 }
 
+constexpr size_t kFold = SPEC_NORM_FOLD;
+static_assert(kFold % kStrip == 0);
+
+// Folds the four strips from `index` on, of which some may lie past the end of the row.
+template <class Term>
+SOFTHALF_INLINE Strip FoldTail(size_t index, size_t count, const Term& term) {
+  Strip pairs[2] = {SplatStrip(0), SplatStrip(0)};
+  for (size_t k = 0; k < 4 && index < count; ++k, index += kFold) {
+    const size_t width = Min(count - index, kStrip);
+    pairs[k / 2] = pairs[k / 2] + Trimmed(term(index, width), width);
+  }
+  return pairs[0] + pairs[1];
+}
+
 // The folded sum of a row of `count` terms, which term(index, width) gives strip by strip.
 template <class Term>
 SOFTHALF_INLINE float FoldedSum(size_t count, const Term& term) {
-  constexpr size_t kFold = SPEC_NORM_FOLD;
-  static_assert(kFold % kStrip == 0);
-  const auto at = [&](size_t i) SOFTHALF_INLINE_LAMBDA {
-    if (i >= count) return SplatStrip(0);
-    const size_t width = Min(count - i, kStrip);
-    return Trimmed(term(i, width), width);
-  };
   RowSum sum;
-  for (size_t block = 0; block < count; block += 4 * kFold) {
-    for (size_t i = block; i < Min(block + kFold, count); i += kStrip) {
-      Strip folded = SplatStrip(0);
-      for (size_t j = i; j < Min(block + 4 * kFold, count); j += 2 * kFold) {
-        folded = folded + (at(j) + at(j + kFold));
-      }
-      const size_t first_slot = kStrip % SPEC_ROW_LANES == 0 ? 0 : i / kLanes;
-      ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA {
-        sum.Add((first_slot + v) % kSlots, folded.vectors[v]);
-      });
+  const auto add = [&](size_t offset, const Strip& folded) SOFTHALF_INLINE_LAMBDA {
+    const size_t first_slot = kStrip % SPEC_ROW_LANES == 0 ? 0 : offset / kLanes;
+    ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA {
+      sum.Add((first_slot + v) % kSlots, folded.vectors[v]);
+    });
+  };
+  size_t block = 0;
+  for (; !SOFTHALF_COMPACT && count - block >= 4 * kFold; block += 4 * kFold) {
+    for (size_t offset = 0; offset < kFold; offset += kStrip) {
+      const auto at = [&](size_t k) SOFTHALF_INLINE_LAMBDA {
+        return term(block + offset + k * kFold, kStrip);
+      };
+      const Strip pair = at(0) + at(1);
+      add(offset, pair + (at(2) + at(3)));
+    }
+  }
+  for (; block < count; block += 4 * kFold) {
+    for (size_t offset = 0; offset < Min(kFold, count - block); offset += kStrip) {
+      add(offset, FoldTail(block + offset, count, term));
     }
   }
   return sum.Finish();
