@@ -26,17 +26,17 @@ SPEC_FUNCTION double spec_rotary_frequency(double log2_base, double pair, double
   const double r = (halvings - whole) * SPEC_DOUBLE_LN2;
   double growth = 1;
   for (int k = 17; k > 0; --k) growth = 1 + growth * r / k;
-  return 1 / (growth * (double)((spec_u64)1 << whole));
+  return (double)spec_float((spec_u32)(127 - whole) << 23) / growth;
 }
 
 typedef struct {
   float cos, sin;
 } spec_turn;
 
-// For an angle from 0 to 2^33.
+// For an angle from 0 to 2^32.
 SPEC_FUNCTION spec_turn spec_rotary_turn(double angle) {
   const double quarters = angle * SPEC_DOUBLE_TWO_OVER_PI;
-  const spec_u64 whole = (spec_u64)(quarters + 0.5);
+  const spec_u32 whole = (spec_u32)(quarters + 0.5);
   const double r = (quarters - (double)whole) * SPEC_DOUBLE_HALF_PI;
   double cosine = 1, sinc = 1;
   for (int k = 16; k > 0; k -= 2) {
