@@ -1,11 +1,15 @@
 # Compiled once, for the port's oldest CPU.
 set(baseline_sources
+  api/attention.cc check/attention.cc
   api/call.cc api/convert.cc api/cpu.cc api/gemm.cc api/loss_scale.cc api/optimizer.cc
   api/scalar.cc api/scan.cc api/softmax.cc
   check/convert.cc check/gemm.cc check/operands.cc check/optimizer.cc check/softmax.cc)
 
 # Compiled once for each level.
 set(level_sources
+  ops/attention.cc ops/attention_backward.cc ops/attention_blocked.cc ops/attention_chains.cc
+  ops/attention_direct.cc ops/attention_gradients.cc ops/attention_problem.cc
+  ops/attention_strips.cc
   ops/convert.cc ops/cross_entropy.cc ops/gemm.cc ops/gemm_blocked.cc ops/gemm_direct.cc
   ops/gemm_finish.cc ops/optimizer.cc ops/pack_weights.cc ops/scan.cc ops/softmax.cc
   ops/softmax_backward.cc ops/softmax_row.cc simd/memory.cc)

@@ -64,7 +64,9 @@ enum {
   /* Read the gradients first, and return SOFTHALF_NON_FINITE if one is Inf or NaN. */
   SOFTHALF_SKIP_NON_FINITE = 1 << 4,
   /* SGD uses Nesterov momentum. */
-  SOFTHALF_NESTEROV = 1 << 5
+  SOFTHALF_NESTEROV = 1 << 5,
+  /* A query sees no key after its own, where the last query is at the last key. */
+  SOFTHALF_CAUSAL = 1 << 6
 };
 
 /* The version of the linked library, as "major.minor.patch". */

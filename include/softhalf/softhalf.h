@@ -2,6 +2,7 @@
 #ifndef SOFTHALF_SOFTHALF_H_
 #define SOFTHALF_SOFTHALF_H_
 
+#include "softhalf/attention.h"
 #include "softhalf/base.h"
 #include "softhalf/context.h"
 #include "softhalf/convert.h"

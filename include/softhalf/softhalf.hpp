@@ -5,6 +5,7 @@
 #ifndef SOFTHALF_SOFTHALF_HPP_
 #define SOFTHALF_SOFTHALF_HPP_
 
+#include "softhalf/attention.hpp"
 #include "softhalf/context.hpp"
 #include "softhalf/float16.hpp"
 #include "softhalf/softhalf.h"

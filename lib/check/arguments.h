@@ -15,6 +15,12 @@ softhalf_status SoftmaxBackward(const softhalf_softmax_backward_args* args, Oper
 softhalf_status CrossEntropy(const softhalf_cross_entropy_args* args, Operand (&operands)[5]);
 softhalf_status Optimizer(const softhalf_optimizer_args* args, Operand (&operands)[5]);
 
+// The operands point into `covers`: for each softhalf_heads, matrices that cover its elements.
+softhalf_status Attention(const softhalf_attention_args* args, Operand (&operands)[7],
+                          softhalf_layout (&covers)[6]);
+softhalf_status AttentionBackward(const softhalf_attention_backward_args* args,
+                                  Operand (&operands)[12], softhalf_layout (&covers)[11]);
+
 // The B of softhalf_pack, and the bytes of its packed form.
 softhalf_status Weights(const softhalf_layout* layout, Operand* operand, size_t* packed_bytes);
 

@@ -7,6 +7,17 @@
 
 namespace softhalf {
 
+struct AttentionInputs {
+  const void *q, *k, *v, *bias, *mask;
+};
+
+struct AttentionBackwardBuffers {
+  const void* y;
+  const float* statistics;
+  const void* dy;
+  void *dq, *dk, *dv, *dbias;
+};
+
 struct GemmBuffers {
   const void *a, *b, *bias;
   void* c;
@@ -50,6 +61,13 @@ static inline int64_t IndexAt(softhalf_dtype dtype, const void* indices, size_t 
 // The workspace functions return the best number of bytes.
 #define SOFTHALF_DECLARE_OPERATIONS(level, unused)                                                \
   namespace level {                                                                               \
+  void Attention(const softhalf_context&, const softhalf_attention_args&, const AttentionInputs&, \
+                 void* y, float* statistics);                                                     \
+  softhalf_workspace_size AttentionWorkspace(const softhalf_attention_args&, size_t threads);     \
+  void AttentionBackward(const softhalf_context&, const softhalf_attention_backward_args&,        \
+                         const AttentionInputs&, const AttentionBackwardBuffers&);                \
+  softhalf_workspace_size AttentionBackwardWorkspace(const softhalf_attention_backward_args&,     \
+                                                     size_t threads);                             \
   void Convert(const softhalf_context&, const softhalf_convert_args&, const void* source,         \
                void* destination);                                                                \
   void Gemm(const softhalf_context&, const softhalf_gemm_args&, const GemmBuffers&);              \

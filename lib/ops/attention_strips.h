@@ -1,0 +1,106 @@
+// The steps of attention on strips of queries, for the blocked forward pass and the backward one.
+//
+// Each lane is a query, and each row of a strip is a key or a column of the head. So a sum over
+// keys is a chain of vector adds, nothing is reduced across lanes, and K and V are never
+// transposed. Lanes past the last query hold arbitrary numbers.
+#ifndef SOFTHALF_OPS_ATTENTION_STRIPS_H_
+#define SOFTHALF_OPS_ATTENTION_STRIPS_H_
+
+#include "ops/attention_chains.h"
+#include "ops/attention_problem.h"
+
+namespace softhalf::SOFTHALF_LEVEL::attention {
+
+constexpr size_t kStripVectors = kStrip / kLanes;
+
+// Keys are widened this many at a time, so that they stay in the first-level cache.
+constexpr size_t kChunkKeys = RoundUp(48, Tile::kRows);
+
+// One strip after another, each of `rows` rows: the transpose of a block of queries.
+struct Strips {
+  // The one that starts `offset` queries into the block.
+  SOFTHALF_INLINE Strip At(size_t offset) const { return {data + offset * rows, kStrip}; }
+
+  float* data;
+  size_t rows;
+};
+
+void TransposeToStrips(const InputRows& from, Range queries, const Strips& to);
+
+// Writes a strip's lanes to the rows `queries`.
+void StoreTransposed(Strip from, Range queries, bool flush_tiny, const OutputRows& to);
+
+// Widens rows, and pads them with +0 to whole vectors. Returns whether all their values are finite.
+bool WidenRows(const InputRows& from, Range rows, Strip to);
+
+constexpr Terms TermsOf(softhalf_dtype a, softhalf_dtype b) {
+  return ProductsAreExact(a, b) ? Terms::kExact : Terms::kRounded;
+}
+
+// For products of `dtype` values and weights that were shortened for them.
+constexpr Terms WeightedTerms(softhalf_dtype dtype, bool all_finite, Terms otherwise) {
+  if (!all_finite) return otherwise;
+  return dtype == SOFTHALF_FP32 ? Terms::kRounded : Terms::kExact;
+}
+
+// A strip of queries and some keys.
+struct Patch {
+  Range queries, keys;
+};
+
+// Writes a row of logits for each key, from the widened keys and the transposed queries. `spare` is
+// a strip's worth of memory for each key, if there is a bias.
+void ComputeLogits(const Head& head, const Patch& patch, Strip k, Strip q, float* spare,
+                   Strip logits);
+
+// Calls body(row, lane) for the first lane of each vector in a strip.
+template <class Body>
+SOFTHALF_INLINE void ForEachInStrip(size_t rows, const Body& body) {
+  for (size_t row = 0; row < rows; ++row) {
+    SOFTHALF_UNROLL
+    for (size_t v = 0; v < kStripVectors; ++v) body(row, v * kLanes);
+  }
+}
+
+// Replaces each vector x of a strip by change(x, row, lane).
+template <class Change>
+SOFTHALF_INLINE void UpdateStrip(Strip strip, size_t rows, const Change& change) {
+  ForEachInStrip(rows, [&](size_t row, size_t lane) SOFTHALF_INLINE_LAMBDA {
+    float* const at = strip.Row(row) + lane;
+    StoreFloats(change(LoadFloats(at), row, lane), at);
+  });
+}
+
+// A value for each query of a strip, held in registers.
+class PerQuery {
+ public:
+  SOFTHALF_INLINE explicit PerQuery(const float* from) {
+    ForEachInStrip(1, [&](size_t, size_t lane)
+                          SOFTHALF_INLINE_LAMBDA { (*this)[lane] = LoadFloats(from + lane); });
+  }
+  SOFTHALF_INLINE Floats& operator[](size_t lane) { return vectors_[lane / kLanes]; }
+  SOFTHALF_INLINE void Save(float* to) {
+    ForEachInStrip(1, [&](size_t, size_t lane)
+                          SOFTHALF_INLINE_LAMBDA { StoreFloats((*this)[lane], to + lane); });
+  }
+
+ private:
+  Floats vectors_[kStripVectors];
+};
+
+// Calls body(offset, patch) for each strip of a block that sees some of `keys`. `offset` counts
+// queries from the start of the block, and the patch ends with the last key that the strip sees.
+template <class Body>
+SOFTHALF_INLINE void ForEachPatch(const Head& head, Range block, Range keys, const Body& body) {
+  ForEachPiece(block, kStrip, [&](Range queries) SOFTHALF_INLINE_LAMBDA {
+    const Range seen = Within(keys, head.KeysFor(queries.end - 1));
+    if (Count(seen) > 0) body(queries.begin - block.begin, Patch{queries, seen});
+  });
+}
+
+// The queries in a block: whole strips, about `most`, and few enough to give each task a block.
+size_t BlockQueries(const Problem& problem, size_t most, size_t tasks);
+
+}  // namespace softhalf::SOFTHALF_LEVEL::attention
+
+#endif  // SOFTHALF_OPS_ATTENTION_STRIPS_H_
