@@ -7,6 +7,13 @@
 
 namespace reference {
 
+void Attention(const softhalf_attention_args& args, const void* q, const void* k, const void* v,
+               const void* bias, const void* mask, void* y, float* statistics);
+void AttentionBackward(const softhalf_attention_backward_args& args, const void* q, const void* k,
+                       const void* v, const void* bias, const void* mask, const void* y,
+                       const float* statistics, const void* dy, void* dq, void* dk, void* dv,
+                       void* dbias);
+
 // Among bf16, fp16 and fp32.
 void Convert(const softhalf_convert_args& args, const void* source, void* destination);
 
