@@ -1,6 +1,7 @@
 // The forward path for few queries, or little scratch.
 //
-// It takes one query at a time, in a bundle of the heads that share a head of K and V.
+// It takes one query at a time, in a bundle of heads that go through the keys together. That reads
+// a cache once for all heads of a group, and in address order if its heads lie side by side.
 #include "ops/attention_forward.h"
 #include "simd/cache_sweeps.h"
 #include "simd/sums.h"
@@ -8,34 +9,48 @@
 namespace softhalf::SOFTHALF_LEVEL::attention {
 namespace {
 
-constexpr size_t kBundleHeads = SOFTHALF_COMPACT ? 1 : 4;
-// A chunk of V stays in the first-level cache while the heads of a bundle take turns on it.
-constexpr size_t kChunkKeys = 64;
+// Each head of a bundle is described on the stack.
+constexpr size_t kBundleHeads = SOFTHALF_COMPACT || port::kTuning.stack_floats < 1024 ? 1 : 16;
+// The heads of a group that share the widening of K and V.
+constexpr size_t kTeamHeads = Min(kBundleHeads, 4);
+// Each chunk is prefetched while the last is in use.
+constexpr size_t kChunkKeys = kPrefetchRows;
 constexpr size_t kLeastChunkKeys = 16;
 
 static_assert(kLeastChunkKeys % kKeysAtOnce == 0);
 
-using DotKernel = void (*)(const CacheRows&, const float*, float*, size_t);
-using ValueKernel = void (*)(const CacheRows&, const float*, size_t, float*);
+struct Team {
+  size_t heads;
+  void (*dot_keys)(const CacheRows&, const float*, float*, size_t);
+  void (*add_weighted_rows)(const CacheRows&, const WeightedSums&);
+};
 
-template <size_t kHeads>
-DotKernel ChooseDotKernel(const Problem& problem) {
-  const bool exact = ProductsAreExact(problem.q.dtype, problem.k.dtype);
-  switch (problem.k.dtype) {
-    case SOFTHALF_BF16:
-      return exact ? DotKeys<SOFTHALF_BF16, kHasFma, kHeads>
-                   : DotKeys<SOFTHALF_BF16, false, kHeads>;
-    case SOFTHALF_FP16:
-      return exact ? DotKeys<SOFTHALF_FP16, kHasFma, kHeads>
-                   : DotKeys<SOFTHALF_FP16, false, kHeads>;
-    default:
-      return DotKeys<SOFTHALF_FP32, false, kHeads>;
-  }
+// Calls choose(constant) for a run-time dtype.
+template <class Choose>
+auto ForDtype(softhalf_dtype dtype, const Choose& choose) {
+  if (dtype == SOFTHALF_BF16) return choose(Constant<SOFTHALF_BF16>());
+  if (dtype == SOFTHALF_FP16) return choose(Constant<SOFTHALF_FP16>());
+  return choose(Constant<SOFTHALF_FP32>());
 }
 
-ValueKernel ChooseValueKernel(softhalf_dtype dtype) {
-  if (dtype == SOFTHALF_FP32) return AddWeightedRows<SOFTHALF_FP32>;
-  return dtype == SOFTHALF_BF16 ? AddWeightedRows<SOFTHALF_BF16> : AddWeightedRows<SOFTHALF_FP16>;
+// The largest team of at most `heads`.
+template <size_t kHeads = kTeamHeads>
+Team ChooseTeam(const Problem& problem, size_t heads) {
+  if constexpr (kHeads > 1) {
+    if (heads < kHeads) return ChooseTeam<kHeads / 2>(problem, heads);
+  }
+  const auto dot_keys = [&](auto dtype) {
+    constexpr softhalf_dtype kDtype = decltype(dtype)();
+    return problem.q.dtype == SOFTHALF_FP32
+               ? &DotKeys<kDtype, false, kHeads>
+               : &DotKeys<kDtype, (kHasFma && kDtype != SOFTHALF_FP32), kHeads>;
+  };
+  const auto add_weighted_rows = [](auto dtype) {
+    constexpr softhalf_dtype kDtype = decltype(dtype)();
+    return &AddWeightedRows<kDtype, kHeads>;
+  };
+  return {kHeads, ForDtype(problem.k.dtype, dot_keys),
+          ForDtype(problem.v.dtype, add_weighted_rows)};
 }
 
 CacheRows ChunkOf(const InputRows& rows, Range chunk) {
@@ -55,17 +70,22 @@ struct Arrays {
   float *q, *totals, *logits;
 };
 
+// How many consecutive query heads read the same part of memory.
+size_t Neighbours(const Problem& problem) {
+  return problem.k.head_stride < problem.k.row_stride ? problem.q.heads : problem.group;
+}
+
 Slots MakePlan(const Problem& problem, size_t tasks, size_t floats) {
-  const auto fits = [&](size_t chunk, size_t heads) {
-    return FloatsFor<Arrays>(problem, Slots{1, chunk, heads}) <= floats;
-  };
-  const size_t bundles =
-      problem.KeyHeads() * DivideUp(problem.group, kBundleHeads) * problem.q.rows;
-  const bool bundled = problem.group > 1 && 2 * bundles >= tasks && fits(kChunkKeys, kBundleHeads);
-  const size_t heads = bundled ? kBundleHeads : 1;
-  const size_t chunk = fits(kChunkKeys, heads) ? kChunkKeys : kLeastChunkKeys;
+  const size_t keys = problem.k.rows;
+  const auto fits = [&](const Slots& slots) { return FloatsFor<Arrays>(problem, slots) <= floats; };
+  size_t heads = Min(Min(Neighbours(problem), kBundleHeads),
+                     Max(problem.QueryHeads() * problem.q.rows / tasks, 1));
+  // A bundle is not worth computing logits twice.
+  const size_t all_slots = Max(DivideUp(Min(keys, floats), kChunkKeys), 1);
+  while (heads > 1 && !fits({all_slots, kChunkKeys, heads})) heads /= 2;
+  const size_t chunk = fits({1, kChunkKeys, heads}) ? kChunkKeys : kLeastChunkKeys;
   const size_t fixed = FloatsFor<Arrays>(problem, Slots{0, chunk, heads});
-  return Slots::Fitting(problem.k.rows, chunk, heads, floats - fixed);
+  return Slots::Fitting(keys, chunk, heads, floats - fixed);
 }
 
 // Turns one head's dots into logits, padded with -Inf to whole vectors. Returns the new peak.
@@ -97,13 +117,12 @@ float Weigh(float* z, size_t keys, float peak, float room, float sum) {
   return sum;
 }
 
-// One query in `count` consecutive heads of a group.
+// One query in `count` consecutive heads.
 class Bundle {
  public:
   Bundle(const ForwardTask& task, const Slots& slots, const Arrays& arrays, HeadIndex first,
          size_t count, size_t query)
       : task_(task), slots_(slots), arrays_(arrays), first_(first), count_(count), query_(query) {
-    FillFloats(arrays.q, slots.rows * arrays.q_stride, 0);
     FillFloats(arrays.totals, count * arrays.totals_stride, 0);
     for (size_t i = 0; i < count; ++i) {
       const Head& head = heads_[i] = Head(task.problem, IndexOf(i));
@@ -126,24 +145,41 @@ class Bundle {
  private:
   HeadIndex IndexOf(size_t i) const { return {first_.sequence, first_.head + i}; }
 
-  void Score(Range chunk) {
-    float* const logits = arrays_.logits + slots_.OffsetOf(chunk, keys_);
-    const DotKernel kernel = count_ == 1 ? ChooseDotKernel<1>(task_.problem)
-                                         : ChooseDotKernel<kBundleHeads>(task_.problem);
-    kernel(ChunkOf(heads_[0].k, chunk), arrays_.q, logits, slots_.chunk);
-    for (size_t i = 0; i < count_; ++i) {
-      peaks_[i] = FinishLogits(heads_[i], query_, chunk, peaks_[i], logits + i * slots_.chunk);
+  // Calls body(first, team) for teams that make up the bundle.
+  template <class Body>
+  void ForEachTeam(const Body& body) const {
+    const Problem& problem = task_.problem;
+    size_t left_in_group = problem.group - first_.head % problem.group;
+    for (size_t i = 0; i < count_;) {
+      const Team team = ChooseTeam(problem, Min(left_in_group, count_ - i));
+      body(i, team);
+      i += team.heads;
+      left_in_group = left_in_group > team.heads ? left_in_group - team.heads : problem.group;
     }
   }
 
+  void Score(Range chunk) {
+    float* const logits = arrays_.logits + slots_.OffsetOf(chunk, keys_);
+    ForEachTeam([&](size_t first, const Team& team) {
+      team.dot_keys(ChunkOf(heads_[first].k, chunk), arrays_.q + first * arrays_.q_stride,
+                    logits + first * slots_.chunk, slots_.chunk);
+      for (size_t i = first; i < first + team.heads; ++i) {
+        peaks_[i] = FinishLogits(heads_[i], query_, chunk, peaks_[i], logits + i * slots_.chunk);
+      }
+    });
+  }
+
   void AddValues(Range chunk) {
-    const InputRows& v = heads_[0].v;
-    float* weights = arrays_.logits + slots_.OffsetOf(chunk, keys_);
-    for (size_t i = 0; i < count_; ++i, weights += slots_.chunk) {
-      sums_[i] = Weigh(weights, Count(chunk), peaks_[i], RoomFor(v.dtype), sums_[i]);
-      ChooseValueKernel(v.dtype)(ChunkOf(v, chunk), weights, 0,
-                                 arrays_.totals + i * arrays_.totals_stride);
-    }
+    float* const logits = arrays_.logits + slots_.OffsetOf(chunk, keys_);
+    const float room = RoomFor(task_.problem.v.dtype);
+    ForEachTeam([&](size_t first, const Team& team) {
+      for (size_t i = first; i < first + team.heads; ++i) {
+        sums_[i] = Weigh(logits + i * slots_.chunk, Count(chunk), peaks_[i], room, sums_[i]);
+      }
+      team.add_weighted_rows(ChunkOf(heads_[first].v, chunk),
+                             {logits + first * slots_.chunk, slots_.chunk,
+                              arrays_.totals + first * arrays_.totals_stride});
+    });
   }
 
   void Finish(size_t i) const {
@@ -174,15 +210,15 @@ void AttendDirect(const ForwardTask& task) {
   const Slots slots = MakePlan(problem, task.tasks, task.scratch.floats);
   Arena arena(task.scratch.data);
   const Arrays arrays(problem, slots, arena);
-  const size_t per_group = DivideUp(problem.group, slots.rows);
-  SharePieces(problem.KeyHeads() * per_group, problem.q.rows, 1, task.tasks, task.task,
-              [&](size_t bundle, Range query) {
-                const size_t member = bundle % per_group * slots.rows;
-                const HeadIndex first =
-                    problem.QueryHead(bundle / per_group * problem.group + member);
-                const size_t count = Min(problem.group - member, slots.rows);
-                Bundle(task, slots, arrays, first, count, query.begin).Run();
-              });
+  const size_t neighbours = Neighbours(problem);
+  const size_t bundles = DivideUp(neighbours, slots.rows);
+  const auto attend = [&](size_t bundle, Range query) {
+    const Range heads = Share(neighbours, bundles, bundle % bundles);
+    const HeadIndex first = problem.QueryHead(bundle / bundles * neighbours + heads.begin);
+    Bundle(task, slots, arrays, first, Count(heads), query.begin).Run();
+  };
+  SharePieces(problem.QueryHeads() / neighbours * bundles, problem.q.rows, 1, task.tasks, task.task,
+              attend);
 }
 
 size_t DirectScratchFloats(const Problem& problem, size_t tasks) {

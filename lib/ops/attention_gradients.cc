@@ -141,13 +141,11 @@ void GradientBlock::AddToKeys(const KeyTotals& totals) const {
 }
 
 void GradientBlock::AddToBias(Strip totals) const {
-  for (size_t i = first_seeing_; i < Count(queries_); ++i) {
-    float* const row = totals.Row(i);
-    ForEachVector(Count(chunk_), [&](size_t j, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-      const Floats dz = Load(SOFTHALF_FP32, arrays_.dz.data + i, j, lanes, arrays_.dz.stride);
-      Store(SOFTHALF_FP32, Load(SOFTHALF_FP32, row, j, lanes) + dz, row, j, lanes);
-    });
-  }
+  ForEachLane(arrays_.dz, Count(chunk_), {first_seeing_, Count(queries_)},
+              [&](size_t query, size_t key, size_t lanes, Floats dz) SOFTHALF_INLINE_LAMBDA {
+                float* const row = totals.Row(query);
+                Store(SOFTHALF_FP32, Load(SOFTHALF_FP32, row, key, lanes) + dz, row, key, lanes);
+              });
 }
 
 void GradientBlock::StoreQueries() const {

@@ -124,10 +124,6 @@ constexpr float RoomFor(softhalf_dtype dtype) {
   return dtype == SOFTHALF_BF16 ? SPEC_ROOM_FOR_BF16 : SPEC_ROOM_FOR_FP16;
 }
 
-constexpr bool ProductsAreExact(softhalf_dtype a, softhalf_dtype b) {
-  return a != SOFTHALF_FP32 && b != SOFTHALF_FP32;
-}
-
 // Cuts a task's scratch into aligned arrays. Without memory it only measures them.
 class Arena {
  public:

@@ -46,17 +46,10 @@ void TransposeToStrips(const InputRows& from, Range queries, const Strips& to) {
 void StoreTransposed(Strip from, Range queries, bool flush_tiny, const OutputRows& to) {
   const uint32_t tiny = flush_tiny ? SPEC_TINY_RESULT : 0;
   const auto store = [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
-    ForEachVector(to.cols, [&](size_t col, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-      const Lines lines(At(SOFTHALF_FP32, from.Row(col), 0), from.stride * sizeof(float), lanes);
-      for (size_t lane = 0; lane < Count(queries); lane += TransposeStep(SOFTHALF_FP32)) {
-        ForEachTransposed<SOFTHALF_FP32>(lines, lane,
-                                         [&](size_t i, Floats x) SOFTHALF_INLINE_LAMBDA {
-                                           const size_t query = queries.begin + lane + i;
-                                           if (query < queries.end)
-                                             Store(dtype, Cut(x, tiny), to.Row(query), col, lanes);
-                                         });
-      }
-    });
+    ForEachLane(from, to.cols, {0, Count(queries)},
+                [&](size_t lane, size_t col, size_t count, Floats x) SOFTHALF_INLINE_LAMBDA {
+                  Store(dtype, Cut(x, tiny), to.Row(queries.begin + lane), col, count);
+                });
   };
   WithDtypes(store, to.dtype);
 }

@@ -8,6 +8,7 @@
 
 #include "ops/attention_chains.h"
 #include "ops/attention_problem.h"
+#include "simd/transpose.h"
 
 namespace softhalf::SOFTHALF_LEVEL::attention {
 
@@ -34,7 +35,7 @@ void StoreTransposed(Strip from, Range queries, bool flush_tiny, const OutputRow
 bool WidenRows(const InputRows& from, Range rows, Strip to);
 
 constexpr Terms TermsOf(softhalf_dtype a, softhalf_dtype b) {
-  return ProductsAreExact(a, b) ? Terms::kExact : Terms::kRounded;
+  return a != SOFTHALF_FP32 && b != SOFTHALF_FP32 ? Terms::kExact : Terms::kRounded;
 }
 
 // For products of `dtype` values and weights that were shortened for them.
@@ -68,6 +69,20 @@ SOFTHALF_INLINE void UpdateStrip(Strip strip, size_t rows, const Change& change)
   ForEachInStrip(rows, [&](size_t row, size_t lane) SOFTHALF_INLINE_LAMBDA {
     float* const at = strip.Row(row) + lane;
     StoreFloats(change(LoadFloats(at), row, lane), at);
+  });
+}
+
+// Reads strips across: calls body(lane, row, count, x) with `count` of a lane's values from `row`
+// on. For each row, the lanes come in order. They start at the edge of a strip.
+template <class Body>
+SOFTHALF_INLINE void ForEachLane(Strip from, size_t rows, Range lanes, const Body& body) {
+  ForEachVector(rows, [&](size_t row, size_t count) SOFTHALF_INLINE_LAMBDA {
+    const Lines lines(At(SOFTHALF_FP32, from.Row(row), 0), from.stride * sizeof(float), count);
+    for (size_t lane = lanes.begin; lane < lanes.end; lane += TransposeStep(SOFTHALF_FP32)) {
+      ForEachTransposed<SOFTHALF_FP32>(lines, lane, [&](size_t i, Floats x) SOFTHALF_INLINE_LAMBDA {
+        if (lane + i < lanes.end) body(lane + i, row, count, x);
+      });
+    }
   });
 }
 

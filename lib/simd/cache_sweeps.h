@@ -13,8 +13,35 @@ struct CacheRows {
   size_t count, cols;
 };
 
-// The rows of a cache may be far apart, where no hardware prefetcher follows.
+// The kernels hop between rows and columns, which no hardware prefetcher follows. So they prefetch
+// this many rows ahead, at the pace at which they read.
 constexpr size_t kPrefetchRows = 32;
+
+// Prefetches whole rows in address order, from kPrefetchRows after `row` on.
+class RowPrefetcher {
+ public:
+  SOFTHALF_INLINE RowPrefetcher(const char* row, size_t pitch, size_t row_bytes)
+      : row_(row), pitch_(pitch), row_bytes_(row_bytes), start_(kPrefetchRows * pitch) {}
+
+  template <size_t kBytes>
+  SOFTHALF_INLINE void Advance() {
+    constexpr size_t kPace = Min(kBytes, kCacheLine);
+    SOFTHALF_UNROLL
+    for (size_t done = 0; done < kBytes; done += kPace) {
+      Prefetch(row_, start_ + byte_);
+      byte_ += kPace;
+      if (byte_ >= row_bytes_) {
+        byte_ = 0;
+        start_ += pitch_;
+      }
+    }
+  }
+
+ private:
+  const char* row_;
+  size_t pitch_, row_bytes_, start_;
+  size_t byte_ = 0;
+};
 
 // DotKeys writes its dots in whole multiples of this.
 constexpr size_t kKeysAtOnce = 2 * kLanes;
@@ -26,7 +53,6 @@ void DotKeys(const CacheRows& rows, const float* q, float* dots, size_t stride) 
   // A lone query takes two vectors of keys, to hide the latency of adding.
   constexpr size_t kGroups = kQueries == 1 ? 2 : 1;
   constexpr size_t kStep = TransposeStep(kDtype);
-  constexpr size_t kLineStep = kCacheLine / SizeOf(kDtype);
   const CacheRows k = rows;
   const size_t q_stride = RoundUp(k.cols, kLanes);
   for (size_t key = 0; key < k.count; key += kGroups * kLanes) {
@@ -34,6 +60,7 @@ void DotKeys(const CacheRows& rows, const float* q, float* dots, size_t stride) 
       return Lines(k.first + first * k.pitch, k.pitch, k.count - first);
     };
     const Lines lines[2] = {lines_from(key), lines_from(Min(key + kLanes, k.count - 1))};
+    RowPrefetcher ahead(lines[0].start[0], k.pitch, k.cols * SizeOf(kDtype));
     Floats sums[kGroups * kQueries];
     SOFTHALF_UNROLL
     for (Floats& sum : sums) sum = Zeros();
@@ -48,12 +75,7 @@ void DotKeys(const CacheRows& rows, const float* q, float* dots, size_t stride) 
     for (; col + kStep <= k.cols; col += kStep) {
       SOFTHALF_UNROLL
       for (size_t group = 0; group < kGroups; ++group) {
-        if (col % kLineStep == 0) {
-          SOFTHALF_UNROLL
-          for (const char* line : lines[group].start) {
-            Prefetch(line, kPrefetchRows * k.pitch + col * SizeOf(kDtype));
-          }
-        }
+        ahead.template Advance<kStep * kLanes * SizeOf(kDtype)>();
         ForEachTransposed<kDtype>(lines[group], col,
                                   [&](size_t i, Floats column)
                                       SOFTHALF_INLINE_LAMBDA { add(group, col + i, column); });
@@ -75,45 +97,72 @@ void DotKeys(const CacheRows& rows, const float* q, float* dots, size_t stride) 
   }
 }
 
-// For kVectors vectors of columns from `col` on, each of `lanes` lanes.
-template <softhalf_dtype kDtype, size_t kVectors>
-SOFTHALF_INLINE void AddWeightedColumns(const CacheRows& v, const float* weights, size_t col,
-                                        size_t lanes, float* totals) {
-  constexpr size_t kBytes = kVectors * kLanes * SizeOf(kDtype);
-  Floats sums[kVectors];
-  SOFTHALF_UNROLL
-  for (size_t i = 0; i < kVectors; ++i) sums[i] = LoadFloats(totals + col + i * kLanes);
+// Rows of weights for some queries, and their totals, whose rows are padded to whole vectors.
+struct WeightedSums {
+  const float* weights;
+  size_t stride;
+  float* totals;
+};
+
+// For kVectors vectors of columns from `col` on, each of `lanes` lanes. Unless kSkipsZeros, it
+// returns false with nothing done if a sum is NaN, since a weight of 0 may have met Inf or NaN.
+template <softhalf_dtype kDtype, size_t kQueries, size_t kVectors, bool kSkipsZeros>
+SOFTHALF_INLINE bool AddWeightedColumns(const CacheRows& v, const WeightedSums& job, size_t col,
+                                        size_t lanes, RowPrefetcher& ahead) {
+  Floats sums[kQueries][kVectors];
+  const auto for_each_sum = [&](const auto& body) SOFTHALF_INLINE_LAMBDA {
+    SOFTHALF_UNROLL
+    for (size_t i = 0; i < kQueries; ++i) {
+      SOFTHALF_UNROLL
+      for (size_t j = 0; j < kVectors; ++j) body(sums[i][j], i, j * kLanes);
+    }
+  };
+  const auto total = [&](size_t i, size_t j) SOFTHALF_INLINE_LAMBDA {
+    return job.totals + i * RoundUp(v.cols, kLanes) + col + j;
+  };
+  for_each_sum([&](Floats& sum, size_t i, size_t j)
+                   SOFTHALF_INLINE_LAMBDA { sum = LoadFloats(total(i, j)); });
   for (size_t key = 0; key < v.count; ++key) {
     const char* const row = At(kDtype, v.first + key * v.pitch, col);
-    SOFTHALF_UNROLL
-    for (size_t byte = 0; byte < kBytes; byte += kCacheLine) {
-      Prefetch(row, kPrefetchRows * v.pitch + byte);
-    }
-    if (spec_bits(weights[key]) == 0) continue;
-    const Floats weight = Splat(weights[key]);
-    SOFTHALF_UNROLL
-    for (size_t i = 0; i < kVectors; ++i) {
-      sums[i] = AddProduct < kDtype !=
-                SOFTHALF_FP32 > (sums[i], weight, Load(kDtype, row, i * kLanes, lanes));
-    }
+    if (!kSkipsZeros) ahead.Advance<kVectors * kLanes * SizeOf(kDtype)>();
+    for_each_sum([&](Floats& sum, size_t i, size_t j) SOFTHALF_INLINE_LAMBDA {
+      const float weight = job.weights[i * job.stride + key];
+      if (kSkipsZeros && spec_bits(weight) == 0) return;
+      sum =
+          AddProduct < kDtype != SOFTHALF_FP32 > (sum, Splat(weight), Load(kDtype, row, j, lanes));
+    });
   }
-  SOFTHALF_UNROLL
-  for (size_t i = 0; i < kVectors; ++i) StoreFloats(sums[i], totals + col + i * kLanes);
+  Floats all = Zeros();
+  for_each_sum([&](Floats& sum, size_t, size_t) SOFTHALF_INLINE_LAMBDA { all = all + sum; });
+  if (!kSkipsZeros && !hn::AllFalse(FloatTag(), hn::IsNaN(all))) return false;
+  for_each_sum([&](Floats& sum, size_t i, size_t j)
+                   SOFTHALF_INLINE_LAMBDA { StoreFloats(sum, total(i, j)); });
+  return true;
 }
 
-// Goes on with the chains of weight * v in `totals`, from column `col` on. Each lane is a column.
-// The weights are shortened for kDtype, and a row whose weight is +0 is not read.
-template <softhalf_dtype kDtype, size_t kVectors = SOFTHALF_COMPACT ? 1 : 8>
-void AddWeightedRows(const CacheRows& rows, const float* weights, size_t col, float* totals) {
+// Goes on with the chains of weight * v. Each lane is a column. The weights are shortened for
+// kDtype, and those that are +0 leave their row out.
+template <softhalf_dtype kDtype, size_t kQueries>
+void AddWeightedRows(const CacheRows& rows, const WeightedSums& sums) {
+  // Enough for eight sums to hide the latency of adding.
+  constexpr size_t kVectors = 8 / kQueries;
   const CacheRows v = rows;
-  for (; col + kVectors * kLanes <= v.cols; col += kVectors * kLanes) {
-    AddWeightedColumns<kDtype, kVectors>(v, weights, col, kLanes, totals);
+  const WeightedSums job = sums;
+  RowPrefetcher ahead(v.first, v.pitch, v.cols * SizeOf(kDtype));
+  size_t col = 0;
+  const auto sweep = [&](auto vectors) SOFTHALF_INLINE_LAMBDA {
+    constexpr size_t kCount = decltype(vectors)();
+    while (col + kCount * kLanes <= v.cols &&
+           AddWeightedColumns<kDtype, kQueries, kCount, false>(v, job, col, kLanes, ahead)) {
+      col += kCount * kLanes;
+    }
+  };
+  if constexpr (!SOFTHALF_COMPACT) {
+    sweep(Constant<kVectors>());
+    sweep(Constant<kVectors / 2>());
   }
-  if (col == v.cols) return;
-  if constexpr (kVectors > 1) {
-    AddWeightedRows<kDtype, kVectors / 2>(rows, weights, col, totals);
-  } else if constexpr (kLanes > 1) {
-    AddWeightedColumns<kDtype, 1>(v, weights, col, v.cols - col, totals);
+  for (; col < v.cols; col += kLanes) {
+    AddWeightedColumns<kDtype, kQueries, 1, true>(v, job, col, Min(v.cols - col, kLanes), ahead);
   }
 }
 
