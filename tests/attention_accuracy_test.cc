@@ -200,8 +200,16 @@ TEST_P(AttentionAccuracy, BackwardMatchesFiniteDifferences) {
     problem.y.dtype = SOFTHALF_FP32;
     const AttentionResults results = problem.Run(random);
     Exact exact(problem);
-    Gradients sizes(exact, Doubles(results.y), true);
+    // Slopes belong to the exact y, and the error of the computed one scales with sum |p * v|.
+    Doubles y_sizes(problem.y);
+    exact.ForEachPair([&](const Pair& pair) {
+      for (size_t i = 0; i < exact.value_width; ++i) {
+        (&y_sizes[pair.query])[i] += pair.p * std::abs((&exact.v[pair.key])[i]);
+      }
+    });
+    Gradients sizes(exact, y_sizes, true);
     const auto expect = [&](const Heads& actual, Doubles& input, Doubles& size) {
+      if (HasFatalFailure()) return;
       ForEachPlace(actual.layout(), [&](const Place& at) {
         constexpr double kStep = 1e-5;
         const double original = input[at];
