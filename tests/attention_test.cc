@@ -66,6 +66,15 @@ TEST_P(Attention, MatchesTheReference) {
   });
 }
 
+// Decoding takes several heads at a time, and such a bundle may start or end within a group.
+TEST_P(Attention, MatchesTheReferenceForOneQueryInManyHeads) {
+  Property(30, [](Random& random) {
+    const AttentionProblem problem = RandomAttention(
+        random, {1, random.Between(3, 7), random.Between(3, 9), 1, random.Between(1, 70), 9, 9});
+    EXPECT_TRUE(problem.Run(random).SameAs(Reference(problem)));
+  });
+}
+
 // Too large for the reference, and large enough that logits and totals outgrow small workspaces.
 TEST_P(Attention, ThreadsAndWorkspaceChangeNoBit) {
   Property(12, [](Random& random) {
