@@ -1,27 +1,25 @@
 # Compiled once, for the port's oldest CPU.
 set(baseline_sources
-  api/call.cc api/convert.cc api/cpu.cc api/gemm.cc api/loss_scale.cc api/optimizer.cc
+  api/activation.cc api/attention.cc api/call.cc api/convert.cc api/cpu.cc api/elementwise.cc
+  api/embedding.cc api/gemm.cc api/loss_scale.cc api/norm.cc api/optimizer.cc api/rotary.cc
   api/scalar.cc api/scan.cc api/softmax.cc
-  check/convert.cc check/gemm.cc check/operands.cc check/optimizer.cc check/softmax.cc)
+  check/attention.cc check/convert.cc check/gemm.cc check/layers.cc check/operands.cc
+  check/optimizer.cc check/softmax.cc)
 
 # Compiled once for each level.
 set(level_sources
-  ops/convert.cc ops/cross_entropy.cc ops/gemm.cc ops/gemm_finish.cc ops/optimizer.cc
-  ops/pack_weights.cc ops/scan.cc ops/softmax.cc ops/softmax_backward.cc ops/softmax_row.cc
-  simd/memory.cc)
+  ops/activation.cc ops/attention.cc ops/attention_backward.cc ops/attention_blocked.cc
+  ops/attention_chains.cc ops/attention_direct.cc ops/attention_gradients.cc
+  ops/attention_problem.cc ops/attention_strips.cc ops/convert.cc ops/cross_entropy.cc
+  ops/elementwise.cc ops/embedding.cc ops/gemm.cc ops/gemm_finish.cc ops/norm.cc
+  ops/norm_backward.cc ops/optimizer.cc ops/pack_weights.cc ops/rotary.cc ops/scan.cc
+  ops/softmax.cc ops/softmax_backward.cc ops/softmax_row.cc ops/sums.cc simd/memory.cc)
 if(SOFTHALF_PORT_COMPACT)
   list(APPEND level_sources ops/gemm_compact.cc)
   list(APPEND SOFTHALF_PORT_DEFINITIONS SOFTHALF_COMPACT=1)
 else()
   list(APPEND level_sources ops/gemm_blocked.cc ops/gemm_direct.cc)
 endif()
-
-# The layers of a transformer other than attention.
-list(APPEND baseline_sources
-  api/activation.cc api/elementwise.cc api/embedding.cc api/norm.cc api/rotary.cc check/layers.cc)
-list(APPEND level_sources
-  ops/activation.cc ops/elementwise.cc ops/embedding.cc ops/norm.cc ops/norm_backward.cc
-  ops/rotary.cc ops/sums.cc)
 
 set(system_libraries -lm)
 if(SOFTHALF_POOL)

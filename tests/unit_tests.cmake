@@ -2,29 +2,25 @@
 include(${PROJECT_SOURCE_DIR}/cmake/googletest.cmake)
 
 add_library(softhalf_reference STATIC
-  reference/elementwise.cc reference/gemm.cc reference/softmax.cc support/oracle.cc)
+  reference/attention.cc reference/elementwise.cc reference/gemm.cc reference/layers.cc
+  reference/softmax.cc support/oracle.cc)
 softhalf_set_common_flags(softhalf_reference)
 target_compile_options(softhalf_reference PRIVATE -O2)
 target_include_directories(softhalf_reference
   PUBLIC . ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
 
-set(support support/harness.cc support/random.cc support/tensor.cc)
+set(support support/harness.cc support/heads.cc support/random.cc support/tensor.cc)
 set(suites
-  arguments_test.cc convert_test.cc cpp_api_test.cc cross_entropy_test.cc exhaustive_test.cc
-  functions_test.cc gemm_test.cc loss_scale_test.cc optimizer_test.cc scalar_test.cc scan_test.cc
-  softmax_backward_test.cc softmax_test.cc threads_test.cc)
+  activation arguments attention attention_accuracy attention_arguments convert cpp_api
+  cross_entropy elementwise embedding exhaustive functions gemm layers_api loss_scale norm optimizer
+  rotary scalar scan softmax softmax_backward threads)
 if(NOT CMAKE_CROSSCOMPILING)
   find_library(SOFTHALF_MPFR mpfr REQUIRED)
-  list(APPEND suites fma_test.cc)
+  list(APPEND suites fma)
 endif()
+list(TRANSFORM suites APPEND _test.cc)
 softhalf_add_program(softhalf-tests ${support} ${suites})
 target_link_libraries(softhalf-tests PRIVATE softhalf_reference GTest::gtest_main ${SOFTHALF_MPFR})
-
-# The layers of a transformer other than attention.
-target_sources(softhalf_reference PRIVATE reference/layers.cc)
-target_sources(softhalf-tests PRIVATE
-  activation_test.cc elementwise_test.cc embedding_test.cc layers_api_test.cc norm_test.cc
-  rotary_test.cc)
 # Most suites take longer to optimise than to run.
 target_compile_options(softhalf-tests PRIVATE -O0)
 target_precompile_headers(softhalf-tests PRIVATE <gtest/gtest.h> <algorithm> <cmath> <random>)

@@ -65,8 +65,10 @@ enum {
   SOFTHALF_SKIP_NON_FINITE = 1 << 4,
   /* SGD uses Nesterov momentum. */
   SOFTHALF_NESTEROV = 1 << 5,
+  /* A query sees no key after its own, where the last query is at the last key. */
+  SOFTHALF_CAUSAL = 1 << 6,
   /* Add each finished fp32 sum to what the output holds, before the one rounding. */
-  SOFTHALF_ACCUMULATE = 1 << 8
+  SOFTHALF_ACCUMULATE = 1 << 7
 };
 
 /* The version of the linked library, as "major.minor.patch". */

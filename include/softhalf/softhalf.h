@@ -3,6 +3,7 @@
 #define SOFTHALF_SOFTHALF_H_
 
 #include "softhalf/activation.h"
+#include "softhalf/attention.h"
 #include "softhalf/base.h"
 #include "softhalf/context.h"
 #include "softhalf/convert.h"

@@ -28,6 +28,11 @@ softhalf_status RotaryTable(const softhalf_rotary_table_args* args, Operand (&op
 softhalf_status Rotary(const softhalf_rotary_args* args, Operand (&operands)[4]);
 softhalf_status Embedding(const softhalf_embedding_args* args, Operand (&operands)[3]);
 softhalf_status EmbeddingBackward(const softhalf_embedding_args* args, Operand (&operands)[3]);
+// The operands point into `covers`: for each softhalf_heads, matrices that cover its elements.
+softhalf_status Attention(const softhalf_attention_args* args, Operand (&operands)[7],
+                          softhalf_layout (&covers)[6]);
+softhalf_status AttentionBackward(const softhalf_attention_backward_args* args,
+                                  Operand (&operands)[12], softhalf_layout (&covers)[11]);
 
 // The B of softhalf_pack, and the bytes of its packed form.
 softhalf_status Weights(const softhalf_layout* layout, Operand* operand, size_t* packed_bytes);
