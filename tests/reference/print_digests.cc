@@ -9,7 +9,7 @@ int main() {
   std::printf("// From the reference loops, by softhalf-digests. One set serves every port.\n");
   for (const check::Case* list : check::kCaseLists) {
     for (const check::Case* one = list; one->name != nullptr; ++one) {
-      check::Trial trial(nullptr, memory, sizeof memory);
+      check::Trial trial(nullptr, nullptr, memory, sizeof memory);
       one->run(trial);
       if (trial.skipped()) return 1;
       std::printf("{\"%s\", 0x%016" PRIX64 "},\n", one->name, trial.digest());

@@ -1,4 +1,4 @@
-set(SOFTHALF_CHECK_CASES core_cases.cc trial.cc)
+set(SOFTHALF_CHECK_CASES core_cases.cc transformer_cases.cc trial.cc)
 list(TRANSFORM SOFTHALF_CHECK_CASES PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(SOFTHALF_CHECK_CASES ${SOFTHALF_CHECK_CASES} PARENT_SCOPE)
 set(sources ${SOFTHALF_CHECK_CASES} cpu_features.cc main.cc timings.cc)

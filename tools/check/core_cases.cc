@@ -4,9 +4,6 @@
 namespace check {
 namespace {
 
-// What the smallest board has.
-constexpr size_t kSmall = 10000;
-
 void Convert(Trial& trial, const Tensor& source, softhalf_dtype to, softhalf_rounding rounding,
              softhalf_flags flags = 0) {
   softhalf_convert_args args =
@@ -25,7 +22,7 @@ void Conversions(Trial& trial) {
     for (softhalf_dtype to = SOFTHALF_BF16; to <= SOFTHALF_FP64; ++to) {
       const bool is_stochastic_too = to <= SOFTHALF_FP16 && from != SOFTHALF_FP64;
       for (softhalf_rounding rounding = 0; rounding < (is_stochastic_too ? 3 : 2); ++rounding) {
-        if (!trial.Reserve(kSmall)) return;
+        if (!trial.Reserve(kSmallestMemory)) return;
         const Tensor any = from == SOFTHALF_FP64 ? trial.Random(Flat(from, 203), -155, 130)
                                                  : trial.Noise(Flat(from, 203));
         Convert(trial, any, to, rounding);
@@ -40,7 +37,7 @@ void Conversions(Trial& trial) {
 
 void EveryWidening(Trial& trial) {
   for (uint32_t first = 0; first < 2 * 65536; first += 1024) {
-    if (!trial.Reserve(kSmall)) return;
+    if (!trial.Reserve(kSmallestMemory)) return;
     const Tensor source = trial.Zeros(Flat(kFloats[first >> 16], 1024));
     for (uint32_t i = 0; i < 1024; ++i)
       static_cast<uint16_t*>(source.data)[i] = static_cast<uint16_t>(first + i);
@@ -152,7 +149,7 @@ void Softmaxes(Trial& trial) {
 
 void CrossEntropy(Trial& trial) {
   for (const softhalf_dtype dtype : kFloats) {
-    if (!trial.Reserve(kSmall)) return;
+    if (!trial.Reserve(kSmallestMemory)) return;
     const Tensor logits = trial.Random(softhalf_matrix(dtype, 19, 77), -2, 6);
     const Tensor targets =
         trial.Random(Flat(dtype == SOFTHALF_FP16 ? SOFTHALF_INT64 : SOFTHALF_INT32, 19), 0, 7);
@@ -162,7 +159,7 @@ void CrossEntropy(Trial& trial) {
     args.ignore_index = 3;
     args.gradient_scale = 1000;
     args.flags = SOFTHALF_FLUSH_TINY;
-    auto* loss = static_cast<float*>(losses.data);
+    auto* loss = losses.floats();
     trial.Expect(softhalf_cross_entropy(trial.context(), &args, logits.data, targets.data, loss + 1,
                                         loss, logits.data));
     trial.Absorb(losses);
@@ -175,7 +172,7 @@ void OptimizerSteps(Trial& trial) {
   constexpr size_t kCount = 101;
   for (const softhalf_dtype dtype : kFloats) {
     for (softhalf_update update = 0; update < (dtype == SOFTHALF_FP32 ? 2 : 4); ++update) {
-      if (!trial.Reserve(kSmall)) return;
+      if (!trial.Reserve(kSmallestMemory)) return;
       softhalf_optimizer_args args = softhalf_optimizer_defaults(kAlgorithm, dtype, kCount);
       args.update = update;
       if (update % 2 == 1) args.moment_dtype = args.gradient_dtype = SOFTHALF_FP32;
@@ -197,8 +194,7 @@ void OptimizerSteps(Trial& trial) {
         trial.Expect(softhalf_optimizer_step(trial.context(), &args, weights.data, gradients.data,
                                              moment1.data, moment2.data, extra.data));
       }
-      const Tensor results[] = {weights, moment1, moment2, extra};
-      for (const Tensor& result : results) trial.Absorb(result);
+      trial.AbsorbEach(weights, moment1, moment2, extra);
     }
   }
 }

@@ -22,7 +22,7 @@ constexpr Golden kGolden[] = {
 };
 
 alignas(64) char memory[SOFTHALF_CHECK_BYTES];
-char workspace[SOFTHALF_CHECK_BYTES / 2 < 100000 ? 1000 : SOFTHALF_CHECK_BYTES];
+char workspace[SOFTHALF_CHECK_BYTES / 2 < 100000 ? 2000 : SOFTHALF_CHECK_BYTES];
 
 struct Tally {
   int passed, failed, skipped;
@@ -35,18 +35,24 @@ bool IsGolden(const char* name, uint64_t digest) {
   return false;
 }
 
+softhalf_context WithWorkspace() {
+  softhalf_context context = softhalf_context_defaults();
+  context.workspace = workspace;
+  context.workspace_bytes = sizeof workspace;
+  return context;
+}
+
 // Once with no context, and once with a workspace and three tasks.
 void RunCase(const Case& one, Tally& tally) {
-  softhalf_context lent = softhalf_context_defaults();
-  lent.workspace = workspace;
-  lent.workspace_bytes = sizeof workspace;
+  const softhalf_context serial = WithWorkspace();
+  softhalf_context lent = serial;
   lent.threads = 3;
   lent.parallel_for = [](void* /*pool*/, size_t count, softhalf_task task, void* job) {
     while (count > 0) task(job, --count);
   };
   const softhalf_context* const contexts[] = {nullptr, &lent};
   for (const softhalf_context* context : contexts) {
-    Trial trial(context, memory, sizeof memory);
+    Trial trial(context, &serial, memory, sizeof memory);
     one.run(trial);
     if (trial.skipped()) {
       printf("  skipped %s: too little memory\n", one.name);
@@ -92,9 +98,7 @@ int Run(bool timed) {
   Tally tally = {};
   RunEachLevel(tally);
   if (timed) {
-    softhalf_context context = softhalf_context_defaults();
-    context.workspace = workspace;
-    context.workspace_bytes = sizeof workspace;
+    const softhalf_context context = WithWorkspace();
     PrintTimings(&context, memory, sizeof memory);
   }
   printf("%d passed, %d failed, %d skipped\n", tally.passed, tally.failed, tally.skipped);

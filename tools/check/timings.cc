@@ -52,7 +52,7 @@ void TimeFormat(Trial& trial, softhalf_dtype dtype, size_t side) {
 }  // namespace
 
 void PrintTimings(const softhalf_context* context, char* memory, size_t bytes) {
-  Trial trial(context, memory, bytes);
+  Trial trial(context, context, memory, bytes);
   // Microcontrollers get a size that takes them less than a second.
   const size_t side = strcmp(softhalf_port(), "cortex-m") == 0 || bytes < (1 << 20) ? 32 : 256;
   for (const softhalf_dtype dtype : kFloats) {

@@ -8,7 +8,12 @@ namespace check {
 
 constexpr softhalf_dtype kFloats[] = {SOFTHALF_BF16, SOFTHALF_FP16, SOFTHALF_FP32};
 
+// What the smallest board has.
+constexpr size_t kSmallestMemory = 10000;
+
 struct Tensor {
+  float* floats() const { return static_cast<float*>(data); }
+
   softhalf_layout layout;
   void* data;
 };
@@ -16,10 +21,15 @@ struct Tensor {
 // All of it is integer arithmetic, and none depends on byte order.
 class Trial {
  public:
-  Trial(const softhalf_context* context, char* memory, size_t bytes)
-      : context_(context), memory_(memory), bytes_(bytes) {}
+  // `context` may be null. `fallback` has a workspace, for the calls that need one.
+  Trial(const softhalf_context* context, const softhalf_context* fallback, char* memory,
+        size_t bytes)
+      : context_(context), fallback_(fallback), memory_(memory), bytes_(bytes) {}
 
   const softhalf_context* context() const { return context_; }
+  const softhalf_context* roomy_context() const {
+    return context_ != nullptr ? context_ : fallback_;
+  }
 
   // Frees all tensors, and says whether the next ones may take `bytes` in all. If not, the case
   // must return, and counts as skipped.
@@ -37,6 +47,10 @@ class Trial {
   // Adds to the digest. All NaNs count as one.
   void Absorb(const Tensor& tensor);
   void Absorb(uint64_t word);
+  template <class... Tensors>
+  void AbsorbEach(const Tensors&... tensors) {
+    (Absorb(tensors), ...);
+  }
   void Expect(softhalf_status status);
 
   uint64_t digest() const { return digest_; }
@@ -45,6 +59,7 @@ class Trial {
 
  private:
   const softhalf_context* context_;
+  const softhalf_context* fallback_;
   char* memory_;
   size_t bytes_;
   size_t used_ = 0;
@@ -64,8 +79,8 @@ struct Case {
 };
 
 // Each list ends with a null name.
-extern const Case kCoreCases[];
-constexpr const Case* kCaseLists[] = {kCoreCases};
+extern const Case kCoreCases[], kTransformerCases[];
+constexpr const Case* kCaseLists[] = {kCoreCases, kTransformerCases};
 
 // Prints the speed of the main kernels.
 void PrintTimings(const softhalf_context* context, char* memory, size_t bytes);
