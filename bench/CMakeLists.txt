@@ -1,5 +1,6 @@
 find_package(benchmark REQUIRED)
-softhalf_add_program(softhalf-bench comparison.cc gemm_rows.cc main.cc peers.cc streaming_rows.cc)
+softhalf_add_program(softhalf-bench
+  attention_rows.cc comparison.cc gemm_rows.cc main.cc peers.cc streaming_rows.cc)
 target_compile_options(softhalf-bench PRIVATE -O1)  # the timed code is elsewhere
 target_link_libraries(softhalf-bench PRIVATE benchmark::benchmark)
 

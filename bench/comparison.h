@@ -28,7 +28,11 @@ void AddRow(const std::string& name, const std::string& unit, std::function<Cont
 // Runs the selected rows, and returns false if a result was wrong.
 bool RunRows();
 
+// Our own GEMM at 1024^3, as a yardstick.
+Contender LargeGemm();
+
 void AddGemmRows();
+void AddAttentionRows();
 void AddStreamingRows();
 
 }  // namespace bench

@@ -103,6 +103,12 @@ const softhalf_context* TwoThreads() {
 
 }  // namespace
 
+Contender LargeGemm() {
+  Contender gemm = Ours({1024, 1024, 1024, false, true}, SOFTHALF_BF16, false, OneThread());
+  gemm.name = "our-gemm";
+  return gemm;
+}
+
 void AddGemmRows() {
   for (const char* form : {"NT", "NN", "TN", "TT"}) AddAgainstPeers(1024, 1024, 1024, form);
   for (const size_t size : {2048, 1025, 1023, 1000, 256, 64, 16, 4})

@@ -22,6 +22,7 @@ int main(int argc, char** argv) {
     std::printf("peer: %s\n", peer.description.c_str());
   if (bench::GemmPeers().empty()) std::printf("OpenBLAS was not found, so GEMM has no peer.\n");
   bench::AddGemmRows();
+  bench::AddAttentionRows();
   bench::AddStreamingRows();
   return bench::RunRows() ? 0 : 1;
 }

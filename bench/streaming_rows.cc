@@ -44,6 +44,36 @@ Contender Softmax(softhalf_dtype dtype, size_t rows, size_t cols) {
           check, static_cast<double>(rows * cols)};
 }
 
+constexpr size_t kRowWidth = 4096;
+
+Contender Add(softhalf_dtype dtype) {
+  const Array a = Array::Random(dtype, kLarge), b = Array::Random(dtype, kLarge), y(dtype, kLarge);
+  const softhalf_layout layout = softhalf_matrix(dtype, kLarge / kRowWidth, kRowWidth);
+  const softhalf_binary_args args = softhalf_binary_defaults(layout, layout);
+  return {NameOf(dtype),
+          [=] { Require(softhalf_add(OneThread(), &args, a.data(), b.data(), y.data())); },
+          [=] { return Near(y[kLarge - 1], a[kLarge - 1] + b[kLarge - 1], 0x1p-7); }, kLarge};
+}
+
+Contender Norm(softhalf_dtype dtype, bool is_layer) {
+  const Array x = Array::Random(dtype, kLarge), weight = Array::Random(dtype, kRowWidth),
+              y(dtype, kLarge);
+  softhalf_norm_args args =
+      softhalf_norm_defaults(softhalf_matrix(dtype, kLarge / kRowWidth, kRowWidth));
+  args.weight = softhalf_matrix(dtype, 1, kRowWidth);
+  const auto run = [=] {
+    Require((is_layer ? softhalf_layer_norm : softhalf_rms_norm)(
+        OneThread(), &args, x.data(), nullptr, weight.data(), nullptr, nullptr, y.data(), nullptr));
+  };
+  const auto check = [=] {
+    double mean = 0, variance = 0;
+    for (size_t j = 0; is_layer && j < kRowWidth; ++j) mean += x[j] / kRowWidth;
+    for (size_t j = 0; j < kRowWidth; ++j) variance += (x[j] - mean) * (x[j] - mean) / kRowWidth;
+    return Near(y[0], (x[0] - mean) / std::sqrt(variance) * weight[0], 0x1p-7);
+  };
+  return {NameOf(dtype), run, check, kLarge};
+}
+
 Contender AdamW(softhalf_dtype dtype) {
   const Array weights(dtype, kLarge), gradients = Array::Random(dtype, kLarge);
   const Array moment1(SOFTHALF_BF16, kLarge), moment2(SOFTHALF_BF16, kLarge);
@@ -68,6 +98,9 @@ void AddStreamingRows() {
                   [](auto half) { return Softmax(half, 512, 1024); });
   AddBesideMemcpy("softmax/8x128256", size_t{8} * 128256, 4,
                   [](auto half) { return Softmax(half, 8, 128256); });
+  AddBesideMemcpy("add/16M", kLarge, 6, Add);
+  AddBesideMemcpy("rms-norm/4096x4096", kLarge, 4, [](auto half) { return Norm(half, false); });
+  AddBesideMemcpy("layer-norm/4096x4096", kLarge, 4, [](auto half) { return Norm(half, true); });
   AddBesideMemcpy("adamw/16M", kLarge, 14, AdamW);
 }
 

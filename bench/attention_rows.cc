@@ -1,0 +1,93 @@
+// Attention beside our own large GEMM.
+#include "comparison.h"
+#include "data.h"
+
+namespace bench {
+namespace {
+
+constexpr size_t kHeads = 8;
+constexpr size_t kWidth = 64;
+
+struct Attention {
+  size_t tokens;
+  Array q, k, v, dy, y, dq, dk, dv, statistics;
+  softhalf_attention_args args;
+
+  Attention(softhalf_dtype dtype, size_t length)
+      : tokens(length),
+        q(Array::Random(dtype, Count())),
+        k(Array::Random(dtype, Count())),
+        v(Array::Random(dtype, Count())),
+        dy(Array::Random(dtype, Count())),
+        y(dtype, Count()),
+        dq(dtype, Count()),
+        dk(dtype, Count()),
+        dv(dtype, Count()),
+        statistics(SOFTHALF_FP32, 2 * kHeads * tokens) {
+    const softhalf_heads heads = softhalf_heads_stacked(dtype, 1, kHeads, tokens, kWidth);
+    args = softhalf_attention_defaults(heads, heads, heads, heads);
+  }
+
+  size_t Count() const { return kHeads * tokens * kWidth; }
+  // The usual count: two matrix products forward, and five backward.
+  double Flops(int products) const {
+    return 2.0 * products * static_cast<double>(Count()) * static_cast<double>(tokens);
+  }
+
+  void Forward() const {
+    Require(softhalf_attention(OneThread(), &args, q.data(), k.data(), v.data(), nullptr, nullptr,
+                               y.data(), statistics.floats()));
+  }
+
+  void Backward() const {
+    const softhalf_attention_backward_args backward = softhalf_attention_backward_defaults(&args);
+    Require(softhalf_attention_backward(OneThread(), &backward, q.data(), k.data(), v.data(),
+                                        nullptr, nullptr, y.data(), statistics.floats(), dy.data(),
+                                        dq.data(), dk.data(), dv.data(), nullptr));
+  }
+
+  // Checks the first element of y, and of dq if asked to.
+  bool IsRight(bool with_gradient) const {
+    double total = 0, output = 0, mean_dp = 0, mean_k = 0, mean_product = 0;
+    for (size_t j = 0; j < tokens; ++j) {
+      double score = 0, dp = 0;
+      for (size_t d = 0; d < kWidth; ++d) {
+        score += q[d] * k[j * kWidth + d];
+        dp += dy[d] * v[j * kWidth + d];
+      }
+      const double weight = std::exp(score / 8);
+      total += weight;
+      output += weight * v[j * kWidth];
+      mean_dp += weight * dp;
+      mean_k += weight * k[j * kWidth];
+      mean_product += weight * dp * k[j * kWidth];
+    }
+    const double gradient = (mean_product - mean_dp * mean_k / total) / total / 8;
+    return Near(y[0], output / total, 4e-4) && (!with_gradient || Near(dq[0], gradient, 2e-4));
+  }
+};
+
+Contender Pass(softhalf_dtype dtype, size_t tokens, bool backward) {
+  const Attention x(dtype, tokens);
+  x.Forward();
+  return {NameOf(dtype), [=] { backward ? x.Backward() : x.Forward(); },
+          [=] { return x.IsRight(backward); }, x.Flops(backward ? 5 : 2)};
+}
+
+}  // namespace
+
+void AddAttentionRows() {
+  for (const size_t tokens : {512, 2048}) {
+    for (const bool backward : {false, true}) {
+      const std::string name =
+          "attention/8x" + std::to_string(tokens) + "x64/" + (backward ? "backward" : "forward");
+      AddRow(name, "GFLOP/s", [=] {
+        return Contest{
+            {Pass(SOFTHALF_BF16, tokens, backward), Pass(SOFTHALF_FP16, tokens, backward)},
+            {LargeGemm()}};
+      });
+    }
+  }
+}
+
+}  // namespace bench
