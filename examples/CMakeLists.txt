@@ -6,6 +6,6 @@ if(SOFTHALF_POOL)
   file(READ train/sample.txt sample)
   file(CONFIGURE OUTPUT sample.inc CONTENT "R\"text(@sample@)text\"\n" @ONLY)
 
-  softhalf_add_program(softhalf-train train/main.cc train/options.cc train/text.cc)
+  softhalf_add_program(softhalf-train train/checkpoint.cc train/main.cc train/options.cc train/text.cc)
   target_include_directories(softhalf-train PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endif()

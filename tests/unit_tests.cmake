@@ -59,7 +59,8 @@ softhalf_add_test(slow.fma LABEL slow ENVIRONMENT SOFTHALF_TRIALS=10000
                   COMMAND ${gtest} --gtest_filter=Fma.*)
 
 add_executable(softhalf-digests
-  reference/core_api.cc reference/print_digests.cc ${SOFTHALF_CHECK_CASES})
+  reference/core_api.cc reference/print_digests.cc reference/transformer_api.cc
+  ${SOFTHALF_CHECK_CASES})
 softhalf_set_common_flags(softhalf-digests)
 set_target_properties(softhalf-digests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_options(softhalf-digests PRIVATE -O0)
@@ -71,6 +72,6 @@ softhalf_add_test(digests-are-the-reference COMMAND sh -c "\"$0\" | diff - \"$1\
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
   softhalf_add_test(install COMMAND ${scripts}/install.sh ${PROJECT_BINARY_DIR} ${CMAKE_C_COMPILER})
 endif()
-foreach(test inputs learns learns_slowly)
+foreach(test inputs learns learns_slowly decodes resumes bad_checkpoints)
   softhalf_add_test(trainer.${test} COMMAND ${scripts}/trainer.sh ${test} $<TARGET_FILE:softhalf-train>)
 endforeach()

@@ -1,125 +1,167 @@
-// softhalf-train: trains a character-level model through softhalf's public API.
+// softhalf-train: trains a small transformer on the bytes of a text, through softhalf's public API.
 #include <chrono>
 #include <cinttypes>
 #include <cstdio>
 
-#include "model.h"
+#include "checkpoint.h"
+#include "decoding.h"
 #include "optimizer.h"
 #include "options.h"
 #include "text.h"
 
 namespace {
 
-std::vector<std::string_view> RandomBatch(std::string_view text, Random& random) {
-  std::vector<std::string_view> batch(kBatch);
-  for (std::string_view& window : batch) {
-    window = text.substr(static_cast<size_t>(random() % (text.size() - kWindow)), kWindow + 1);
+std::vector<std::string_view> RandomPieces(std::string_view text, size_t count, Random& random) {
+  std::vector<std::string_view> pieces(count);
+  for (std::string_view& piece : pieces) {
+    piece = text.substr(static_cast<size_t>(random() % (text.size() - kLength)), kLength + 1);
   }
-  return batch;
-}
-
-// On the same pieces of the text each time.
-template <class T>
-double Evaluate(Model<T>& model, std::string_view text) {
-  constexpr int kBatches = 8;
-  Random random;
-  double sum = 0;
-  for (int i = 0; i < kBatches; ++i) sum += model.Loss(RandomBatch(text, random), 1);
-  return sum / kBatches;
+  return pieces;
 }
 
 template <class T>
-std::string Generate(Model<T>& model, std::string text, Random& random) {
-  Matrix<float> odds(1, kVocabulary);
-  while (text.size() < 300) {
-    Matrix<T>& logits = model.Forward({std::string_view(text).substr(text.size() - kWindow)});
-    Check(softhalf::softmax(nullptr, logits.view().block(0, 0, 1, kVocabulary), odds,
-                            {{}, 1.25f, kFlush}));
-    size_t byte = 0;
-    for (float left = Uniform(random) - odds.values[0]; left >= 0 && byte + 1 < kVocabulary;)
-      left -= odds.values[++byte];
-    text += static_cast<char>(byte);
+class Trainer {
+ public:
+  Trainer(const Options& options, std::string_view text) : options_(options), text_(text) {}
+
+  void Resume(Archive& archive) {
+    TransferState(archive);
+    archive.ExpectEnd();
   }
-  return text;
-}
 
-// FNV-1a over the weights as fp32 words, so that byte order does not matter.
-template <class T>
-uint64_t Digest(const std::vector<Parameter<T>*>& parameters) {
-  uint64_t hash = 0xCBF29CE484222325;
-  for (const Parameter<T>* parameter : parameters) {
-    for (const T weight : parameter->weights.values) {
-      const auto value = static_cast<float>(weight);
-      uint32_t bits = 0;
-      memcpy(&bits, &value, sizeof bits);
-      for (int shift = 0; shift < 32; shift += 8)
-        hash = (hash ^ ((bits >> shift) & 0xFF)) * 0x100000001B3;
+  void Run(const char* dtype_name) {
+    size_t count = 0;
+    for (const Parameter<T>* parameter : model_.parameters())
+      count += parameter->weights.values.size();
+    std::printf("%zu %s parameters, %zu bytes of text, %s/%s, threads: %zu\n", count, dtype_name,
+                text_.size(), softhalf_port(), softhalf_level(), context_.threads());
+    if (steps_done_ > 0) std::printf("resuming after step %" PRIu64 "\n", steps_done_);
+    Save();  // so that a bad path shows at once
+    std::printf("initial loss %.6f\n", Evaluate());
+    Train();
+    std::printf("final loss %.6f\n", Evaluate());
+    if (!options_.brief) {
+      ReportMismatch();
+      const std::string prompt(text_.substr(0, kLength / 2));
+      const std::string sample =
+          Generate(context_, model_, prompt, 300, Random(options_.recipe.seed));
+      std::printf("\n%s\n\n", Printable(sample).c_str());
+    }
+    Archive weights;
+    for (Parameter<T>* parameter : model_.parameters()) weights(parameter->weights.values);
+    std::printf("digest %016" PRIx64 "\n", Hash(weights.bytes()));
+  }
+
+ private:
+  void Train() {
+    const auto start = std::chrono::steady_clock::now();
+    const uint64_t report_interval = std::clamp<uint64_t>(options_.steps / 10, 1, 500);
+    for (double characters = 0; steps_done_ < options_.steps;) {
+      // A batch depends on the seed and the step alone, so resuming needs no generator state.
+      Random random(options_.recipe.seed ^ (++steps_done_ << 32));
+      const Batch batch(RandomPieces(text_, batch_size_, random));
+      const float loss = pass_.Loss(batch, optimizer_.loss_scale());
+      pass_.Backward(batch);
+      optimizer_.Step();
+
+      characters += static_cast<double>(batch.tokens.size());
+      if (steps_done_ % report_interval != 0 && steps_done_ != options_.steps) continue;
+      const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+      std::printf("step %6" PRIu64 "/%" PRIu64 "  loss %.4f  %.0f characters/s\n", steps_done_,
+                  options_.steps, loss, characters / elapsed.count());
+      std::fflush(stdout);
+      Save();
     }
   }
-  return hash;
-}
+
+  // On the same pieces of the text each time.
+  double Evaluate() {
+    const int batches = options_.brief ? 1 : 8;
+    Random random;
+    double sum = 0;
+    for (int i = 0; i < batches; ++i)
+      sum += pass_.Loss(Batch(RandomPieces(text_, batch_size_, random)));
+    return sum / batches;
+  }
+
+  void ReportMismatch() {
+    std::printf("largest difference in log-probability between training and decoding:");
+    Random random;
+    for (const size_t size : {1, 3, 16}) {
+      std::vector<std::string_view> texts = RandomPieces(text_, size, random);
+      for (size_t i = 0; i < size; ++i) texts[i].remove_prefix((5 + 17 * i) % kLength);
+      std::printf("%s %g at batch %zu", size > 1 ? "," : "", Mismatch(context_, model_, texts),
+                  size);
+    }
+    std::printf("\n");
+  }
+
+  void TransferState(Archive& archive) {
+    archive(steps_done_);
+    for (Parameter<T>* parameter : model_.parameters()) archive(parameter->weights.values);
+    optimizer_.Transfer(archive);
+  }
+
+  void Save() {
+    if (!options_.checkpoint) return;
+    Archive archive;
+    options_.recipe.Transfer(archive);
+    TransferState(archive);
+    archive.Save(*options_.checkpoint);
+  }
+
+  Options options_;
+  std::string_view text_;
+  size_t batch_size_ = static_cast<size_t>(options_.recipe.batch);
+  softhalf::Context context_{static_cast<size_t>(options_.threads)};
+  Model<T> model_{Random(options_.recipe.seed)};
+  Pass<T> pass_{context_, model_, batch_size_};
+  Optimizer<T> optimizer_{context_, model_.parameters(), options_.recipe};
+  uint64_t steps_done_ = 0;
+};
 
 template <class T>
-void Train(const Options& options, const char* dtype_name, const std::string& text) {
-  const softhalf::Context context(static_cast<size_t>(options.threads));
-  Random random(options.seed);
-  Model<T> model(context, random);
-  Optimizer<T> optimizer(context, model.parameters(), options);
-  const double initial_loss = Evaluate(model, text);
-
-  size_t count = 0;
-  for (const Parameter<T>* parameter : model.parameters())
-    count += parameter->weights.values.size();
-  std::printf("%zu %s parameters, %zu bytes of text, %s/%s, threads: %zu\n", count, dtype_name,
-              text.size(), softhalf_port(), softhalf_level(), context.threads());
-  std::printf("initial loss %.6f\n", initial_loss);
-
-  const auto start = std::chrono::steady_clock::now();
-  const uint64_t report_interval = std::clamp<uint64_t>(options.steps / 10, 1, 500);
-  for (uint64_t step = 1; step <= options.steps; ++step) {
-    const float loss = model.Loss(RandomBatch(text, random), optimizer.loss_scale());
-    model.Backward();
-    optimizer.Step();
-    if (step % report_interval != 0) continue;
-    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    std::printf("step %6" PRIu64 "/%" PRIu64 "  loss %.4f  %.0f characters/s\n", step,
-                options.steps, loss, static_cast<double>(step * kBatch) / elapsed.count());
-    std::fflush(stdout);
-  }
-
-  std::printf("final loss %.6f\n", Evaluate(model, text));
-  std::printf("\n%s\n\n", Printable(Generate(model, text.substr(0, kWindow), random)).c_str());
-  std::printf("digest %016" PRIx64 "\n", Digest(model.parameters()));
+void Train(const Options& options, const char* dtype_name, std::string_view text,
+           std::optional<Archive>& saved) {
+  Trainer<T> trainer(options, text);
+  if (saved) trainer.Resume(*saved);
+  trainer.Run(dtype_name);
 }
 
-void Run(const Options& options) {
-  if (options.level && softhalf_cap_level(options.level->c_str()).code != SOFTHALF_OK) {
-    std::string known;
-    for (size_t i = 0; softhalf_level_name(i) != nullptr; ++i)
-      known += std::string(" ") + softhalf_level_name(i);
-    throw std::invalid_argument("--level takes one of" + known + ", not '" + *options.level + "'");
+void Run(int argc, char** argv) {
+  Options options = ParseOptions(argc, argv, {});
+  if (options.help) return static_cast<void>(std::fputs(kUsage, stdout));
+  std::optional<Archive> saved =
+      options.checkpoint ? Archive::Load(*options.checkpoint) : std::nullopt;
+  if (saved) {
+    Recipe recipe;
+    recipe.Transfer(*saved);
+    options = ParseOptions(argc, argv, recipe);
   }
+  if (options.level) Check(softhalf_cap_level(options.level->c_str()));
+
   const std::string text = options.text_file ? ReadFile(*options.text_file) : SampleText();
-  if (text.size() <= kWindow) {
+  if (text.size() <= kLength) {
     throw std::runtime_error("'" + options.text_file.value_or("") + "' is too short: it has " +
                              std::to_string(text.size()) + " bytes, and training needs at least " +
-                             std::to_string(kWindow + 1));
+                             std::to_string(kLength + 1));
   }
-  if (options.dtype == SOFTHALF_BF16) return Train<softhalf::bf16>(options, "bf16", text);
-  if (options.dtype == SOFTHALF_FP16) return Train<softhalf::fp16>(options, "fp16", text);
-  Train<float>(options, "fp32", text);
+  if (saved && Hash(text) != options.recipe.text_hash) {
+    std::fprintf(stderr, "softhalf-train: note: the checkpoint was trained on another text\n");
+  }
+  options.recipe.text_hash = Hash(text);
+  if (options.recipe.dtype == SOFTHALF_BF16)
+    return Train<softhalf::bf16>(options, "bf16", text, saved);
+  if (options.recipe.dtype == SOFTHALF_FP16)
+    return Train<softhalf::fp16>(options, "fp16", text, saved);
+  Train<float>(options, "fp32", text, saved);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   try {
-    const Options options = ParseOptions(argc, argv);
-    if (options.help) {
-      std::fputs(kUsage, stdout);
-    } else {
-      Run(options);
-    }
+    Run(argc, argv);
     return 0;
   } catch (const std::invalid_argument& error) {
     std::fprintf(stderr, "softhalf-train: %s\nTry softhalf-train --help.\n", error.what());

@@ -1,115 +1,64 @@
-// Predicts a byte from those before it: their embeddings, side by side, go through two hidden
-// layers with ReLU.
+// The weights of a small transformer over bytes: pre-norm blocks with rotary attention and SwiGLU.
 #ifndef SOFTHALF_EXAMPLES_TRAIN_MODEL_H_
 #define SOFTHALF_EXAMPLES_TRAIN_MODEL_H_
 
-#include <algorithm>
 #include <cmath>
-#include <string_view>
 
 #include "matrix.h"
 
 constexpr size_t kVocabulary = 256;
-constexpr size_t kWindow = 12;
-constexpr size_t kBatch = 64;
+constexpr size_t kLength = 64;  // the most tokens in a sequence
+constexpr size_t kLayers = 2;
+constexpr size_t kWidth = 64;
+constexpr size_t kHeads = 4;
+constexpr size_t kHidden = 192;
+
+// Stored as [outputs, inputs], like PyTorch's.
+template <class T>
+Parameter<T> Linear(size_t inputs, size_t outputs, Random& random) {
+  return {outputs, inputs, 0, 1 / std::sqrt(static_cast<float>(inputs)), random};
+}
 
 template <class T>
-class Model {
- public:
-  Model(const softhalf_context* context, Random& random)
-      : context_(context), embedding_(kVocabulary, kEmbedding, 0, 1, random) {
-    layers_.emplace_back(kWindow * kEmbedding, kHidden, random);
-    layers_.emplace_back(kHidden, kHidden, random);
-    layers_.emplace_back(kHidden, kVocabulary, random);
+Parameter<T> NormWeight(Random& random) {
+  return {1, kWidth, 1, 0, random};
+}
+
+template <class T>
+struct Layer {
+  explicit Layer(Random& random)
+      : attention_norm(NormWeight<T>(random)),
+        qkv(Linear<T>(kWidth, 3 * kWidth, random)),
+        attention_out(Linear<T>(kWidth, kWidth, random)),
+        mlp_norm(NormWeight<T>(random)),
+        gate_and_up(Linear<T>(kWidth, 2 * kHidden, random)),
+        down(Linear<T>(kHidden, kWidth, random)) {}
+
+  Parameter<T> attention_norm, qkv, attention_out, mlp_norm, gate_and_up, down;
+};
+
+template <class T>
+struct Model {
+  explicit Model(Random random)
+      : embedding(kVocabulary, kWidth, 0, 1, random),
+        final_norm(NormWeight<T>(random)),
+        head(Linear<T>(kWidth, kVocabulary, random)) {
+    while (layers.size() < kLayers) layers.emplace_back(random);
+    Check(softhalf::rotary_table(nullptr, rotary_table.view()));
   }
 
   std::vector<Parameter<T>*> parameters() {
-    std::vector<Parameter<T>*> all = {&embedding_};
-    for (Layer& layer : layers_) all.insert(all.end(), {&layer.weight, &layer.bias});
+    std::vector<Parameter<T>*> all = {&embedding, &final_norm, &head};
+    for (Layer<T>& layer : layers) {
+      all.insert(all.end(), {&layer.attention_norm, &layer.qkv, &layer.attention_out,
+                             &layer.mlp_norm, &layer.gate_and_up, &layer.down});
+    }
     return all;
   }
 
-  // The logits of the byte after the first kWindow of each of kBatch texts.
-  Matrix<T>& Forward(const std::vector<std::string_view>& texts) {
-    std::fill(one_hot_.values.begin(), one_hot_.values.end(), T(0));
-    for (size_t i = 0; i < texts.size() * kWindow; ++i) {
-      const auto byte = static_cast<unsigned char>(texts[i / kWindow][i % kWindow]);
-      one_hot_.view()(i, byte) = T(1);
-      std::copy_n(&embedding_.weights.view()(byte, 0), kEmbedding, &input_.values[i * kEmbedding]);
-    }
-    Matrix<T>* input = &input_;
-    for (Layer& layer : layers_) {
-      softhalf::GemmOptions options = {layer.bias.weights, 1, 0, kFlush};
-      Check(softhalf::gemm(context_, *input, layer.weight.weights, layer.output, options));
-      if (&layer != &layers_.back()) KeepWherePositive(layer.output, layer.output);
-      input = &layer.output;
-    }
-    return *input;
-  }
-
-  // Each text has one more byte, the target. Keeps the gradient of the loss times `loss_scale`.
-  float Loss(const std::vector<std::string_view>& texts, float loss_scale) {
-    std::vector<int32_t> targets;
-    for (const std::string_view text : texts)
-      targets.push_back(static_cast<unsigned char>(text[kWindow]));
-    softhalf::CrossEntropyOptions options = {layers_.back().output_gradient, loss_scale};
-    options.flags = kFlush;
-    float row_losses[kBatch];
-    float loss = 0;
-    Check(softhalf::cross_entropy(context_, Forward(texts), targets.data(), row_losses, &loss,
-                                  options));
-    return loss;
-  }
-
-  // Follows Loss.
-  void Backward() {
-    Matrix<T> ones(1, kBatch);
-    std::fill(ones.values.begin(), ones.values.end(), T(1));
-    for (size_t i = layers_.size(); i-- > 0;) {
-      Layer& layer = layers_[i];
-      Matrix<T>& input = i > 0 ? layers_[i - 1].output : input_;
-      Matrix<T>& input_gradient = i > 0 ? layers_[i - 1].output_gradient : input_gradient_;
-      Multiply(input.transposed(), layer.output_gradient, layer.weight.gradients);
-      Multiply(ones, layer.output_gradient, layer.bias.gradients);
-      Multiply(layer.output_gradient, layer.weight.weights.transposed(), input_gradient);
-      if (i > 0) KeepWherePositive(input, input_gradient);
-    }
-    const softhalf::View<T> per_byte(input_gradient_.values.data(), kBatch * kWindow, kEmbedding);
-    Multiply(one_hot_.transposed(), per_byte, embedding_.gradients);
-  }
-
- private:
-  static constexpr size_t kEmbedding = 16;
-  static constexpr size_t kHidden = 256;
-
-  struct Layer {
-    Layer(size_t inputs, size_t outputs, Random& random)
-        : weight(inputs, outputs, 0, std::sqrt(3.0f / static_cast<float>(inputs)), random),
-          bias(1, outputs, 0, 0, random),
-          output(kBatch, outputs),
-          output_gradient(kBatch, outputs) {}
-
-    Parameter<T> weight, bias;
-    Matrix<T> output, output_gradient;
-  };
-
-  void Multiply(const softhalf::Input& a, const softhalf::Input& b, const softhalf::Output& c) {
-    Check(softhalf::gemm(context_, a, b, c, {{}, 1, 0, kFlush}));
-  }
-
-  // ReLU, and its backward pass.
-  static void KeepWherePositive(const Matrix<T>& gate, Matrix<T>& x) {
-    constexpr T kZero(0);
-    for (size_t i = 0; i < x.values.size(); ++i)
-      x.values[i] = gate.values[i] <= kZero ? kZero : x.values[i];
-  }
-
-  const softhalf_context* context_;
-  Parameter<T> embedding_;
-  std::vector<Layer> layers_;
-  Matrix<T> one_hot_{kBatch * kWindow, kVocabulary};
-  Matrix<T> input_{kBatch, kWindow* kEmbedding};
-  Matrix<T> input_gradient_{kBatch, kWindow* kEmbedding};
+  Parameter<T> embedding, final_norm, head;
+  std::vector<Layer<T>> layers;
+  Matrix<float> rotary_table{kLength, kWidth / kHeads};
 };
 
 #endif  // SOFTHALF_EXAMPLES_TRAIN_MODEL_H_

@@ -9,12 +9,12 @@ template <class T>
 class Optimizer {
  public:
   Optimizer(const softhalf_context* context, std::vector<Parameter<T>*> parameters,
-            const Options& options)
+            const Recipe& recipe)
       : context_(context),
         args_(softhalf_optimizer_defaults(SOFTHALF_ADAMW, softhalf::dtype_of<T>(), 0)) {
-    args_.update = options.update;
-    args_.learning_rate = options.learning_rate;
-    args_.seed = options.seed;
+    args_.update = recipe.update;
+    args_.learning_rate = recipe.learning_rate;
+    args_.seed = recipe.seed;
     args_.flags = kFlush;
     // Only fp16 needs a loss scale: the others have the range of fp32.
     if (args_.weight_dtype != SOFTHALF_FP16) scaler_.scale = scaler_.max_scale = 1;
@@ -50,6 +50,18 @@ class Optimizer {
       ++args_.tensor;
     }
     ++args_.step;
+  }
+
+  void Transfer(Archive& archive) {
+    archive(args_.step);
+    archive(scaler_.scale);
+    archive(scaler_.finite_steps);
+    for (State& state : states_) {
+      archive(state.moment1);
+      archive(state.moment2);
+      archive(state.kahan);
+      archive(state.master);
+    }
   }
 
  private:

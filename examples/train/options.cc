@@ -8,16 +8,19 @@
 
 const char* const kUsage = R"(usage: softhalf-train [OPTION]... [TEXT_FILE]
 
-Trains a character-level model on the bytes of TEXT_FILE, or on a built-in story.
+Trains a small transformer on the bytes of TEXT_FILE, or on a built-in story.
 
   --dtype bf16|fp16|fp32    of weights, activations and gradients (bf16)
-  --steps N                 optimizer steps (1000)
+  --steps N                 train until this many steps are done (600)
   --threads N               (1)
   --seed N                  (1)
-  --lr X                    learning rate (0.002)
+  --batch N                 sequences of 64 bytes in each step (8)
+  --lr X                    learning rate (0.003)
   --update stochastic|kahan|master|nearest
                             how updates reach 16-bit weights (stochastic)
+  --checkpoint FILE         save there as training goes; if it exists, resume with its options
   --level NAME              use no newer instructions than these, such as sse2
+  --brief                   evaluate on one batch, and do not decode
 
 The last line is a digest of the weights. It is the same on any machine, threads and level.
 )";
@@ -52,30 +55,46 @@ int32_t Choice(const std::string& name, const std::string& text,
   throw std::invalid_argument(name + " takes one of " + known + ", not '" + text + "'");
 }
 
+std::string Level(const std::string& name, const std::string& text) {
+  std::string known;
+  for (size_t i = 0; softhalf_level_name(i) != nullptr; ++i) {
+    if (text == softhalf_level_name(i)) return text;
+    known += (i == 0 ? "" : ", ") + std::string(softhalf_level_name(i));
+  }
+  throw std::invalid_argument(name + " takes one of " + known + ", not '" + text + "'");
+}
+
 // `value` fetches the option's value, so that an unknown option is reported before a missing value.
 template <class Value>
 void Set(Options& options, const std::string& name, const Value& value) {
   if (name == "--help" || name == "-h") {
     options.help = true;
   } else if (name == "--dtype") {
-    options.dtype = Choice(
+    options.recipe.dtype = Choice(
         name, value(), {{"bf16", SOFTHALF_BF16}, {"fp16", SOFTHALF_FP16}, {"fp32", SOFTHALF_FP32}});
   } else if (name == "--update") {
-    options.update = Choice(name, value(),
-                            {{"stochastic", SOFTHALF_UPDATE_STOCHASTIC},
-                             {"kahan", SOFTHALF_UPDATE_KAHAN},
-                             {"master", SOFTHALF_UPDATE_MASTER},
-                             {"nearest", SOFTHALF_UPDATE_NEAREST}});
+    options.recipe.update = Choice(name, value(),
+                                   {{"stochastic", SOFTHALF_UPDATE_STOCHASTIC},
+                                    {"kahan", SOFTHALF_UPDATE_KAHAN},
+                                    {"master", SOFTHALF_UPDATE_MASTER},
+                                    {"nearest", SOFTHALF_UPDATE_NEAREST}});
   } else if (name == "--steps") {
     options.steps = Number(name, value(), 0, 1000000000);
   } else if (name == "--threads") {
     options.threads = Number(name, value(), 1, 1024);
   } else if (name == "--seed") {
-    options.seed = Number(name, value(), 0, UINT64_MAX);
+    options.recipe.seed = Number(name, value(), 0, UINT64_MAX);
   } else if (name == "--lr") {
-    options.learning_rate = Rate(name, value());
+    options.recipe.learning_rate = Rate(name, value());
+  } else if (name == "--batch") {
+    options.recipe.batch = Number(name, value(), 1, 1024);
   } else if (name == "--level") {
-    options.level = value();
+    options.level = Level(name, value());
+  } else if (name == "--checkpoint") {
+    options.checkpoint = value();
+    if (options.checkpoint->empty()) throw std::invalid_argument(name + " needs a file name");
+  } else if (name == "--brief") {
+    options.brief = true;
   } else {
     throw std::invalid_argument("unknown option " + name);
   }
@@ -83,8 +102,9 @@ void Set(Options& options, const std::string& name, const Value& value) {
 
 }  // namespace
 
-Options ParseOptions(int argc, char** argv) {
+Options ParseOptions(int argc, char** argv, const std::optional<Recipe>& saved) {
   Options options;
+  if (saved) options.recipe = *saved;
   for (int i = 1; i < argc; ++i) {
     const std::string word = argv[i];
     if (word.size() < 2 || word[0] != '-') {
@@ -100,9 +120,13 @@ Options ParseOptions(int argc, char** argv) {
       return argv[i];
     });
   }
-  const bool has_extra =
-      options.update == SOFTHALF_UPDATE_KAHAN || options.update == SOFTHALF_UPDATE_MASTER;
-  if (options.dtype == SOFTHALF_FP32 && has_extra) {
+  if (saved && (options.recipe.dtype != saved->dtype || options.recipe.update != saved->update)) {
+    throw std::invalid_argument(
+        "the checkpoint has another --dtype or --update; leave them out to resume it");
+  }
+  const bool has_extra = options.recipe.update == SOFTHALF_UPDATE_KAHAN ||
+                         options.recipe.update == SOFTHALF_UPDATE_MASTER;
+  if (options.recipe.dtype == SOFTHALF_FP32 && has_extra) {
     throw std::invalid_argument("--update kahan and master are for bf16 and fp16");
   }
   return options;

@@ -6,23 +6,41 @@
 #include <optional>
 #include <string>
 
+#include "checkpoint.h"
 #include "softhalf/softhalf.h"
 
-struct Options {
+// What decides the weights after each step. A checkpoint keeps it.
+struct Recipe {
+  void Transfer(Archive& archive) {
+    archive(dtype);
+    archive(update);
+    archive(seed);
+    archive(batch);
+    archive(learning_rate);
+    archive(text_hash);
+  }
+
   softhalf_dtype dtype = SOFTHALF_BF16;
   softhalf_update update = SOFTHALF_UPDATE_STOCHASTIC;
-  uint64_t steps = 1000;
-  uint64_t threads = 1;
   uint64_t seed = 1;
-  double learning_rate = 2e-3;
-  std::optional<std::string> level;
-  std::optional<std::string> text_file;
+  uint64_t batch = 8;
+  double learning_rate = 3e-3;
+  uint64_t text_hash = 0;
+};
+
+struct Options {
+  Recipe recipe;
+  uint64_t steps = 600;
+  uint64_t threads = 1;
+  std::optional<std::string> level, checkpoint, text_file;
+  bool brief = false;
   bool help = false;
 };
 
 extern const char* const kUsage;
 
-// Throws std::invalid_argument, with a message for the user.
-Options ParseOptions(int argc, char** argv);
+// A `saved` recipe takes the place of the defaults. Throws std::invalid_argument, with a message
+// for the user.
+Options ParseOptions(int argc, char** argv, const std::optional<Recipe>& saved);
 
 #endif  // SOFTHALF_EXAMPLES_TRAIN_OPTIONS_H_

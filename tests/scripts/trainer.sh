@@ -10,27 +10,30 @@ trap 'rm -rf "$work"' EXIT
 train() { "${trainer[@]}" "$@"; }
 fail() { echo "FAILED: $*" >&2; exit 1; }
 
-# Every port, level and thread count must print the digests in trainer_digests.txt.
+digest() { train "$@" </dev/null | tail -n 1; }
+
+# Every port, level and thread count must print the digests in trainer_digests.txt, whose lines are
+# a digest and its options. Only the first `lines` are run.
 expect_digests() {
-  local dtype steps expected actual=
-  while read -r dtype steps expected; do
-    ((steps <= most_steps)) || continue
-    actual=$(train --dtype "$dtype" --steps "$steps" "$@" </dev/null | tail -n 1)
-    echo "$dtype, $steps steps $*: $actual"
+  local expected options actual=
+  while read -r expected options; do
+    # shellcheck disable=SC2086
+    actual=$(digest --brief $options "$@")
+    echo "$options $*: $actual"
     [[ $actual == "digest $expected" ]] || fail "expected digest $expected"
-  done <"$(dirname "$0")/trainer_digests.txt"
+  done < <(head -n "$lines" "$(dirname "$0")/trainer_digests.txt")
   [[ -n $actual ]] || fail "no digest was checked"
 }
 
-short_digests() { most_steps=5 expect_digests --threads 2; }
+short_digests() { lines=2 expect_digests --threads 2; }
 
 digests() {
-  local most_steps=1000 threads=0 level
+  local lines=4 threads=0 level
   for level in $LEVELS; do expect_digests --level "$level" --threads $((threads++ % 3 + 1)); done
   while ((threads < 3)); do expect_digests --threads $((++threads)); done
 }
 
-improvement() { train "$@" | awk '/^initial loss/ { first = $3 } /^final loss/ { print first - $3 }'; }
+improvement() { train --brief "$@" | awk '/^initial loss/ { first = $3 } /^final loss/ { print first - $3 }'; }
 
 # usage: expect_share TEST BASELINE OPTION..., where TEST compares the share of fp32's improvement.
 expect_share() {
@@ -41,14 +44,14 @@ expect_share() {
 }
 
 learns() {
-  local options=(--steps 600) baseline dtype
+  local options=(--steps 400) baseline dtype
   baseline=$(improvement --dtype fp32 "${options[@]}")
   awk "BEGIN { exit !($baseline > 4) }" || fail "fp32 improved by only $baseline"
   for dtype in bf16 fp16; do expect_share '>= 0.98' "$baseline" --dtype $dtype "${options[@]}"; done
 }
 
 learns_slowly() {
-  local options=(--steps 600 --lr 2e-6) baseline dtype
+  local options=(--steps 150 --lr 2e-6) baseline dtype
   baseline=$(improvement --dtype fp32 "${options[@]}")
   for dtype in bf16 fp16; do
     expect_share '>= 0.98' "$baseline" --dtype $dtype "${options[@]}"
@@ -83,11 +86,62 @@ inputs() {
   printf '%s' "$text" | iconv -f UTF-8 -t UTF-16 >"$work/utf16"
   printf '%b' "$(printf '\\%03o' {0..255})" >"$work/binary"
   for file in "$work/utf 8" "$work/utf16" "$work/binary"; do
-    train --steps 3 --update kahan "$file" >"$work/output"
+    train --steps 3 --batch 1 --update kahan "$file" >"$work/output"
     tail -n 1 "$work/output" | grep -Eqx 'digest [0-9a-f]{16}' || fail "no digest for $file"
     iconv -f UTF-8 -t UTF-8 "$work/output" >/dev/null || fail "the output for $file is not UTF-8"
     ! grep -q $'\e' "$work/output" || fail "the output for $file holds an escape"
   done
+}
+
+decodes() {
+  local dtype
+  for dtype in bf16 fp16; do
+    train --dtype $dtype --steps 20 --threads 2 | tee "$work/output"
+    grep -q 'decoding: 0 at batch 1, 0 at batch 3, 0 at batch 16$' "$work/output" || fail "$dtype"
+  done
+}
+
+resumes() {
+  local recipe whole resumed
+  for recipe in '--dtype bf16' '--dtype fp16 --lr 0.1' '--dtype fp16 --update master --seed 5' \
+    '--dtype bf16 --update kahan'; do
+    rm -f "$work/saved"
+    read -ra recipe <<<"$recipe --batch 2"
+    whole=$(digest --brief "${recipe[@]}" --steps 20)
+    train --brief "${recipe[@]}" --steps 10 --checkpoint "$work/saved" >/dev/null
+    resumed=$(train --brief --steps 20 --threads 2 --checkpoint "$work/saved")
+    echo "${recipe[*]}: $whole, resumed: ${resumed##*$'\n'}"
+    [[ $resumed == *'resuming after step 10'*"$whole" ]] || fail "resuming changed the result"
+  done
+}
+
+bad_checkpoints() {
+  local quick=(--brief --batch 1 --steps 1) size
+  train "${quick[@]}" --checkpoint "$work/good" >/dev/null
+  refuses_file() { # message; the file is $work/bad, and must be left as it is
+    cp "$work/bad" "$work/before"
+    refuses "$1" "${quick[@]}" --checkpoint "$work/bad"
+    cmp "$work/bad" "$work/before"
+  }
+  patched() { cp "$work/good" "$work/bad" && printf '%b' "$2" | dd of="$work/bad" bs=1 seek="$1" conv=notrunc status=none; }
+
+  for size in 5 30 41 5000 $(($(wc -c <"$work/good") - 1)); do
+    head -c "$size" "$work/good" >"$work/bad"
+    refuses_file 'is truncated'
+  done
+  : >"$work/bad" && refuses_file 'is not a checkpoint'
+  cp "$0" "$work/bad" && refuses_file 'is not a checkpoint'
+  patched 16 '\x02' && refuses_file 'has format version 2'
+  patched 9000 'oops' && refuses_file 'is damaged'
+  cat "$work/good" "$0" >"$work/bad" && refuses_file 'is damaged'
+  refuses 'another --dtype' --dtype fp16 --checkpoint "$work/good"
+  refuses "cannot write '$work/no/folder'" "${quick[@]}" --checkpoint "$work/no/folder"
+
+  # A write that fails half way leaves the old checkpoint, and nothing beside it.
+  cp "$work/good" "$work/before"
+  (trap '' XFSZ && ulimit -f 100 && refuses 'cannot write' --steps 2 --checkpoint "$work/good")
+  cmp "$work/good" "$work/before"
+  ! compgen -G "$work/good.*" || fail "a partial file was left"
 }
 
 "$test"

@@ -1,0 +1,87 @@
+#include "checkpoint.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <stdexcept>
+
+#include "text.h"
+
+namespace {
+
+// Its line end shows up a transfer in text mode.
+constexpr std::string_view kMagic = "softhalf-train\r\n";
+constexpr uint64_t kVersion = 1;
+constexpr size_t kHeaderBytes = kMagic.size() + 3 * sizeof(uint64_t);
+
+std::runtime_error Unusable(const std::string& path, const std::string& why) {
+  return std::runtime_error("'" + path + "' " + why);
+}
+
+}  // namespace
+
+uint64_t Hash(std::string_view bytes) {
+  uint64_t hash = 0xCBF29CE484222325;
+  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
+  return hash;
+}
+
+uint64_t Archive::Transfer(uint64_t word, size_t size) {
+  if (source_.empty()) {
+    for (size_t i = 0; i < size; ++i) bytes_ += static_cast<char>(word >> (8 * i));
+    return word;
+  }
+  if (bytes_.size() - cursor_ < size)
+    throw Unusable(source_, "holds a smaller model than this one");
+  word = 0;
+  for (size_t i = 0; i < size; ++i)
+    word |= uint64_t{static_cast<unsigned char>(bytes_[cursor_++])} << (8 * i);
+  return word;
+}
+
+void Archive::ExpectEnd() const {
+  if (cursor_ != bytes_.size()) throw Unusable(source_, "holds a larger model than this one");
+}
+
+std::optional<Archive> Archive::Load(const std::string& path) {
+  if (access(path.c_str(), F_OK) != 0 && errno == ENOENT) return std::nullopt;
+  Archive archive;
+  archive.source_ = path;
+  archive.bytes_ = ReadFile(path);
+  const std::string_view bytes = archive.bytes_;
+  if (bytes.empty() || bytes.substr(0, kMagic.size()) != kMagic.substr(0, bytes.size())) {
+    throw Unusable(path, "is not a checkpoint of softhalf-train");
+  }
+  if (bytes.size() < kHeaderBytes) throw Unusable(path, "is truncated");
+  archive.cursor_ = kMagic.size();
+  uint64_t version = 0, size = 0, hash = 0;
+  for (uint64_t* field : {&version, &size, &hash}) archive(*field);
+  if (version != kVersion) {
+    throw Unusable(path, "has format version " + std::to_string(version) +
+                             ", and this program reads version " + std::to_string(kVersion));
+  }
+  const std::string_view body = bytes.substr(kHeaderBytes);
+  if (body.size() < size) throw Unusable(path, "is truncated");
+  if (body.size() > size || Hash(body) != hash)
+    throw Unusable(path, "is damaged: its checksum is wrong");
+  return archive;
+}
+
+void Archive::Save(const std::string& path) const {
+  Archive whole;
+  whole.bytes_ = kMagic;
+  for (uint64_t field : {kVersion, uint64_t{bytes_.size()}, Hash(bytes_)}) whole(field);
+  whole.bytes_ += bytes_;
+
+  const std::string partial = path + ".partial-" + std::to_string(getpid());
+  std::FILE* file = std::fopen(partial.c_str(), "wb");
+  bool saved = file != nullptr &&
+               std::fwrite(whole.bytes_.data(), whole.bytes_.size(), 1, file) == 1 &&
+               std::fflush(file) == 0 && fsync(fileno(file)) == 0;
+  if (file != nullptr) saved = std::fclose(file) == 0 && saved;
+  if (saved && std::rename(partial.c_str(), path.c_str()) == 0) return;
+  const std::string reason = std::strerror(errno);
+  std::remove(partial.c_str());
+  throw std::runtime_error("cannot write '" + path + "': " + reason);
+}
