@@ -56,11 +56,14 @@ void RaisePeaks(Strip logits, size_t keys, float* peaks) {
   peak.Save(peaks);
 }
 
-// Turns logits into weights, and adds those to the sums.
+// Turns logits, whose rows are adjacent, into weights, and adds those to the sums.
 void Weigh(Strip logits, size_t keys, float room, const float* peaks, float* sums) {
-  PerQuery peak(peaks), sum(sums);
-  UpdateStrip(logits, keys, [&](Floats z, size_t, size_t lane) SOFTHALF_INLINE_LAMBDA {
-    const Floats weight = Weight(z - peak[lane], room);
+  ExpInPlace(logits.data, keys * kStrip, SPEC_WEIGHT_FLOOR,
+             [&](Floats z, size_t i)
+                 SOFTHALF_INLINE_LAMBDA { return z - LoadFloats(peaks + i % kStrip); });
+  PerQuery sum(sums);
+  UpdateStrip(logits, keys, [&](Floats exponential, size_t, size_t lane) SOFTHALF_INLINE_LAMBDA {
+    const Floats weight = Shorten(exponential, room);
     sum[lane] = sum[lane] + weight;
     return weight;
   });

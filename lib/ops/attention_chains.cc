@@ -35,6 +35,7 @@ SOFTHALF_INLINE void MultiplyTile(const Chains& chains, size_t row) {
   });
   const float* a = chains.a.data + row * chains.a.row_stride;
   const float* b = chains.b.data;
+  SOFTHALF_UNROLL_BY_4
   for (size_t left = chains.depth; left > 0; --left) {
     Vector columns[kVectors];
     SOFTHALF_UNROLL

@@ -47,6 +47,11 @@ float Decode(const Logits& logits, size_t begin, size_t count, float* z) {
   return LargestLane(hn::Max(largest[0], largest[1]));
 }
 
+void Exponentiate(float* z, size_t count, float shift) {
+  ExpInPlace(z, count, spec_exp_floor(0),
+             [&](Floats logit, size_t) SOFTHALF_INLINE_LAMBDA { return logit - Splat(shift); });
+}
+
 }  // namespace
 
 SoftmaxRow::SoftmaxRow(const Logits& logits, Scratch scratch) : logits_(logits), scratch_(scratch) {
@@ -73,12 +78,9 @@ float SoftmaxRow::Sum() {
   float* const z = scratch_.data;
   RowSum sum;
   ForEachChunk([&](size_t /*begin*/, size_t count) SOFTHALF_INLINE_LAMBDA {
-    const Floats shift = Splat(shift_);
-    ForEachSlot(Padded(count), [&](size_t slot, size_t i, size_t) SOFTHALF_INLINE_LAMBDA {
-      const Floats exponential = Exp(LoadFloats(z + i) - shift);
-      StoreFloats(exponential, z + i);
-      sum.Add(slot, exponential);
-    });
+    Exponentiate(z, Padded(count), shift_);
+    ForEachSlot(Padded(count), [&](size_t slot, size_t i, size_t)
+                                   SOFTHALF_INLINE_LAMBDA { sum.Add(slot, LoadFloats(z + i)); });
   });
   return sum.Finish();
 }
@@ -112,10 +114,7 @@ void SoftmaxRow::WriteScaled(float factor, const RowOutput& output, size_t index
                              float replacement) {
   float* const z = scratch_.data;
   ForEachChunk([&](size_t begin, size_t count) SOFTHALF_INLINE_LAMBDA {
-    if (count < logits_.count) {
-      const Floats shift = Splat(shift_);
-      for (size_t i = 0; i < count; i += kLanes) StoreFloats(Exp(LoadFloats(z + i) - shift), z + i);
-    }
+    if (count < logits_.count) Exponentiate(z, count, shift_);
     if (index - begin < count) z[index - begin] = replacement;
     const auto write = [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
       StoreEach(dtype, At(dtype, output.data, begin), count, output.flush_tiny,

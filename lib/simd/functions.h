@@ -7,18 +7,67 @@
 
 namespace softhalf::SOFTHALF_LEVEL {
 
-SOFTHALF_INLINE Floats Exp(Floats x, int lift = 0) {
-  if constexpr (kLanes == 1) return Splat(spec_exp(hn::GetLane(x), lift));
+// Replaces each x by exp(x) * 2^lift, or by +0 if it is below `floor`, which is at least
+// spec_exp_floor. One vector's chain of steps is longer than a CPU looks ahead, so several vectors
+// take each step together.
+template <size_t kCount>
+SOFTHALF_INLINE void ExpEach(Floats (&x)[kCount], float floor, int lift = 0) {
+  const auto each = [](const auto& step) SOFTHALF_INLINE_LAMBDA {
+    SOFTHALF_UNROLL
+    for (size_t v = 0; v < kCount; ++v) step(v);
+  };
+  if constexpr (kLanes == 1) {
+    return each([&](size_t v) SOFTHALF_INLINE_LAMBDA {
+      x[v] = hn::GetLane(x[v]) < floor ? Zeros() : Splat(spec_exp(hn::GetLane(x[v]), lift));
+    });
+  }
   const Floats magic = Splat(SPEC_TO_INTEGER + static_cast<float>(127 + lift));
-  const Floats shifted = x * Splat(SPEC_LOG2_E) + magic;
-  const Floats n = shifted - magic;
-  const Floats r = AddProduct<true>(x, n, Splat(-SPEC_LN2_HIGH)) - n * Splat(SPEC_LN2_LOW);
-  const Floats r2 = r * r;
-  const Floats high = (Splat(SPEC_EXP_C5) * r + Splat(SPEC_EXP_C4)) * r2 +
-                      (Splat(SPEC_EXP_C3) * r + Splat(SPEC_EXP_C2));
-  const Floats power = AsFloats(hn::ShiftLeft<23>(AsBits(shifted)));
-  const Floats result = ((high * r2 + Splat(SPEC_EXP_C1) * r) + Splat(1)) * power;
-  return hn::IfThenZeroElse(x < Splat(spec_exp_floor(lift)), result);
+  Floats shifted[kCount], r[kCount], polynomial[kCount];
+  each([&](size_t v) SOFTHALF_INLINE_LAMBDA { shifted[v] = x[v] * Splat(SPEC_LOG2_E) + magic; });
+  each([&](size_t v) SOFTHALF_INLINE_LAMBDA {
+    const Floats n = shifted[v] - magic;
+    r[v] = AddProduct<true>(x[v], n, Splat(-SPEC_LN2_HIGH)) - n * Splat(SPEC_LN2_LOW);
+  });
+  each([&](size_t v) SOFTHALF_INLINE_LAMBDA {
+    const Floats r2 = r[v] * r[v];
+    const Floats high = (Splat(SPEC_EXP_C5) * r[v] + Splat(SPEC_EXP_C4)) * r2 +
+                        (Splat(SPEC_EXP_C3) * r[v] + Splat(SPEC_EXP_C2));
+    polynomial[v] = high * r2 + Splat(SPEC_EXP_C1) * r[v];
+  });
+  each([&](size_t v) SOFTHALF_INLINE_LAMBDA {
+    const Floats power = AsFloats(hn::ShiftLeft<23>(AsBits(shifted[v])));
+    x[v] = hn::IfThenZeroElse(x[v] < Splat(floor), (polynomial[v] + Splat(1)) * power);
+  });
+}
+
+SOFTHALF_INLINE Floats Exp(Floats x, int lift = 0) {
+  Floats one[] = {x};
+  ExpEach(one, spec_exp_floor(lift), lift);
+  return one[0];
+}
+
+template <size_t kCount>
+struct Vectors {
+  static constexpr size_t value = kCount;
+};
+
+// Replaces each of `count` floats by the exponential of change(vector, index). Works on whole
+// vectors.
+template <class Change>
+SOFTHALF_INLINE void ExpInPlace(float* values, size_t count, float floor, const Change& change) {
+  constexpr size_t kTogether = kLanes == 1 ? 1 : 4;
+  const auto run = [&](size_t first, auto vectors) SOFTHALF_INLINE_LAMBDA {
+    Floats x[decltype(vectors)::value];
+    SOFTHALF_UNROLL
+    for (size_t v = 0; v < vectors.value; ++v)
+      x[v] = change(LoadFloats(values + first + v * kLanes), first + v * kLanes);
+    ExpEach(x, floor);
+    SOFTHALF_UNROLL
+    for (size_t v = 0; v < vectors.value; ++v) StoreFloats(x[v], values + first + v * kLanes);
+  };
+  size_t i = 0;
+  for (; i + kTogether * kLanes <= count; i += kTogether * kLanes) run(i, Vectors<kTogether>());
+  for (; kTogether > 1 && i < count; i += kLanes) run(i, Vectors<1>());
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL
