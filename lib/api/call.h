@@ -5,6 +5,7 @@
 #include "check/arguments.h"
 #include "ops/operations.h"
 #include "port.h"
+#include "simd/compiler.h"
 
 // An operation at the call's level. Each use has its own table, so the linker can drop unused ones.
 #define SOFTHALF_ADDRESS_AT(level, operation) &::softhalf::level::operation,

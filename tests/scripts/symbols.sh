@@ -28,7 +28,7 @@ report "inline code of a level, outside its namespace" < <(
   for level in "${@:4}"; do
     "$nm" -P -g "$library" | awk -v tag="softhalf${#level}$level" -v highway="softhalf_hwy_$level" '
       function flush() { if (is_level) printf "%s", shared; is_level = 0; shared = "" }
-      /\]:$/ { flush(); next }
+      /:$/ { flush(); next }
       $2 == "T" && index($1, tag) { is_level = 1 }
       $2 == "W" && !index($1, tag) && !index($1, highway) { shared = shared $1 "\n" }
       END { flush() }'

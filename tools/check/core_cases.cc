@@ -79,7 +79,7 @@ void Gemm(Trial& trial, size_t batch, size_t m, size_t n, size_t k, softhalf_dty
   const Tensor b = trial.Random(layout(dtype, 1, k, n, (variant & 1) != 0));
   // Most results are fp32, which hides no difference in the sums.
   const Tensor c =
-      trial.Random(layout(variant % 4 == 3 ? dtype : SOFTHALF_FP32, batch, m, n, variant % 7 == 6));
+      trial.Random(layout(variant % 4 == 3 ? dtype : kFloats[2], batch, m, n, variant % 7 == 6));
   const Tensor bias = trial.Random(Flat(variant % 2 == 1 ? SOFTHALF_BF16 : SOFTHALF_NONE, n));
   softhalf_gemm_args args = softhalf_gemm_defaults(a.layout, b.layout, c.layout);
   args.bias = bias.layout;
