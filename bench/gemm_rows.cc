@@ -27,7 +27,7 @@ struct Operands {
   }
 
   // Samples the result, from its last element back.
-  bool IsRight() const {
+  bool IsRight(double floor = -HUGE_VAL) const {
     for (size_t sample = 0; sample < 64; ++sample) {
       const size_t i = shape.m - 1 - sample * 37 % shape.m;
       const size_t j = shape.n - 1 - sample * 1009 % shape.n;
@@ -36,6 +36,7 @@ struct Operands {
         exact += a[i * args.a.row_stride + k * args.a.col_stride] *
                  b[k * args.b.row_stride + j * args.b.col_stride];
       }
+      exact = std::max(exact, floor);
       if (!Near(c[i * shape.n + j], exact, 0x1p-8 * std::abs(exact) + 1e-3)) return false;
     }
     return true;
@@ -96,6 +97,24 @@ void AddAgainstOneThread(size_t size, const std::string& form,
   });
 }
 
+void AddActivationEpilogue(size_t m, size_t n, size_t k) {
+  const GemmShape shape = {m, n, k, false, true};
+  AddRow(NameOf(shape, "relu"), "GFLOP/s", [=] {
+    const Operands x(shape, SOFTHALF_BF16);
+    const auto fused = [=] {
+      Require(softhalf_gemm_activation(OneThread(), &x.args, SOFTHALF_RELU, x.a.data(), x.b.data(),
+                                       nullptr, x.c.data()));
+    };
+    const softhalf_activation_args relu = softhalf_activation_defaults(SOFTHALF_RELU, x.args.c);
+    const auto apart = [=] {
+      Require(softhalf_gemm(OneThread(), &x.args, x.a.data(), x.b.data(), nullptr, x.c.data()));
+      Require(softhalf_activation(OneThread(), &relu, x.c.data(), nullptr, x.c.data()));
+    };
+    const auto check = [=] { return x.IsRight(0); };
+    return Contest{{{"bf16", fused, check, x.Flops()}}, {{"two-calls", apart, check, x.Flops()}}};
+  });
+}
+
 const softhalf_context* TwoThreads() {
   static const softhalf::Context context(2);
   return context;
@@ -119,6 +138,8 @@ void AddGemmRows() {
     AddAgainstPeers(1, 1536, 576, form);
   }
   for (const size_t size : {2048, 128}) AddAgainstOneThread(size, "two-threads", TwoThreads);
+  AddActivationEpilogue(512, 3072, 768);
+  AddActivationEpilogue(512, 256, 64);
   AddAgainstOneThread(1024, "no-workspace", []() -> const softhalf_context* { return nullptr; });
 }
 

@@ -29,6 +29,10 @@ TEST(CppApi, GemmOnViewsAndPackedWeights) {
   ASSERT_TRUE(softhalf::gemm(context, input, packed, View(from_packed.data(), 2, 2), options).ok());
   EXPECT_EQ(c, (std::vector<float>{105, 227, 109, 271}));
   EXPECT_EQ(from_packed, c);
+  ASSERT_TRUE(softhalf::gemm_activation(context, SOFTHALF_RELU, input, b, View(c.data(), 2, 2),
+                                        {View(bias, 1, 2), -10})
+                  .ok());
+  EXPECT_EQ(c, (std::vector<float>{90, 80, 70, 0}));
   EXPECT_EQ(softhalf::gemm(nullptr, View(a, 2, 3), b, View(c.data(), 2, 2)).code(),
             SOFTHALF_BAD_SHAPE);
 }

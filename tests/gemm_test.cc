@@ -117,6 +117,28 @@ TEST_P(Gemm, NonFiniteValuesReachOnlyTheirRowAndColumn) {
   });
 }
 
+TEST_P(Gemm, WithAnActivationMatchesTheReference) {
+  Property(150, [](Random& random) {
+    const size_t m = random.Between(1, 40), n = NearEdge(random, random.OneIn(5) ? 600 : 40),
+                 k = random.Between(0, 20);
+    Problem problem = RandomProblem(random, random.Between(1, 2), m, n, k);
+    problem.flags = SOFTHALF_FLUSH_TINY;
+    const softhalf_gemm_args args = problem.Args();
+    const auto function =
+        static_cast<softhalf_function>(random.Between(SOFTHALF_RELU, SOFTHALF_TANH));
+    const auto run = [&](softhalf_function chosen) {
+      return softhalf_gemm_activation(AnyContext(random), &args, chosen, problem.a.data(),
+                                      problem.b.data(), problem.bias.data(), problem.c.data());
+    };
+    const Tensor expected = problem.c;
+    reference::Gemm(args, problem.a.data(), problem.b.data(), problem.bias.data(), expected.data(),
+                    function);
+    EXPECT_EQ(run(0).code, SOFTHALF_BAD_VALUE);
+    ASSERT_TRUE(Ok(run(function)));
+    EXPECT_TRUE(problem.c.SameAs(expected));
+  });
+}
+
 TEST_P(Gemm, MeetsItsErrorBound) {
   Property(40, [](Random& random) {
     const size_t m = random.Between(1, 30), n = random.Between(1, 20), k = random.Between(1, 3000);

@@ -2,6 +2,7 @@
 #ifndef SOFTHALF_GEMM_H_
 #define SOFTHALF_GEMM_H_
 
+#include "softhalf/activation.h"
 #include "softhalf/context.h"
 #include "softhalf/layout.h"
 
@@ -51,7 +52,15 @@ SOFTHALF_API softhalf_status softhalf_gemm(const softhalf_context* context,
                                            const softhalf_gemm_args* args, const void* a,
                                            const void* b, const void* bias, void* c);
 
-/* The workspace for that call on `threads` threads. The least is 0. */
+/* C = function(alpha * A * B + beta * C + bias), with the bits of softhalf_gemm into fp32 followed
+ * by softhalf_activation. SOFTHALF_FLUSH_TINY applies to the function's result. It is faster than
+ * the two calls where K is small, and rounds only once. */
+SOFTHALF_API softhalf_status softhalf_gemm_activation(const softhalf_context* context,
+                                                      const softhalf_gemm_args* args,
+                                                      softhalf_function function, const void* a,
+                                                      const void* b, const void* bias, void* c);
+
+/* The workspace for either call on `threads` threads. The least is 0. */
 SOFTHALF_API softhalf_status softhalf_gemm_workspace(const softhalf_gemm_args* args, size_t threads,
                                                      softhalf_workspace_size* size);
 

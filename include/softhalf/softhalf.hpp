@@ -29,14 +29,32 @@ struct GemmOptions {
   softhalf_flags flags = 0;
 };
 
-inline Status gemm(const softhalf_context* context, const Input& a, const Input& b, const Output& c,
-                   const GemmOptions& options = {}) {
+namespace detail {
+
+inline softhalf_gemm_args GemmArgs(const Input& a, const Input& b, const Output& c,
+                                   const GemmOptions& options) {
   softhalf_gemm_args args = softhalf_gemm_defaults(a.layout, b.layout, c.layout);
   args.bias = options.bias.layout;
   args.alpha = options.alpha;
   args.beta = options.beta;
   args.flags = options.flags;
+  return args;
+}
+
+}  // namespace detail
+
+inline Status gemm(const softhalf_context* context, const Input& a, const Input& b, const Output& c,
+                   const GemmOptions& options = {}) {
+  const softhalf_gemm_args args = detail::GemmArgs(a, b, c, options);
   return softhalf_gemm(context, &args, a.data, b.data, options.bias.data, c.data);
+}
+
+inline Status gemm_activation(const softhalf_context* context, softhalf_function function,
+                              const Input& a, const Input& b, const Output& c,
+                              const GemmOptions& options = {}) {
+  const softhalf_gemm_args args = detail::GemmArgs(a, b, c, options);
+  return softhalf_gemm_activation(context, &args, function, a.data, b.data, options.bias.data,
+                                  c.data);
 }
 
 // Owns a packed copy of B.

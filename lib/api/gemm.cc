@@ -1,21 +1,46 @@
 #include "api/call.h"
 #include "check/packed.h"
+#include "ops/layers.h"
 
 using namespace softhalf;
+
+namespace {
+
+// Checks a call, and moves a packed B past its header.
+SOFTHALF_INLINE softhalf_status Begin(Call& call, const softhalf_context* context,
+                                      const softhalf_gemm_args* args, GemmBuffers& buffers) {
+  check::Operand operands[4];
+  SOFTHALF_TRY(call.Begin(context));
+  SOFTHALF_TRY(check::Gemm(args, operands));
+  SOFTHALF_TRY(
+      check::Buffers(call.context(), operands, {buffers.a, buffers.b, buffers.bias, buffers.c}));
+  if ((args->flags & SOFTHALF_PACKED_B) != 0 && operands[1].bytes > 0) {
+    SOFTHALF_TRY(check::PackedWeights(args->b, buffers.b));
+    buffers.b = static_cast<const char*>(buffers.b) + check::kPackedHeaderBytes;
+  }
+  return kOk;
+}
+
+}  // namespace
 
 softhalf_status softhalf_gemm(const softhalf_context* context, const softhalf_gemm_args* args,
                               const void* a, const void* b, const void* bias, void* c) {
   Call call;
-  check::Operand operands[4];
-  SOFTHALF_TRY(call.Begin(context));
-  SOFTHALF_TRY(check::Gemm(args, operands));
-  SOFTHALF_TRY(check::Buffers(call.context(), operands, {a, b, bias, c}));
-  if (check::IsEmpty(args->c)) return kOk;
-  if ((args->flags & SOFTHALF_PACKED_B) != 0 && operands[1].bytes > 0) {
-    SOFTHALF_TRY(check::PackedWeights(args->b, b));
-    b = static_cast<const char*>(b) + check::kPackedHeaderBytes;
-  }
-  SOFTHALF_AT_LEVEL(call, Gemm)(call.context(), *args, {a, b, bias, c});
+  GemmBuffers buffers = {a, b, bias, c};
+  SOFTHALF_TRY(Begin(call, context, args, buffers));
+  if (!check::IsEmpty(args->c)) SOFTHALF_AT_LEVEL(call, Gemm)(call.context(), *args, buffers);
+  return kOk;
+}
+
+softhalf_status softhalf_gemm_activation(const softhalf_context* context,
+                                         const softhalf_gemm_args* args, softhalf_function function,
+                                         const void* a, const void* b, const void* bias, void* c) {
+  Call call;
+  GemmBuffers buffers = {a, b, bias, c};
+  SOFTHALF_TRY(Begin(call, context, args, buffers));
+  SOFTHALF_TRY(check::Function(function));
+  if (!check::IsEmpty(args->c))
+    SOFTHALF_AT_LEVEL(call, GemmActivation)(call.context(), *args, function, buffers);
   return kOk;
 }
 

@@ -21,6 +21,7 @@ softhalf_status RowSums(const softhalf_sums_args* args, Operand (&operands)[2]);
 softhalf_status ColumnSums(const softhalf_sums_args* args, Operand (&operands)[2]);
 softhalf_status Norm(const softhalf_norm_args* args, Operand (&operands)[7]);
 softhalf_status NormBackward(const softhalf_norm_backward_args* args, Operand (&operands)[8]);
+softhalf_status Function(softhalf_function function);
 softhalf_status Activation(const softhalf_activation_args* args, Operand (&operands)[3]);
 softhalf_status ActivationBackward(const softhalf_activation_backward_args* args,
                                    Operand (&operands)[5]);

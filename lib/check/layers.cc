@@ -72,12 +72,6 @@ softhalf_status Statistics(const Role& role, const softhalf_layout& x, Operand* 
   return Describe(role, SOFTHALF_FP32, count, operand);
 }
 
-softhalf_status Function(softhalf_function function) {
-  SOFTHALF_REQUIRE(function >= SOFTHALF_RELU && function <= SOFTHALF_TANH, SOFTHALF_BAD_VALUE,
-                   "function: is not one of the activation functions");
-  return kOk;
-}
-
 softhalf_status Sums(const softhalf_sums_args* args, Operand (&operands)[2]) {
   SOFTHALF_REQUIRE_STRUCT(args);
   SOFTHALF_REQUIRE_FLAGS(args, SOFTHALF_ACCUMULATE | SOFTHALF_FLUSH_TINY);
@@ -170,6 +164,12 @@ softhalf_status NormBackward(const softhalf_norm_backward_args* args, Operand (&
   SOFTHALF_DESCRIBE_AS_ROW(kDweight, dweight, operands[6]);
   SOFTHALF_DESCRIBE_AS_ROW(kDbias, dbias, operands[7]);
   return Statistics(kSavedStatistics, args->x, &operands[1]);
+}
+
+softhalf_status Function(softhalf_function function) {
+  SOFTHALF_REQUIRE(function >= SOFTHALF_RELU && function <= SOFTHALF_TANH, SOFTHALF_BAD_VALUE,
+                   "function: is not one of the activation functions");
+  return kOk;
 }
 
 softhalf_status Activation(const softhalf_activation_args* args, Operand (&operands)[3]) {

@@ -8,15 +8,6 @@ constexpr size_t kCost = 4;
 
 // One loop serves whole and partial strips, since a second copy of every function would not pay.
 
-void ForwardSpan(softhalf_function function, const Source x, const Source up, const Target y,
-                 size_t count) {
-  for (size_t i = 0; i < count; i += kStrip) {
-    const size_t width = Min(count - i, kStrip);
-    const Strip f = Activate(function, x.Read(i, width)).values;
-    y.Write(up.present() ? f * up.Read(i, width) : f, i, width);
-  }
-}
-
 void BackwardSpan(softhalf_function function, const Source x, const Source up, const Source dy,
                   const Target dx, const Target dup, size_t count) {
   for (size_t i = 0; i < count; i += kStrip) {
@@ -30,11 +21,20 @@ void BackwardSpan(softhalf_function function, const Source x, const Source up, c
 
 }  // namespace
 
+void ActivateSpan(softhalf_function function, const Source x, const Source up, const Target y,
+                  size_t count) {
+  for (size_t i = 0; i < count; i += kStrip) {
+    const size_t width = Min(count - i, kStrip);
+    const Strip f = Activate(function, x.Read(i, width)).values;
+    y.Write(up.present() ? f * up.Read(i, width) : f, i, width);
+  }
+}
+
 void Activation(const softhalf_context& context, const softhalf_activation_args& args,
                 const ActivationBuffers& buffers) {
   ShareSpans(context, args.y, kCost, [&](const Span& span) {
-    ForwardSpan(args.function, span.Of(args.x, buffers.x), span.Of(args.up, buffers.up),
-                span.Of(args.y, buffers.y, args.flags), span.count);
+    ActivateSpan(args.function, span.Of(args.x, buffers.x), span.Of(args.up, buffers.up),
+                 span.Of(args.y, buffers.y, args.flags), span.count);
   });
 }
 

@@ -1,6 +1,5 @@
 // GEMM: turns a call into products, shares them among tasks, and picks a path for each.
 #include "ops/gemm_product.h"
-#include "ops/operations.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
 namespace {
@@ -186,7 +185,13 @@ SOFTHALF_NOINLINE void Multiply(const Product& product, const softhalf_context& 
 
 void Gemm(const softhalf_context& context, const softhalf_gemm_args& args,
           const GemmBuffers& buffers) {
+  RunGemm(context, args, buffers, {FinishPlain, 0});
+}
+
+void RunGemm(const softhalf_context& context, const softhalf_gemm_args& args,
+             const GemmBuffers& buffers, Epilogue epilogue) {
   Batch batch;
+  batch.first.epilogue = epilogue;
   MakeBatch(args, buffers, batch);
   const Split split = ChooseSplit(batch, context.threads);
   const size_t parts = split.row_parts * split.col_parts;

@@ -16,38 +16,44 @@ void NarrowBlock(const Matrix<void> c, const Block block, const float* totals, s
 
 }  // namespace
 
-void Finish(const Product& product, const Block& block, const float* totals, size_t stride) {
+void FinishPlain(const Product& product, const Block& block, const float* totals, size_t stride) {
+  Matrix<void> to = product.c;
+  if (!SOFTHALF_COMPACT && IsJustTheTotals(product) && !product.flush_tiny && to.col_stride == 1) {
+    return NarrowBlock(to, block, totals, stride);
+  }
+  to.data = to.Element(block.row, block.col);
+  Combine(product, block, totals, stride, to, product.flush_tiny);
+}
+
+void Combine(const Product& product, const Block& block, const float* totals, size_t stride,
+             const Matrix<void> to, bool flush_tiny) {
   const Matrix<void> c = product.c;
   const Matrix<const void> bias = product.bias;
   const bool has_product = product.k > 0;
   const bool has_c = product.beta != 0;
   const bool has_bias = bias.data != nullptr;
-  const bool flush_tiny = product.flush_tiny;
-  if (!SOFTHALF_COMPACT && has_product && product.alpha == 1 && !has_c && !has_bias &&
-      !flush_tiny && c.col_stride == 1) {
-    return NarrowBlock(c, block, totals, stride);
-  }
   const Floats alpha = Splat(product.alpha);
   const Floats beta = Splat(product.beta);
   // Adding to -0 changes nothing, so it stands in for an absent first term.
   const Floats nothing = has_c || has_bias ? Pattern(SPEC_SIGN) : Zeros();
   const auto finish = [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
     for (size_t i = 0; i < block.rows; ++i) {
-      void* c_row = c.Element(block.row + i, block.col);
+      const void* c_row = c.Element(block.row + i, block.col);
+      void* to_row = to.Element(i, 0);
       const void* bias_row = has_bias ? bias.Element(block.row + i, block.col) : nullptr;
       const bool bias_repeats = has_bias && bias.col_stride == 0;
       const Floats repeated = bias_repeats ? Splat(LoadOne(bias.dtype, bias_row, 0)) : Zeros();
       ForEachVector(block.cols, [&](size_t j, size_t lanes) SOFTHALF_INLINE_LAMBDA {
         Floats x = has_product ? alpha * LoadFloats(totals + i * stride + j) : nothing;
-        if (has_c) x = x + beta * Load(dtype, c_row, j, lanes, c.col_stride);
+        if (has_c) x = x + beta * Load(c.dtype, c_row, j, lanes, c.col_stride);
         if (has_bias) {
           x = x + (bias_repeats ? repeated : Load(bias.dtype, bias_row, j, lanes, bias.col_stride));
         }
-        Store(dtype, flush_tiny ? Cut(x, SPEC_TINY_RESULT) : x, c_row, j, lanes, c.col_stride);
+        Store(dtype, flush_tiny ? Cut(x, SPEC_TINY_RESULT) : x, to_row, j, lanes, to.col_stride);
       });
     }
   };
-  WithDtypes(finish, c.dtype);
+  WithDtypes(finish, to.dtype);
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL

@@ -3,6 +3,7 @@
 #ifndef SOFTHALF_OPS_GEMM_PRODUCT_H_
 #define SOFTHALF_OPS_GEMM_PRODUCT_H_
 
+#include "ops/operations.h"
 #include "ops/tasks.h"
 #include "simd/panels.h"
 
@@ -20,6 +21,18 @@ struct Matrix {
   size_t row_stride, col_stride;
 };
 
+struct Block {
+  size_t row, rows, col, cols;
+};
+
+struct Product;
+
+// A pointer, so that a program without activations does not link them.
+struct Epilogue {
+  void (*finish)(const Product&, const Block&, const float* totals, size_t stride);
+  softhalf_function function;
+};
+
 struct Product {
   size_t m, n, k;  // k is 0 if alpha is
   Factor a, b;
@@ -29,15 +42,30 @@ struct Product {
   bool fused;  // products are exact, and the level has FMA
   bool packed;
   bool flush_tiny;
+  Epilogue epilogue;
 };
 
-struct Block {
-  size_t row, rows, col, cols;
-};
+// Whether alpha, beta and the bias leave the totals as they are.
+SOFTHALF_INLINE bool IsJustTheTotals(const Product& product) {
+  return product.k > 0 && product.alpha == 1 && product.beta == 0 && product.bias.data == nullptr;
+}
+
+void RunGemm(const softhalf_context& context, const softhalf_gemm_args& args,
+             const GemmBuffers& buffers, Epilogue epilogue);
 
 // Writes a block of C from its totals, whose rows are `stride` apart and padded to whole vectors.
 // If k is 0 they are not read.
-void Finish(const Product& product, const Block& block, const float* totals, size_t stride);
+SOFTHALF_INLINE void Finish(const Product& product, const Block& block, const float* totals,
+                            size_t stride) {
+  product.epilogue.finish(product, block, totals, stride);
+}
+
+// The epilogue without an activation.
+void FinishPlain(const Product& product, const Block& block, const float* totals, size_t stride);
+
+// Writes (alpha * total + beta * C) + bias for a block of C to `to`, from its first element on.
+void Combine(const Product& product, const Block& block, const float* totals, size_t stride,
+             Matrix<void> to, bool flush_tiny);
 
 // Many rows: both factors are widened, block by block, into panels for a register tile. Returns
 // false, with nothing done, if the scratch is too small for that to pay.

@@ -57,6 +57,8 @@ struct RotaryBuffers {
                     const NormBackwardBuffers&);                                                  \
   void Activation(const softhalf_context&, const softhalf_activation_args&,                       \
                   const ActivationBuffers&);                                                      \
+  void GemmActivation(const softhalf_context&, const softhalf_gemm_args&, softhalf_function,      \
+                      const GemmBuffers&);                                                        \
   void ActivationBackward(const softhalf_context&, const softhalf_activation_backward_args&,      \
                           const ActivationBackwardBuffers&);                                      \
   void RotaryTable(const softhalf_context&, const softhalf_rotary_table_args&,                    \

@@ -116,6 +116,9 @@ SOFTHALF_INLINE void ShareRows(const softhalf_context& context, const softhalf_l
 // y = a op b. With `repeat`, the first element of b serves all.
 void CombineSpan(Operator op, Source a, Source b, bool repeat, Target y, size_t count);
 
+// y = function(x), times `up` if that is present.
+void ActivateSpan(softhalf_function function, Source x, Source up, Target y, size_t count);
+
 // y = x. They are the same memory, or do not overlap.
 void CopySpan(Source x, Target y, size_t count);
 

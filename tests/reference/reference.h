@@ -17,8 +17,9 @@ void AttentionBackward(const softhalf_attention_backward_args& args, const void*
 // Among bf16, fp16 and fp32.
 void Convert(const softhalf_convert_args& args, const void* source, void* destination);
 
-// B is never packed.
-void Gemm(const softhalf_gemm_args& args, const void* a, const void* b, const void* bias, void* c);
+// B is never packed. A `function` of 0 is none.
+void Gemm(const softhalf_gemm_args& args, const void* a, const void* b, const void* bias, void* c,
+          softhalf_function function = 0);
 
 void Softmax(const softhalf_softmax_args& args, bool is_log, const void* x, const void* mask,
              void* y);

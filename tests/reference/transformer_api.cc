@@ -133,3 +133,10 @@ softhalf_status softhalf_column_sums(const softhalf_context* /*context*/,
   reference::ColumnSums(*args, x, y);
   return {};
 }
+
+softhalf_status softhalf_gemm_activation(const softhalf_context* /*context*/,
+                                         const softhalf_gemm_args* args, softhalf_function function,
+                                         const void* a, const void* b, const void* bias, void* c) {
+  reference::Gemm(*args, a, b, bias, c, function);
+  return {};
+}

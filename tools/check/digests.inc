@@ -23,6 +23,7 @@
 {"rms-norm", 0x34C38F28B30F541C},
 {"layer-norm", 0x0D6D730FEACB3DE1},
 {"activations", 0xC800C9AFCBD9C184},
+{"gemm/activation", 0x9A53810AD638DE9C},
 {"rotary", 0xF7ADEB0241DE2DF9},
 {"embedding", 0x3A127352D87ED15F},
 {"elementwise", 0xF1A798D6C24A2DE7},

@@ -26,7 +26,7 @@ void AttentionOfShape(Trial& trial, softhalf_dtype dtype, unsigned variant) {
     const softhalf_layout& layout = tensor.layout;
     return softhalf_heads_stacked(layout.dtype, 1, layout.batch, layout.rows, layout.cols);
   };
-  const softhalf_dtype result = variant % 2 == 0 ? SOFTHALF_FP32 : dtype;
+  const softhalf_dtype result = variant % 2 == 0 ? kFloats[2] : dtype;
   const Tensor q = trial.Random(softhalf_matrices(dtype, kHeads, kQueries, kWidth), -3, 1);
   const Tensor k = trial.Random(softhalf_matrix(dtype, kKeys, kWidth), -3, 1),
                v = trial.Random(k.layout);
@@ -101,7 +101,7 @@ void Activations(Trial& trial) {
     ForEachTypePair(trial, [&](softhalf_dtype dtype, softhalf_dtype result) {
       const bool gated = dtype == result;
       const Tensor x = trial.Random(Rows(dtype), -4, 4), y = trial.Zeros(Rows(result));
-      const Tensor up = trial.Random(Rows(gated ? dtype : SOFTHALF_NONE));
+      const Tensor up = trial.Random(Rows(gated ? dtype : softhalf_dtype{SOFTHALF_NONE}));
       softhalf_activation_args args = softhalf_activation_defaults(function, x.layout);
       args.y = y.layout;
       args.up = up.layout;
@@ -120,6 +120,19 @@ void Activations(Trial& trial) {
       trial.AbsorbEach(y, dx, dup);
     });
   }
+}
+
+void GemmActivation(Trial& trial) {
+  ForEachTypePair(trial, [&](softhalf_dtype dtype, softhalf_dtype result) {
+    const Tensor a = trial.Random(softhalf_matrix(dtype, kRows, 9)),
+                 b = trial.Random(softhalf_matrix(dtype, 9, kCols));
+    const Tensor c = trial.Random(Rows(result));
+    softhalf_gemm_args args = softhalf_gemm_defaults(a.layout, b.layout, c.layout);
+    args.beta = dtype == result ? 0 : 0.5f;
+    trial.Expect(softhalf_gemm_activation(trial.context(), &args, SOFTHALF_GELU, a.data, b.data,
+                                          nullptr, c.data));
+    trial.Absorb(c);
+  });
 }
 
 void Rotary(Trial& trial) {
@@ -192,6 +205,7 @@ const Case kTransformerCases[] = {
     {"rms-norm", Norms<false>},
     {"layer-norm", Norms<true>},
     {"activations", Activations},
+    {"gemm/activation", GemmActivation},
     {"rotary", Rotary},
     {"embedding", Embedding},
     {"elementwise", Elementwise},
