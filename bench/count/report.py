@@ -1,4 +1,4 @@
-"""Prints the instruction counts and llvm-mca estimates of docs/performance.md. See `./run count`."""
+"""Prints the instruction counts and estimates of docs/performance.md. See `./run count`."""
 
 import re
 import subprocess

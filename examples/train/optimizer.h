@@ -8,7 +8,7 @@
 template <class T>
 class Optimizer {
  public:
-  Optimizer(const softhalf_context* context, std::vector<Parameter<T>*> parameters,
+  Optimizer(const softhalf_context* context, const std::vector<Parameter<T>*>& parameters,
             const Recipe& recipe)
       : context_(context),
         args_(softhalf_optimizer_defaults(SOFTHALF_ADAMW, softhalf::dtype_of<T>(), 0)) {

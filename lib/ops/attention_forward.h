@@ -27,6 +27,7 @@ struct ForwardTask {
 struct Slots {
   // As many as `keys` need and `floats` hold, and at least one.
   static Slots Fitting(size_t keys, size_t chunk, size_t rows, size_t floats) {
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): plans have at least one key and one row
     return {Max(1, Min(DivideUp(keys, chunk), floats / (chunk * rows))), chunk, rows};
   }
 

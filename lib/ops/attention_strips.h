@@ -32,7 +32,7 @@ void TransposeToStrips(const InputRows& from, Range queries, const Strips& to);
 void StoreTransposed(Strip from, Range queries, bool flush_tiny, const OutputRows& to);
 
 // Widens rows, and pads them with +0 to whole vectors. Returns whether all their values are finite.
-bool WidenRows(const InputRows& from, Range rows, Strip to);
+bool WidenRows(const InputRows& source, Range rows, Strip to);
 
 constexpr Terms TermsOf(softhalf_dtype a, softhalf_dtype b) {
   return a != SOFTHALF_FP32 && b != SOFTHALF_FP32 ? Terms::kExact : Terms::kRounded;

@@ -146,20 +146,20 @@ void SweepPacked(const RowGroups& groups, Sweep sweep) {
 void SweepRowMajor(const RowGroups& groups, Sweep sweep, float* edge) {
   const size_t size = SizeOf(sweep.b.dtype);
   const size_t strip = groups.strip();
-  const size_t whole_cols = RoundDown(sweep.cols, strip);
+  const size_t edge_col = RoundDown(sweep.cols, strip);
   const size_t row_bytes = sweep.b.k_stride * size;
   // A run of a narrow B stays in the first-level cache while the strips pass over it.
   const bool narrow = Min(sweep.depth, kRun) * row_bytes <= 32768;
   const size_t depth = narrow ? kRun : kSliceDepth;
   sweep.prefetch = narrow ? depth * row_bytes : 4 * kCacheLine;
-  for (size_t k = 0; whole_cols > 0 && k < sweep.depth; k += depth) {
-    groups.Run(PartOf(sweep, 0, whole_cols, k, depth));
+  for (size_t k = 0; edge_col > 0 && k < sweep.depth; k += depth) {
+    groups.Run(PartOf(sweep, 0, edge_col, k, depth));
   }
-  if (whole_cols == sweep.cols) return;
+  if (edge_col == sweep.cols) return;
   const size_t edge_depth = Min(kEdgeFloats / strip, kRun);
   __builtin_memset(edge, 0, Min(edge_depth, sweep.depth) * strip * size);
   for (size_t k = 0; k < sweep.depth; k += edge_depth) {
-    Sweep part = PartOf(sweep, whole_cols, strip, k, edge_depth);
+    Sweep part = PartOf(sweep, edge_col, strip, k, edge_depth);
     for (size_t i = 0; i < part.depth; ++i) {
       __builtin_memcpy(At(part.b.dtype, edge, i * strip), part.b.Element(0, i), part.cols * size);
     }

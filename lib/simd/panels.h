@@ -49,7 +49,7 @@ SOFTHALF_INLINE void TransposeToPanel(const Factor& from, size_t line, size_t li
         StoreFloats(x, to + i * kWidth);
       });
     }
-    if (done < depth) {
+    if (kStep > 1 && done < depth) {
       Floats tail[kMaxTransposeStep];
       TransposeTail<kDtype>(source, done, depth - done, tail);
       for (size_t i = 0; i < depth - done; ++i) StoreFloats(tail[i], to + i * kWidth);
@@ -63,7 +63,7 @@ template <size_t kWidth, softhalf_dtype kDtype>
 SOFTHALF_INLINE void CopyToPanel(const Factor& from, size_t line, size_t lines, size_t k,
                                  size_t depth, float* panel) {
   constexpr size_t kVectors = DivideUp(kWidth, kLanes);
-  const char* source[kVectors];
+  const char* source[kVectors] = {};
   SOFTHALF_UNROLL
   for (size_t v = 0; v < kVectors; ++v) {
     source[v] = from.Element(line + Min(v * kLanes, lines - 1), k);

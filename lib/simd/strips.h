@@ -22,6 +22,7 @@ SOFTHALF_INLINE void ForEachInStrip(const Body& body) {
 struct Strip {
   Strip() = default;
   SOFTHALF_INLINE Strip(const Strip& other) { *this = other; }
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): copying to itself is harmless
   SOFTHALF_INLINE Strip& operator=(const Strip& other) {
     ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA { vectors[v] = other.vectors[v]; });
     return *this;

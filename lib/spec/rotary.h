@@ -36,6 +36,7 @@ typedef struct {
 // For an angle from 0 to 2^32.
 SPEC_FUNCTION spec_turn spec_rotary_turn(double angle) {
   const double quarters = angle * SPEC_DOUBLE_TWO_OVER_PI;
+  // NOLINTNEXTLINE(bugprone-incorrect-roundings): either neighbour of a tie serves
   const spec_u32 whole = (spec_u32)(quarters + 0.5);
   const double r = (quarters - (double)whole) * SPEC_DOUBLE_HALF_PI;
   double cosine = 1, sinc = 1;

@@ -78,6 +78,7 @@ uint32_t Tensor::BitsAt(size_t index) const {
   return static_cast<const uint16_t*>(data())[index];
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the elements
 void Tensor::SetBits(size_t index, uint32_t bits) {
   if (dtype() == SOFTHALF_FP32) {
     static_cast<uint32_t*>(data())[index] = bits;

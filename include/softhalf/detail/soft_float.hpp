@@ -99,8 +99,8 @@ struct Format {
     }
     const int field = leading + kBias < 1 ? 1 : leading + kBias;
     const int shift = field - kBias - kFractionBits - 2 - x.exponent;
-    // The result's significand, then a half bit and a sticky bit.
-    const std::uint64_t wide =
+    // The result's significand, then a half bit and a sticky bit: at most 55 bits in all.
+    const std::uint64_t wide =  // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift)
         shift > 0 ? ShiftRightSticky(x.significand, shift) : x.significand << -shift;
     std::uint64_t kept = wide >> 2;
     if (direction == Direction::kNearestEven) kept = (wide + 1 + (kept & 1)) >> 2;
