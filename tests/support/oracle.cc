@@ -1,8 +1,8 @@
 #include "support/oracle.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <cstring>
 
 namespace oracle {
 namespace {
@@ -15,7 +15,10 @@ struct Format {
   uint32_t Sign() const { return uint32_t{1} << (exponent_bits + fraction_bits); }
   uint32_t Infinity() const { return Sign() - (uint32_t{1} << fraction_bits); }
   int ExponentOf(double x) const {
-    return x == 0 ? MinExponent() : std::clamp(std::ilogb(x), MinExponent(), MaxExponent() + 1);
+    uint64_t bits = 0;
+    std::memcpy(&bits, &x, sizeof bits);
+    return std::clamp(static_cast<int>((bits >> 52) & 0x7FF) - 1023, MinExponent(),
+                      MaxExponent() + 1);
   }
 };
 
@@ -24,15 +27,12 @@ Format FormatOf(softhalf_dtype dtype) {
   return dtype == SOFTHALF_FP16 ? Format{5, 10} : Format{8, 23};
 }
 
-// From a table, since the exhaustive tests ask billions of times.
+// Without libm, since the exhaustive tests ask billions of times.
 double PowerOfTwo(int exponent) {
-  constexpr int kReach = 160;
-  static const auto table = [] {
-    std::array<double, 2 * kReach + 1> powers{};
-    for (int i = -kReach; i <= kReach; ++i) powers[i + kReach] = std::ldexp(1.0, i);
-    return powers;
-  }();
-  return table[exponent + kReach];
+  const uint64_t bits = static_cast<uint64_t>(exponent + 1023) << 52;
+  double power = 0;
+  std::memcpy(&power, &bits, sizeof power);
+  return power;
 }
 
 }  // namespace
