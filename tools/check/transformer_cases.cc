@@ -13,7 +13,7 @@ softhalf_layout Rows(softhalf_dtype dtype) { return softhalf_matrix(dtype, kRows
 template <class Body>
 void ForEachTypePair(Trial& trial, const Body& body) {
   for (size_t i = 0; i < 5 && trial.Reserve(kSmallestMemory); ++i) {
-    body(kFloats[i % 3], i < 3 ? kFloats[i] : SOFTHALF_FP32);
+    body(kFloats[i % 3], kFloats[i < 3 ? i : 2]);
   }
 }
 
