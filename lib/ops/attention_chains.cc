@@ -58,7 +58,22 @@ constexpr size_t PowerOfTwoBelow(size_t n) { return n <= 2 ? 1 : 2 * PowerOfTwoB
 template <Terms kTerms, size_t kRows>
 SOFTHALF_NOINLINE void MultiplyFrom(const Chains& job, size_t row) {
   const Chains chains = job;
-  for (; row + kRows <= chains.rows; row += kRows) MultiplyTile<kTerms, kRows>(chains, row);
+  const auto multiply = [&](size_t k_stride, size_t b_stride) SOFTHALF_INLINE_LAMBDA {
+    Chains known = chains;
+    known.a.k_stride = k_stride;
+    known.b.stride = b_stride;
+    for (; row + kRows <= chains.rows; row += kRows) MultiplyTile<kTerms, kRows>(known, row);
+  };
+  // Where the usual strides are constants, the main loop need not step its pointers.
+  constexpr bool kIsMain =
+      kLanes > 1 && kRows == Tile::kRows && kTerms == (kHasFma ? Terms::kExact : Terms::kRounded);
+  if (!kIsMain || chains.b.stride != kStrip) {
+    multiply(chains.a.k_stride, chains.b.stride);
+  } else if (chains.a.k_stride == 1) {
+    multiply(1, kStrip);
+  } else {
+    multiply(chains.a.k_stride, kStrip);
+  }
   if constexpr (kRows > 1) {
     constexpr size_t kShorter = SOFTHALF_COMPACT ? 1 : PowerOfTwoBelow(kRows);
     if (row < chains.rows) MultiplyFrom<kTerms, kShorter>(job, row);

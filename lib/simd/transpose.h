@@ -30,12 +30,21 @@ constexpr size_t TransposeStep(softhalf_dtype dtype) {
 
 constexpr size_t kMaxTransposeStep = TransposeStep(SOFTHALF_FP16);
 
+// After Load(lines, index), a TransposedStep's [i] is element index + i of every line, for a
+// constant i below TransposeStep.
 #if SOFTHALF_ONE_LANE
 
-template <softhalf_dtype kDtype, class Body>
-SOFTHALF_INLINE void ForEachTransposed(const Lines& lines, size_t index, const Body& body) {
-  body(0, Load(kDtype, lines.start[0], index));
-}
+template <softhalf_dtype kDtype>
+class TransposedStep {
+ public:
+  SOFTHALF_INLINE void Load(const Lines& lines, size_t index) {
+    value_ = LoadInline(kDtype, lines.start[0], index);
+  }
+  SOFTHALF_INLINE Floats operator[](size_t /*i*/) const { return value_; }
+
+ private:
+  Floats value_;
+};
 
 #else
 
@@ -68,77 +77,86 @@ SOFTHALF_INLINE hn::Vec<Tag> LoadBlocks(const Lines& lines, size_t j, size_t off
   }
 }
 
-// The hardware widens only adjacent fp16 values, so these are transposed 16 bits at a time.
-template <class Body>
-SOFTHALF_INLINE void ForEachTransposedFp16(const Lines& lines, size_t offset, const Body& body) {
-  const hn::Repartition<uint16_t, BitsTag> pairs;
-  const auto lower = [&](Bits x) SOFTHALF_INLINE_LAMBDA {
-    return WidenFp16(hn::LowerHalf(HalvesTag(), hn::BitCast(pairs, x)));
-  };
-  const auto upper = [&](Bits x) SOFTHALF_INLINE_LAMBDA {
-    return WidenFp16(hn::UpperHalf(HalvesTag(), hn::BitCast(pairs, x)));
-  };
-  Bits x[kLanes];
-  SOFTHALF_UNROLL
-  for (size_t j = 0; j < kLanes; ++j) x[j] = LoadUnaligned(BitsTag(), lines.start[j] + offset);
-  // Afterwards x[0], x[2], x[1] and x[3] hold elements 0-1, 2-3, 4-5 and 6-7 of four lines.
-  SOFTHALF_UNROLL
-  for (size_t j = 0; j < kLanes; j += 4) {
-    Interleave<uint16_t>(x[j], x[j + 1]);
-    Interleave<uint16_t>(x[j + 2], x[j + 3]);
-    Interleave<uint32_t>(x[j], x[j + 2]);
-    Interleave<uint32_t>(x[j + 1], x[j + 3]);
-  }
-  constexpr size_t kOrder[4] = {0, 2, 1, 3};
-  SOFTHALF_UNROLL
-  for (size_t i = 0; i < 4; ++i) {
-    Bits& first = x[kOrder[i]];
-    Bits& second = x[(kOrder[i] + 4) % kLanes];
-    if constexpr (kLanes == 8) Interleave<uint64_t>(first, second);
-    body(2 * i, lower(first));
-    body(2 * i + 1, kLanes == 8 ? lower(second) : upper(first));
-  }
-  if constexpr (kLanes == 8) {
-    SOFTHALF_UNROLL
-    for (size_t i = 0; i < 8; ++i) body(8 + i, upper(x[kOrder[i / 2] + 4 * (i % 2)]));
-  }
-}
+// Which of four vectors holds word i of the lines, after two rounds of Interleave.
+constexpr size_t HomeOfWord(size_t i) { return i % 2 * 2 + i / 2 % 2; }
 
-// Calls body(i, vector) with element index + i of every line, for i up to TransposeStep, in order.
-// Assumes a little-endian CPU.
-template <softhalf_dtype kDtype, class Body>
-SOFTHALF_INLINE void ForEachTransposed(const Lines& lines, size_t index, const Body& body) {
-  const size_t offset = index * SizeOf(kDtype);
-  if constexpr (kDtype == SOFTHALF_FP16 && SOFTHALF_HARDWARE_FP16) {
-    ForEachTransposedFp16(lines, offset, body);
-  } else {
-    // Two 16-bit values move as one word.
-    Bits x[4];
+// Two 16-bit values move as one word. Assumes a little-endian CPU.
+template <softhalf_dtype kDtype>
+class TransposedStep {
+ public:
+  SOFTHALF_INLINE void Load(const Lines& lines, size_t index) {
     SOFTHALF_UNROLL
-    for (size_t j = 0; j < 4; ++j) x[j] = LoadBlocks(lines, j, offset);
-    Interleave<uint32_t>(x[0], x[1]);
-    Interleave<uint32_t>(x[2], x[3]);
-    Interleave<uint64_t>(x[0], x[2]);
-    Interleave<uint64_t>(x[1], x[3]);
-    const Bits words[4] = {x[0], x[2], x[1], x[3]};
-    SOFTHALF_UNROLL
-    for (size_t i = 0; i < 4; ++i) {
-      if constexpr (kDtype == SOFTHALF_FP32) {
-        body(i, AsFloats(words[i]));
-      } else if constexpr (kDtype == SOFTHALF_BF16) {
-        body(2 * i, AsFloats(hn::ShiftLeft<16>(words[i])));
-        body(2 * i + 1, AsFloats(words[i] & SplatBits(0xFFFF0000)));
-      } else {
+    for (size_t j = 0; j < 4; ++j) x_[j] = LoadBlocks(lines, j, index * SizeOf(kDtype));
+    Interleave<uint32_t>(x_[0], x_[1]);
+    Interleave<uint32_t>(x_[2], x_[3]);
+    Interleave<uint64_t>(x_[0], x_[2]);
+    Interleave<uint64_t>(x_[1], x_[3]);
+  }
+
+  SOFTHALF_INLINE Floats operator[](size_t i) const {
+    if constexpr (kDtype == SOFTHALF_FP32) return AsFloats(x_[HomeOfWord(i)]);
+    const Bits word = x_[HomeOfWord(i / 2)];
+    const Bits upper = i % 2 == 0 ? hn::ShiftLeft<16>(word) : word;
 #if !SOFTHALF_HARDWARE_FP16
-        body(2 * i, WidenUpperFp16(hn::ShiftLeft<16>(words[i])));
-        body(2 * i + 1, WidenUpperFp16(words[i]));
+    if constexpr (kDtype == SOFTHALF_FP16) return WidenUpperFp16(upper);
 #endif
-      }
+    return AsFloats(i % 2 == 0 ? upper : upper & SplatBits(0xFFFF0000));
+  }
+
+ private:
+  Bits x_[4];
+};
+
+#if SOFTHALF_HARDWARE_FP16
+
+// The hardware widens only adjacent fp16 values, so these are transposed 16 bits at a time.
+template <>
+class TransposedStep<SOFTHALF_FP16> {
+ public:
+  SOFTHALF_INLINE void Load(const Lines& lines, size_t index) {
+    SOFTHALF_UNROLL
+    for (size_t j = 0; j < kLanes; ++j)
+      x_[j] = LoadUnaligned(BitsTag(), lines.start[j] + 2 * index);
+    SOFTHALF_UNROLL
+    for (size_t j = 0; j < kLanes; j += 4) {
+      Interleave<uint16_t>(x_[j], x_[j + 1]);
+      Interleave<uint16_t>(x_[j + 2], x_[j + 3]);
+      Interleave<uint32_t>(x_[j], x_[j + 2]);
+      Interleave<uint32_t>(x_[j + 1], x_[j + 3]);
+    }
+    if constexpr (kLanes == 8) {
+      SOFTHALF_UNROLL
+      for (size_t j = 0; j < 4; ++j) Interleave<uint64_t>(x_[j], x_[(j + 4) % kLanes]);
+      // From here on they are read from memory, where taking half of a vector is free.
+      asm("" : "+m"(x_));
     }
   }
-}
 
+  SOFTHALF_INLINE Floats operator[](size_t i) const {
+    if constexpr (kLanes == 8) {
+      return LoadInline(SOFTHALF_FP16, &x_[HomeOfWord(i % 8 / 2) + i % 2 * 4], i / 8 * kLanes);
+    }
+    const auto pair = hn::BitCast(hn::Repartition<uint16_t, BitsTag>(), x_[HomeOfWord(i / 2)]);
+    return WidenFp16(i % 2 == 0 ? hn::LowerHalf(HalvesTag(), pair)
+                                : hn::UpperHalf(HalvesTag(), pair));
+  }
+
+ private:
+  Bits x_[kLanes];
+};
+
+#endif  // SOFTHALF_HARDWARE_FP16
 #endif  // SOFTHALF_ONE_LANE
+
+// Calls body(i, vector) for each element of a step, in order.
+template <softhalf_dtype kDtype, class Body>
+SOFTHALF_INLINE void ForEachTransposed(const Lines& lines, size_t index, const Body& body) {
+  TransposedStep<kDtype> step;
+  step.Load(lines, index);
+  constexpr size_t kStep = TransposeStep(kDtype);
+  SOFTHALF_UNROLL
+  for (size_t i = 0; i < kStep; ++i) body(i, step[i]);
+}
 
 // The same for the last `count` elements of the lines, fewer than a step, into `to`.
 template <softhalf_dtype kDtype>
