@@ -4,7 +4,13 @@
 
 #include "softhalf/softhalf.h"
 
-enum { SIDE = 20, COUNT = SIDE * SIDE, STACK_LIMIT = 1024, PAINTED_WORDS = 1024 };
+enum { SIDE = 20, COUNT = SIDE * SIDE, PAINTED_WORDS = 1024 };
+
+#if defined(__ARM_FP)
+enum { STACK_LIMIT = 1024 };
+#else
+enum { STACK_LIMIT = 1152 }; /* software floating point adds frames of its own */
+#endif
 
 static softhalf_bf16 a[COUNT], b[COUNT], c[COUNT], moment1[COUNT], moment2[COUNT];
 static softhalf_gemm_args gemm;

@@ -15,7 +15,7 @@ grep -q ' softhalf_gemm T' <<<"$symbols"
 defined=$(awk '$3 != "U" { print $2 }' <<<"$symbols" | sort -u)
 imports() { awk "\$3 == \"U\" && $1 { print \$2 }" <<<"$symbols" | sort -u | comm -23 - <(echo "$defined"); }
 
-from_compiler='_GLOBAL_OFFSET_TABLE_|__stack_chk_(fail|fail_local|guard)|__aeabi_.*|__aarch64_.*|__u?(div|mod)di3|__(memcpy|memset)_chk'
+from_compiler='_GLOBAL_OFFSET_TABLE_|__stack_chk_(fail|fail_local|guard)|__aeabi_.*|__aarch64_.*|__u?(div|mod)di3|__clz[sd]i2|__gnu_thumb1_case_.*|__(memcpy|memset)_chk'
 core="mem(cpy|set|move|cmp)|str(len|cmp)|sqrtf?|fe[gs]etenv|getauxval|__errno_location|$from_compiler"
 report "the core imports" < <(imports '$1 !~ /pool/' | grep -Evx "$core")
 report "the pool imports" < <(imports '$1 ~ /pool/' |

@@ -9,7 +9,7 @@ namespace check {
 constexpr softhalf_dtype kFloats[] = {SOFTHALF_BF16, SOFTHALF_FP16, SOFTHALF_FP32};
 
 // What the smallest board has.
-constexpr size_t kSmallestMemory = 10000;
+constexpr size_t kSmallestMemory = 8400;
 
 struct Tensor {
   float* floats() const { return static_cast<float*>(data); }
