@@ -44,9 +44,16 @@ Point Exact(softhalf_function function, double x) {
   }
 }
 
-Tensor Forward(softhalf_function function, const Tensor& x) {
+// Tails reach the subnormals. ARMv7 flushes those, so there the same bits are promised only with
+// SOFTHALF_FLUSH_TINY.
+softhalf_flags FlagsForSameBits() {
+  return std::string(softhalf_port()) == "armv7" ? softhalf_flags{SOFTHALF_FLUSH_TINY} : 0;
+}
+
+Tensor Forward(softhalf_function function, const Tensor& x, softhalf_flags flags = 0) {
   Tensor y(x.layout());
-  const softhalf_activation_args args = softhalf_activation_defaults(function, x.layout());
+  softhalf_activation_args args = softhalf_activation_defaults(function, x.layout());
+  args.flags = flags;
   EXPECT_TRUE(Ok(softhalf_activation(nullptr, &args, x.data(), nullptr, y.data())));
   return y;
 }
@@ -67,9 +74,10 @@ TEST_P(Activation, Every16BitInputIsWithinOneUlp) {
     const Vector inputs = x.Row();
     for (const softhalf_function function : kFunctions) {
       const Tensor y = Forward(function, x), expected(x.layout());
-      reference::Activation(softhalf_activation_defaults(function, x.layout()), x.data(), nullptr,
-                            expected.data());
-      ASSERT_TRUE(y.SameAs(expected)) << function;
+      softhalf_activation_args args = softhalf_activation_defaults(function, x.layout());
+      args.flags = FlagsForSameBits();
+      reference::Activation(args, x.data(), nullptr, expected.data());
+      ASSERT_TRUE(Forward(function, x, args.flags).SameAs(expected)) << function;
       for (size_t j = 0; j < inputs.size(); ++j) {
         ASSERT_EQ(std::isnan(y[j]), std::isnan(inputs[j])) << function << " of " << inputs[j];
         if (!std::isfinite(inputs[j])) continue;
@@ -141,7 +149,7 @@ TEST_P(Activation, MatchesTheReference) {
     softhalf_activation_args args = softhalf_activation_defaults(AnyFunction(random), x.layout());
     args.up = up.layout();
     args.y = y.layout();
-    args.flags = random.MaybeFlag(SOFTHALF_FLUSH_TINY);
+    args.flags = random.MaybeFlag(SOFTHALF_FLUSH_TINY) | FlagsForSameBits();
     reference::Activation(args, x.data(), up.data(), y.expected());
     ASSERT_TRUE(Ok(softhalf_activation(AnyContext(random), &args, x.data(), up.data(), y.data())));
     EXPECT_TRUE(y.Matches());
@@ -170,7 +178,7 @@ TEST_P(Activation, BackwardMatchesTheReference) {
     const Result dx(blank, places[first]);
     const Result dup = up.count() > 0 ? Result(make.Blank(shape), places[second]) : Result(up);
     auto args = BackwardArgs(AnyFunction(random), x, up, dy, dx.actual(), dup.actual());
-    args.flags = random.MaybeFlag(SOFTHALF_FLUSH_TINY);
+    args.flags = random.MaybeFlag(SOFTHALF_FLUSH_TINY) | FlagsForSameBits();
     reference::ActivationBackward(args, x.data(), up.data(), dy.data(), dx.expected(),
                                   dup.expected());
     ASSERT_TRUE(Ok(softhalf_activation_backward(AnyContext(random), &args, x.data(), up.data(),
