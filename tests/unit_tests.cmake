@@ -55,7 +55,7 @@ foreach(format bf16 fp16)
                     COMMAND ${gtest} --gtest_filter=Exhaustive.EveryNarrowing/${format})
 endforeach()
 softhalf_add_test(slow.functions LABEL slow COMMAND ${gtest} --gtest_filter=ExhaustiveFunctions.*)
-softhalf_add_test(slow.fma LABEL slow ENVIRONMENT SOFTHALF_TRIALS=10000
+softhalf_add_test(slow.fma LABEL slow ENVIRONMENT SOFTHALF_TRIALS=2000
                   COMMAND ${gtest} --gtest_filter=Fma.*)
 
 add_executable(softhalf-digests

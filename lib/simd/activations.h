@@ -43,7 +43,9 @@ SOFTHALF_INLINE Tail GaussTail(Floats a, Floats bell) {
                       Linear(SPEC_GAUSS_C6, s, SPEC_GAUSS_C5);
   const Floats low =
       Linear(SPEC_GAUSS_C4, s, SPEC_GAUSS_C3) * s2 + Linear(SPEC_GAUSS_C2, s, SPEC_GAUSS_C1);
-  return {(high * (s2 * s2) + low) * (s * bell), Splat(SPEC_GAUSS_PEAK) * bell};
+  const Floats mass = (high * (s2 * s2) + low) * (s * bell);
+  return {hn::IfThenElse(a < Splat(SPEC_GAUSS_FLAT), Splat(0.5f * SPEC_LIFTED_ONE), mass),
+          Splat(SPEC_GAUSS_PEAK) * bell};
 }
 
 SOFTHALF_INLINE Floats Cubic(Floats a) { return Splat(SPEC_GELU_CUBIC) * (a * a); }

@@ -60,6 +60,10 @@ SPEC_FUNCTION spec_tail spec_logistic_tail(float a) {
   return tail;
 }
 
+// Below this the tail is exactly a half. An ulp less would make GELU(2^-125) subnormal, and some
+// CPUs would flush it.
+#define SPEC_GAUSS_FLAT 0x1p-30f
+
 // exp(-a^2 / 2) times a polynomial in 1 / (1 + stretch * a).
 SPEC_FUNCTION spec_tail spec_gauss_tail(float a) {
   const float bell = spec_exp((-0.5f * a) * a, SPEC_LIFT);
@@ -68,7 +72,9 @@ SPEC_FUNCTION spec_tail spec_gauss_tail(float a) {
   const float high = ((SPEC_GAUSS_C9 * s + SPEC_GAUSS_C8) * s + SPEC_GAUSS_C7) * s2 +
                      (SPEC_GAUSS_C6 * s + SPEC_GAUSS_C5);
   const float low = (SPEC_GAUSS_C4 * s + SPEC_GAUSS_C3) * s2 + (SPEC_GAUSS_C2 * s + SPEC_GAUSS_C1);
-  const spec_tail tail = {(high * (s2 * s2) + low) * (s * bell), SPEC_GAUSS_PEAK * bell};
+  const float mass = (high * (s2 * s2) + low) * (s * bell);
+  const spec_tail tail = {a < SPEC_GAUSS_FLAT ? 0.5f * SPEC_LIFTED_ONE : mass,
+                          SPEC_GAUSS_PEAK * bell};
   return tail;
 }
 
