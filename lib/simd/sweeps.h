@@ -97,10 +97,8 @@ SOFTHALF_INLINE void AddRuns(const Sweep& sweep, const Lines& lines, size_t k, s
     }
   };
   const size_t end = k + depth;
-  for (size_t done = k * SizeOf(kDtype), fetched = done; k + kStep <= end;
-       k += kStep, done += kBytesPerRound) {
-    for (; kLanes > 1 && fetched < done + kBytesPerRound; fetched += kCacheLine)
-      lines.PrefetchAt(fetched + sweep.prefetch);
+  for (size_t done = k * SizeOf(kDtype); k + kStep <= end; k += kStep, done += kBytesPerRound) {
+    if (kLanes > 1 && done % kCacheLine == 0) lines.PrefetchAt(done + sweep.prefetch);
     TransposedStep<kDtype> steps[kRuns];
     SOFTHALF_UNROLL
     for (size_t run = 0; run < kRuns; ++run) steps[run].Load(lines, k + run * kRun);
@@ -131,7 +129,7 @@ SOFTHALF_INLINE void AddRuns(const Sweep& sweep, const Lines& lines, size_t k, s
 // that of column j * spacing + i is at i * kLanes + j.
 template <softhalf_dtype kDtype, bool kExact, size_t kRows>
 void SweepColumns(const Sweep& job) {
-  constexpr size_t kRuns = kRows == 1 ? 3 : kRows == 2 ? 2 : 1;
+  constexpr size_t kRuns = kRows <= 2 ? 2 : 1;
   const Sweep sweep = job;
   const size_t spacing = DivideUp(sweep.cols, kLanes);
   const size_t last_lane = (sweep.cols - 1) / spacing;
