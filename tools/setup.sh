@@ -22,17 +22,17 @@ need_packages() {
     apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# usage: from_conda NAME FILE SPEC. Puts SPEC, from conda-forge, in build/deps/NAME, where FILE then
-# exists. Fails if no conda client can.
+# usage: from_conda NAME FILE SPEC... Puts each SPEC, from conda-forge, in build/deps/NAME, where FILE
+# then exists. Fails if no conda client can.
 from_conda() {
   local prefix=$PWD/build/deps/$1 client
   [[ ! -e $prefix/$2 ]] || return 0
   client=$(command -v micromamba mamba conda | head -n 1) || true
   [[ -n $client ]] || return 1
-  say "installing $3 from conda-forge into build/deps/$1"
+  say "installing ${*:3} from conda-forge into build/deps/$1"
   rm -rf "$prefix"
-  "$client" create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "$3" >/dev/null &&
-    [[ -e $prefix/$2 ]]
+  "$client" create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "${@:3}" \
+    >/dev/null && [[ -e $prefix/$2 ]]
 }
 
 need_openblas() { from_conda peers include/cblas.h openblas || need_packages libopenblas-dev; }
