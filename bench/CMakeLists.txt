@@ -1,14 +1,16 @@
 find_package(benchmark REQUIRED)
 softhalf_add_program(softhalf-bench
-  attention_rows.cc comparison.cc gemm_rows.cc main.cc peers.cc streaming_rows.cc)
-target_compile_options(softhalf-bench PRIVATE -O1)  # the timed code is elsewhere
-target_link_libraries(softhalf-bench PRIVATE benchmark::benchmark)
+  attention_rows.cc comparison.cc gemm_rows.cc machine.cc main.cc optimizer_rows.cc softmax_rows.cc
+  streaming_rows.cc peers/blas.cc peers/ggml.cc peers/library.cc peers/pytorch.cc)
+target_include_directories(softhalf-bench PRIVATE .)
+target_compile_definitions(softhalf-bench PRIVATE
+  SOFTHALF_PEERS_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/peers")
+target_link_libraries(softhalf-bench PRIVATE benchmark::benchmark ${CMAKE_DL_LIBS})
 
-find_library(SOFTHALF_OPENBLAS_LIBRARY openblas HINTS ${SOFTHALF_PEERS_PREFIX}/lib)
-find_path(SOFTHALF_OPENBLAS_INCLUDE openblas_config.h HINTS ${SOFTHALF_PEERS_PREFIX}/include
-          PATH_SUFFIXES openblas)
-if(SOFTHALF_OPENBLAS_LIBRARY AND SOFTHALF_OPENBLAS_INCLUDE)
-  target_compile_definitions(softhalf-bench PRIVATE SOFTHALF_HAVE_OPENBLAS=1)
-  target_include_directories(softhalf-bench SYSTEM PRIVATE ${SOFTHALF_OPENBLAS_INCLUDE})
-  target_link_libraries(softhalf-bench PRIVATE ${SOFTHALF_OPENBLAS_LIBRARY})
+# Only the probes of the machine's limits are timed code.
+target_compile_options(softhalf-bench PRIVATE -O1)
+set(probe_options -O2 -ffp-contract=fast)
+if(NOT CMAKE_CROSSCOMPILING)
+  list(APPEND probe_options -march=native)
 endif()
+set_source_files_properties(machine.cc PROPERTIES COMPILE_OPTIONS "${probe_options}")

@@ -1,6 +1,6 @@
-// Attention beside our own large GEMM.
-#include "comparison.h"
 #include "data.h"
+#include "peers/pytorch.h"
+#include "rows.h"
 
 namespace bench {
 namespace {
@@ -74,19 +74,32 @@ Contender Pass(softhalf_dtype dtype, size_t tokens, bool backward) {
           [=] { return x.IsRight(backward); }, x.Flops(backward ? 5 : 2)};
 }
 
+void AddPyTorchPass(std::vector<Contender>& peers, size_t tokens, bool backward) {
+  const Attention x(SOFTHALF_FP32, tokens);
+  std::vector<Array> tensors = {x.q, x.k, x.v, x.y};
+  if (backward) tensors.insert(tensors.end(), {x.dy, x.dq});
+  AddPyTorch(
+      peers, backward ? "attention_backward" : "attention", {1, kHeads, tokens, kWidth}, tensors,
+      [=] { return x.IsRight(backward); }, x.Flops(backward ? 5 : 2));
+}
+
 }  // namespace
 
 void AddAttentionRows() {
-  for (const size_t tokens : {512, 2048}) {
-    for (const bool backward : {false, true}) {
-      const std::string name =
-          "attention/8x" + std::to_string(tokens) + "x64/" + (backward ? "backward" : "forward");
-      AddRow(name, "GFLOP/s", [=] {
-        return Contest{
-            {Pass(SOFTHALF_BF16, tokens, backward), Pass(SOFTHALF_FP16, tokens, backward)},
-            {LargeGemm()}};
-      });
-    }
+  for (const bool backward : {false, true}) {
+    const std::string direction = backward ? "backward" : "forward";
+    const auto ours = [=](size_t tokens) {
+      return std::vector{Pass(SOFTHALF_BF16, tokens, backward),
+                         Pass(SOFTHALF_FP16, tokens, backward)};
+    };
+    AddRow("attention/8x512x64/" + direction, "GFLOP/s", [=] {
+      Contest contest = {ours(512), {}, {{{"PyTorch"}, 1.1}}};
+      AddPyTorchPass(contest.peers, 512, backward);
+      return contest;
+    });
+    AddRow("growth/attention/8x1620x64/" + direction, "GFLOP/s", [=] {
+      return Contest{ours(1620), AsPeers(ours(512), "at a tenth"), {{{"*"}, kSteady}}};
+    });
   }
 }
 

@@ -10,10 +10,17 @@
 namespace bench {
 namespace {
 
-constexpr int kRounds = 15;
-constexpr double kSecondsPerTurn = 0.004;
+constexpr double kSecondsPerTurn = 0.005;
 
-bool all_results_right = true;
+struct Row {
+  std::string name, unit;
+  std::function<Contest()> prepare;
+};
+
+std::vector<Row>& Rows() {
+  static std::vector<Row> rows;
+  return rows;
+}
 
 double Seconds(const Contender& contender, int repeats) {
   const auto start = std::chrono::steady_clock::now();
@@ -26,90 +33,134 @@ double Quantile(std::vector<double> values, double share) {
   return values[std::lround(share * static_cast<double>(values.size() - 1))];
 }
 
-struct Timing {
-  const Contender* contender;
-  int repeats;
-  std::vector<double> rates;  // one for each round
+class Timing {
+ public:
+  explicit Timing(const Contender& contender) : contender_(&contender) {
+    // Twice, since a single short run is mostly the reading of the clock.
+    for (int attempt = 0; attempt < 2 && (attempt == 0 || repeats_ > 1); ++attempt)
+      repeats_ = static_cast<int>(kSecondsPerTurn * repeats_ / Seconds(contender, repeats_)) + 1;
+  }
 
-  double Median() const { return Quantile(rates, 0.5); }
+  void TakeTurn() {
+    if (repeats_ > 2) contender_->run();  // work this short has its data in the cache
+    rates_.push_back(contender_->work * repeats_ / Seconds(*contender_, repeats_) / 1e9);
+  }
+
+  const std::string& name() const { return contender_->name; }
+  double Median() const { return Quantile(rates_, 0.5); }
+
+  std::vector<double> RatiosTo(const Timing& other) const {
+    std::vector<double> ratios = rates_;
+    for (size_t i = 0; i < ratios.size(); ++i) ratios[i] /= other.rates_[i];
+    return ratios;
+  }
+
+ private:
+  const Contender* contender_;
+  int repeats_ = 1;
+  std::vector<double> rates_;  // one for each round
 };
 
-// Sets counters for the JSON output, and returns the same as text.
-std::string Report(benchmark::State& state, const Timing& timing, const Timing* peer) {
-  const std::string& name = timing.contender->name;
-  char text[128];
-  state.counters[name] = timing.Median();
-  std::snprintf(text, sizeof text, "  %s %.3g", name.c_str(), timing.Median());
-  if (peer == nullptr) return text;
-  std::vector<double> ratios = timing.rates;
-  for (size_t i = 0; i < ratios.size(); ++i) ratios[i] /= peer->rates[i];
-  const double ratio = state.counters[name + " ratio"] = Quantile(ratios, 0.5);
-  const double low = state.counters[name + " low"] = Quantile(ratios, 0.25);
-  const double high = state.counters[name + " high"] = Quantile(ratios, 0.75);
-  std::snprintf(text, sizeof text, "  %s %.3g = %.2fx [%.2f %.2f]", name.c_str(), timing.Median(),
-                ratio, low, high);
-  return text;
+const Timing* FastestRival(const Timing& ours, const Goal& goal, const std::vector<Timing>& peers) {
+  const Timing* fastest = nullptr;
+  for (std::string part : goal.peers) {
+    if (const size_t star = part.find('*'); star != std::string::npos)
+      part.replace(star, 1, ours.name());
+    for (const Timing& peer : peers) {
+      if (peer.name().find(part) != std::string::npos &&
+          (fastest == nullptr || peer.Median() > fastest->Median())) {
+        fastest = &peer;
+      }
+    }
+  }
+  return fastest;
 }
 
-void Compare(benchmark::State& state, const std::string& unit, const Contest& contest) {
-  std::vector<Timing> timings;
-  for (const auto* side : {&contest.ours, &contest.peers}) {
-    for (const Contender& contender : *side) {
-      contender.run();
-      if (!contender.check()) {
-        all_results_right = false;
-        return state.SkipWithError(("wrong result from " + contender.name).c_str());
-      }
-      timings.push_back(
-          {&contender, static_cast<int>(kSecondsPerTurn / Seconds(contender, 1)) + 1, {}});
+// Prints the row, and sets the counters that report.py reads from the JSON output.
+void Report(benchmark::State& state, const Row& row, const std::vector<Goal>& goals,
+            const std::vector<Timing>& ours, const std::vector<Timing>& peers) {
+  state.SetLabel(row.unit);
+  std::printf("%s, %s:", row.name.c_str(), row.unit.c_str());
+  for (const auto* side : {&ours, &peers}) {
+    for (const Timing& timing : *side) {
+      state.counters["rate/" + timing.name()] = timing.Median();
+      std::printf("  %s %.3g", timing.name().c_str(), timing.Median());
     }
+  }
+  for (size_t index = 0; index < goals.size(); ++index) {
+    const char* start = "\n   ";
+    for (const Timing& timing : ours) {
+      const Timing* rival = FastestRival(timing, goals[index], peers);
+      if (rival == nullptr) continue;
+      const std::vector<double> ratios = timing.RatiosTo(*rival);
+      const std::string key =
+          "/" + std::to_string(index) + "/" + timing.name() + "/" + rival->name();
+      const double goal = state.counters["goal" + key] = goals[index].ratio;
+      const double ratio = state.counters["ratio" + key] = Quantile(ratios, 0.5);
+      const double low = state.counters["low" + key] = Quantile(ratios, 0.25);
+      const double high = state.counters["high" + key] = Quantile(ratios, 0.75);
+      std::printf("%s %s %.2fx [%.2f %.2f] %s", start, timing.name().c_str(), ratio, low, high,
+                  rival->name().c_str());
+      if (goal > 0) std::printf(", %s %.2f;", ratio >= goal ? "meets" : "MISSES", goal);
+      start = "  ";
+    }
+  }
+  std::printf("\n");
+  std::fflush(stdout);
+}
+
+bool Start(const Row& row, const std::vector<Contender>& side, std::vector<Timing>& timings) {
+  for (const Contender& contender : side) {
+    contender.run();
+    if (!contender.check()) {
+      std::printf("%s: WRONG RESULT from %s\n", row.name.c_str(), contender.name.c_str());
+      return false;
+    }
+    timings.emplace_back(contender);
+  }
+  return true;
+}
+
+bool Compare(benchmark::State& state, const Row& row) {
+  Contest contest = row.prepare();
+  if (contest.goals.empty()) contest.goals.push_back({{""}, 0});
+  std::vector<Timing> ours, peers;
+  if (!Start(row, contest.ours, ours) || !Start(row, contest.peers, peers)) {
+    state.SkipWithError("wrong result");
+    return false;
   }
   while (state.KeepRunning()) {
-    for (Timing& timing : timings) {
-      const double work = timing.contender->work * timing.repeats;
-      timing.rates.push_back(work / Seconds(*timing.contender, timing.repeats) / 1e9);
-    }
+    for (Timing& timing : ours) timing.TakeTurn();
+    for (Timing& timing : peers) timing.TakeTurn();
   }
-  const auto peers = timings.begin() + static_cast<std::ptrdiff_t>(contest.ours.size());
-  const auto fastest = std::max_element(peers, timings.end(), [](const Timing& a, const Timing& b) {
-    return a.Median() < b.Median();
-  });
-  std::string label = unit;
-  for (auto timing = timings.begin(); timing != timings.end(); ++timing) {
-    label +=
-        Report(state, *timing, timing < peers && fastest != timings.end() ? &*fastest : nullptr);
-  }
-  state.SetLabel(label);
+  Report(state, row, contest.goals, ours, peers);
+  return true;
 }
 
-class LineReporter : public benchmark::BenchmarkReporter {
+// The rows print themselves.
+class SilentReporter : public benchmark::BenchmarkReporter {
  public:
   bool ReportContext(const Context& /*context*/) override { return true; }
-  void ReportRuns(const std::vector<Run>& runs) override {
-    for (const Run& run : runs) {
-      std::printf("%-34s %s\n", run.run_name.function_name.c_str(),
-                  run.report_label.empty() ? "WRONG RESULT" : run.report_label.c_str());
-      std::fflush(stdout);
-    }
-  }
+  void ReportRuns(const std::vector<Run>& /*runs*/) override {}
 };
 
 }  // namespace
 
 void AddRow(const std::string& name, const std::string& unit, std::function<Contest()> prepare) {
-  const auto run = [unit, prepare = std::move(prepare)](benchmark::State& state) {
-    Compare(state, unit, prepare());
-  };
-  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the registry owns it
-  benchmark::RegisterBenchmark(name.c_str(), run)->Iterations(kRounds);
+  Rows().push_back({name, unit, std::move(prepare)});
 }
 
-bool RunRows() {
-  std::printf("Medians of %d interleaved rounds. Ratios are to the fastest peer, with quartiles.\n",
-              kRounds);
-  LineReporter reporter;
-  benchmark::RunSpecifiedBenchmarks(&reporter);
-  return all_results_right;
+bool RunRows(int rounds) {
+  bool all_right = true;
+  for (const Row& row : Rows()) {
+    const auto run = [&](benchmark::State& state) { all_right &= Compare(state, row); };
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the registry owns it
+    benchmark::RegisterBenchmark(row.name.c_str(), run)->Iterations(rounds);
+  }
+  std::printf("Medians of %d interleaved rounds. Ratios have their quartiles in brackets.\n",
+              rounds);
+  SilentReporter reporter;
+  return benchmark::RunSpecifiedBenchmarks(&reporter) > 0 && all_right;
 }
 
 }  // namespace bench

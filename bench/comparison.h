@@ -17,23 +17,24 @@ struct Contender {
   double work;
 };
 
+// Each of ours is to reach `ratio` times the fastest peer whose name holds one of `peers`. A "*"
+// there stands for our contender's own name.
+struct Goal {
+  std::vector<std::string> peers;
+  double ratio;  // 0 if the comparison is only for information
+};
+
 struct Contest {
   std::vector<Contender> ours;
-  std::vector<Contender> peers;  // ratios are against the fastest
+  std::vector<Contender> peers;
+  std::vector<Goal> goals = {};  // without any, ratios are against the fastest peer
 };
 
 // `prepare` runs only if the row is selected. Its contenders own their data.
 void AddRow(const std::string& name, const std::string& unit, std::function<Contest()> prepare);
 
 // Runs the selected rows, and returns false if a result was wrong.
-bool RunRows();
-
-// Our own GEMM at 1024^3, as a yardstick.
-Contender LargeGemm();
-
-void AddGemmRows();
-void AddAttentionRows();
-void AddStreamingRows();
+bool RunRows(int rounds = 15);
 
 }  // namespace bench
 

@@ -53,8 +53,16 @@ class Array {
     return array;
   }
 
+  softhalf_dtype dtype() const { return dtype_; }
   void* data() const { return memory_.get(); }
   float* floats() const { return static_cast<float*>(data()); }
+
+  // Rounds to nearest.
+  void Set(size_t i, float value) const {
+    const softhalf_convert_args args = softhalf_convert_defaults(SOFTHALF_FP32, dtype_, 1);
+    Require(softhalf_convert(nullptr, &args, &value,
+                             static_cast<char*>(data()) + i * softhalf_dtype_size(dtype_)));
+  }
 
   double operator[](size_t i) const {
     if (dtype_ == SOFTHALF_FP32) return floats()[i];

@@ -1,33 +1,43 @@
-#include "comparison.h"
 #include "data.h"
-#include "peers.h"
+#include "machine.h"
+#include "peers/gemm_peers.h"
+#include "rows.h"
 
 namespace bench {
 namespace {
 
 struct Operands {
   GemmShape shape;
-  Array a, b, c;
   softhalf_gemm_args args;
+  Array a, b, c;
 
-  Operands(const GemmShape& s, softhalf_dtype dtype)
+  // With a `pitch`, the stored rows of all three matrices are that far apart.
+  Operands(const GemmShape& s, softhalf_dtype dtype, softhalf_dtype c_dtype, size_t pitch = 0)
       : shape(s),
-        a(Array::Random(dtype, s.m * s.k)),
-        b(Array::Random(dtype, s.k * s.n)),
-        c(dtype, s.m * s.n),
-        args(softhalf_gemm_defaults(
-            s.transposed_a ? softhalf_transposed(softhalf_matrix(dtype, s.k, s.m))
-                           : softhalf_matrix(dtype, s.m, s.k),
-            s.transposed_b ? softhalf_transposed(softhalf_matrix(dtype, s.n, s.k))
-                           : softhalf_matrix(dtype, s.k, s.n),
-            softhalf_matrix(dtype, s.m, s.n))) {}
+        args(softhalf_gemm_defaults(Layout(dtype, s.m, s.k, s.transposed_a, pitch),
+                                    Layout(dtype, s.k, s.n, s.transposed_b, pitch),
+                                    Layout(c_dtype, s.m, s.n, false, pitch))),
+        a(Array::Random(dtype, Extent(args.a))),
+        b(Array::Random(dtype, Extent(args.b))),
+        c(c_dtype, Extent(args.c)) {}
+
+  static softhalf_layout Layout(softhalf_dtype dtype, size_t rows, size_t cols, bool transposed,
+                                size_t pitch) {
+    softhalf_layout stored =
+        softhalf_matrix(dtype, transposed ? cols : rows, transposed ? rows : cols);
+    if (pitch != 0) stored.row_stride = pitch;
+    return transposed ? softhalf_transposed(stored) : stored;
+  }
+  static size_t Extent(const softhalf_layout& x) {
+    return (x.rows - 1) * x.row_stride + (x.cols - 1) * x.col_stride + 1;
+  }
 
   double Flops() const {
     return 2.0 * static_cast<double>(shape.m * shape.n) * static_cast<double>(shape.k);
   }
 
   // Samples the result, from its last element back.
-  bool IsRight(double floor = -HUGE_VAL) const {
+  bool IsRight() const {
     for (size_t sample = 0; sample < 64; ++sample) {
       const size_t i = shape.m - 1 - sample * 37 % shape.m;
       const size_t j = shape.n - 1 - sample * 1009 % shape.n;
@@ -36,111 +46,156 @@ struct Operands {
         exact += a[i * args.a.row_stride + k * args.a.col_stride] *
                  b[k * args.b.row_stride + j * args.b.col_stride];
       }
-      exact = std::max(exact, floor);
-      if (!Near(c[i * shape.n + j], exact, 0x1p-8 * std::abs(exact) + 1e-3)) return false;
+      if (!Near(c[i * args.c.row_stride + j], exact, 0x1p-8 * std::abs(exact) + 1e-3)) return false;
     }
     return true;
   }
 };
 
-Contender Ours(const GemmShape& shape, softhalf_dtype dtype, bool packed,
-               const softhalf_context* context) {
-  const Operands operands(shape, dtype);
-  softhalf_gemm_args args = operands.args;
-  Array b = operands.b;
-  if (packed) {
-    size_t bytes = 0;
-    Require(softhalf_packed_size(&args.b, &bytes));
-    b = Array(SOFTHALF_BOOL, bytes);
-    Require(softhalf_pack(context, &args.b, operands.b.data(), b.data(), bytes));
-    args.flags |= SOFTHALF_PACKED_B;
+struct Options {
+  bool packed = false;
+  const softhalf_context* context = OneThread();
+  size_t pitch = 0;
+};
+
+std::vector<Contender> Ours(const GemmShape& shape, const Options& options = {}) {
+  std::vector<Contender> ours;
+  for (const softhalf_dtype dtype : kHalves) {
+    const Operands x(shape, dtype, dtype, options.pitch);
+    softhalf_gemm_args args = x.args;
+    Array b = x.b;
+    if (options.packed) {
+      size_t bytes = 0;
+      Require(softhalf_packed_size(&args.b, &bytes));
+      b = Array(SOFTHALF_BOOL, bytes);
+      Require(softhalf_pack(nullptr, &args.b, x.b.data(), b.data(), bytes));
+      args.flags |= SOFTHALF_PACKED_B;
+    }
+    const auto run = [=, context = options.context] {
+      Require(softhalf_gemm(context, &args, x.a.data(), b.data(), nullptr, x.c.data()));
+    };
+    ours.push_back({NameOf(dtype), run, [=] { return x.IsRight(); }, x.Flops()});
   }
-  return {NameOf(dtype),
-          [=] {
-            Require(softhalf_gemm(context, &args, operands.a.data(), b.data(), nullptr,
-                                  operands.c.data()));
-          },
-          [=] { return operands.IsRight(); }, operands.Flops()};
+  return ours;
 }
+
+std::vector<Contender> Theirs(const std::vector<GemmPeer>& peers, const GemmShape& shape) {
+  std::vector<Contender> theirs;
+  for (const GemmPeer& peer : peers) {
+    const Operands x(shape, peer.dtype, SOFTHALF_FP32);
+    if (const auto run = peer.prepare(shape, x.a.data(), x.b.data(), x.c.floats()))
+      theirs.push_back({peer.name, run, [=] { return x.IsRight(); }, x.Flops()});
+  }
+  return theirs;
+}
+
+GemmShape Cube(size_t size) { return {size, size, size, false, true}; }
 
 std::string NameOf(const GemmShape& shape, const std::string& form) {
   return "gemm/" + std::to_string(shape.m) + "x" + std::to_string(shape.n) + "x" +
          std::to_string(shape.k) + "/" + form;
 }
 
-// `form` is two letters for A and B, N or T, or "packed".
-void AddAgainstPeers(size_t m, size_t n, size_t k, const std::string& form) {
-  const bool packed = form == "packed";
-  const GemmShape shape = {m, n, k, form[0] == 'T', packed || form[1] == 'T'};
-  AddRow(NameOf(shape, form), "GFLOP/s", [=] {
-    Contest contest;
-    for (const softhalf_dtype dtype : kHalves)
-      contest.ours.push_back(Ours(shape, dtype, packed, OneThread()));
-    for (const GemmPeer& peer : GemmPeers()) {
-      const Operands x(shape, SOFTHALF_FP32);
-      contest.peers.push_back(
-          {peer.name, [=] { peer.multiply(shape, x.a.floats(), x.b.floats(), x.c.floats()); },
-           [=] { return x.IsRight(); }, x.Flops()});
-    }
-    return contest;
-  });
+void AddPeerRows() {
+  std::vector<GemmPeer> peers;
+  FindBlasPeers(peers);
+  FindGgmlPeers(peers);
+  // `form` is two letters for A and B, N or T, or "packed".
+  const auto add = [&](size_t m, size_t n, size_t k, const std::string& form,
+                       const std::vector<Goal>& goals) {
+    const bool packed = form == "packed";
+    const GemmShape shape = {m, n, k, form[0] == 'T', packed || form[1] == 'T'};
+    AddRow(NameOf(shape, form), "GFLOP/s", [=] {
+      Contest contest = {Ours(shape, {packed}), Theirs(peers, shape), goals};
+      const double flops = contest.ours[0].work;
+      for (const Goal& goal : goals) {
+        if (goal.peers[0] == "FMA peak") contest.peers.push_back(FmaPeak());
+        if (goal.peers[0] == "cycles") contest.peers.push_back(CycleBudget(150, flops));
+        if (goal.peers[0] != "bandwidth") continue;
+        for (const Contender& reader : Bandwidth(2 * n * k, flops)) contest.peers.push_back(reader);
+      }
+      return contest;
+    });
+  };
+  const auto best = [](double ratio) { return Goal{{"fp32", "bf16", "fp16"}, ratio}; };
+  for (const size_t size : {1024, 2048}) {
+    for (const char* form : {"NT", "NN", "TN", "TT"})
+      add(size, size, size, form, {best(1), {{"FMA peak"}, 0.9}});
+  }
+  for (const size_t size : {256, 64}) add(size, size, size, "NT", {{{"fp32"}, 0.9}, {{"16"}, 1}});
+  add(128, 4096, 4096, "NT", {best(1)});
+  add(8, 4096, 4096, "packed", {{{"ggml fp16"}, 1.05}});
+  add(8, 4096, 4096, "NT", {{{"ggml fp16"}, 0.9}});
+  add(1, 8192, 8192, "packed", {{{"bandwidth"}, 0.95}});
+  add(1, 8192, 8192, "NT", {{{"ggml *"}, 1.1}});
+  add(4, 4, 4, "NT", {{{"cycles"}, 1}});
+  for (const size_t rows : {32, 16, 4}) add(rows, 4096, 4096, "NT", {best(0)});
+  for (const size_t rows : {128, 8}) add(rows, 4096, 4096, "NN", {best(0)});
+  add(1, 8192, 8192, "NN", {best(0)});
+  for (const char* form : {"NT", "packed"}) add(1, 1536, 576, form, {best(0)});
+  add(16, 16, 16, "NT", {best(0)});
 }
 
-void AddAgainstOneThread(size_t size, const std::string& form,
-                         const softhalf_context* (*context)()) {
-  const GemmShape shape = {size, size, size, false, true};
-  AddRow(NameOf(shape, form), "GFLOP/s", [=] {
-    Contest contest = {{Ours(shape, SOFTHALF_BF16, false, context())},
-                       {Ours(shape, SOFTHALF_BF16, false, OneThread())}};
-    contest.peers[0].name = "one-thread";
-    return contest;
-  });
+// Caps the level only while a contender runs.
+Contender AtLevel(Contender contender, const std::string& level) {
+  contender.run = [=, run = contender.run] {
+    const char* const usual = softhalf_level();
+    Require(softhalf_cap_level(level.c_str()));
+    run();
+    Require(softhalf_cap_level(usual));
+  };
+  return contender;
 }
 
-void AddActivationEpilogue(size_t m, size_t n, size_t k) {
-  const GemmShape shape = {m, n, k, false, true};
-  AddRow(NameOf(shape, "relu"), "GFLOP/s", [=] {
-    const Operands x(shape, SOFTHALF_BF16);
-    const auto fused = [=] {
-      Require(softhalf_gemm_activation(OneThread(), &x.args, SOFTHALF_RELU, x.a.data(), x.b.data(),
-                                       nullptr, x.c.data()));
-    };
-    const softhalf_activation_args relu = softhalf_activation_defaults(SOFTHALF_RELU, x.args.c);
-    const auto apart = [=] {
-      Require(softhalf_gemm(OneThread(), &x.args, x.a.data(), x.b.data(), nullptr, x.c.data()));
-      Require(softhalf_activation(OneThread(), &relu, x.c.data(), nullptr, x.c.data()));
-    };
-    const auto check = [=] { return x.IsRight(0); };
-    return Contest{{{"bf16", fused, check, x.Flops()}}, {{"two-calls", apart, check, x.Flops()}}};
-  });
+bool CanRun(const std::string& level) {
+  const char* const usual = softhalf_level();
+  if (usual == nullptr || softhalf_cap_level(level.c_str()).code != SOFTHALF_OK) return false;
+  const bool runs = softhalf_level() != nullptr && level == softhalf_level();
+  Require(softhalf_cap_level(usual));
+  return runs;
 }
 
-const softhalf_context* TwoThreads() {
-  static const softhalf::Context context(2);
-  return context;
+void AddOldLevelRows(const std::string& core, const std::vector<std::string>& levels) {
+  if (!CanRun(levels.back())) return;
+  std::vector<GemmPeer> peers;
+  FindOldOpenBlas(core, peers);
+  for (const std::string& level : levels) {
+    if (!CanRun(level)) continue;
+    AddRow(NameOf(Cube(1024), level), "GFLOP/s", [=] {
+      Contest contest = {Ours(Cube(1024)), Theirs(peers, Cube(1024)), {{{"OpenBLAS"}, 0.95}}};
+      for (Contender& contender : contest.ours) contender = AtLevel(contender, level);
+      return contest;
+    });
+  }
+}
+
+// Beside our own plain call on one thread, at `yardstick`^3.
+void AddBesideOurselves(const std::string& name, size_t size, const Options& options,
+                        size_t yardstick, double ratio) {
+  AddRow(name, "GFLOP/s", [=] {
+    const std::string how = size == yardstick ? "plain" : "at " + std::to_string(yardstick) + "^3";
+    return Contest{
+        Ours(Cube(size), options), AsPeers(Ours(Cube(yardstick)), how), {{{"*"}, ratio}}};
+  });
 }
 
 }  // namespace
 
-Contender LargeGemm() {
-  Contender gemm = Ours({1024, 1024, 1024, false, true}, SOFTHALF_BF16, false, OneThread());
-  gemm.name = "our-gemm";
-  return gemm;
-}
-
 void AddGemmRows() {
-  for (const char* form : {"NT", "NN", "TN", "TT"}) AddAgainstPeers(1024, 1024, 1024, form);
-  for (const size_t size : {2048, 1025, 1023, 1000, 256, 64, 16, 4})
-    AddAgainstPeers(size, size, size, "NT");
-  for (const char* form : {"NT", "NN", "packed"}) {
-    for (const size_t rows : {128, 16, 8, 4}) AddAgainstPeers(rows, 4096, 4096, form);
-    AddAgainstPeers(1, 8192, 8192, form);
-    AddAgainstPeers(1, 1536, 576, form);
-  }
-  for (const size_t size : {2048, 128}) AddAgainstOneThread(size, "two-threads", TwoThreads);
-  AddActivationEpilogue(512, 3072, 768);
-  AddActivationEpilogue(512, 256, 64);
-  AddAgainstOneThread(1024, "no-workspace", []() -> const softhalf_context* { return nullptr; });
+  AddPeerRows();
+  AddOldLevelRows("Nehalem", {"sse2", "sse4"});
+  AddOldLevelRows("Sandybridge", {"avx"});
+  for (const size_t size : {1000, 1023, 1025})
+    AddBesideOurselves(NameOf(Cube(size), "NT"), size, {}, 1024, 0.9);
+  AddBesideOurselves(NameOf(Cube(1024), "stride-8192"), 1024, {false, OneThread(), 8192}, 1024,
+                     0.9);
+  static const softhalf::Context two_threads(2);
+  AddBesideOurselves(NameOf(Cube(2048), "two-threads"), 2048, {false, two_threads}, 2048, 1.85);
+  for (const size_t size : {128, 32})
+    AddBesideOurselves(NameOf(Cube(size), "two-threads"), size, {false, two_threads}, size,
+                       size == 32 ? kSteady : 1);
+  AddBesideOurselves(NameOf(Cube(1024), "no-workspace"), 1024, {false, nullptr}, 1024, 0);
+  AddBesideOurselves("growth/" + NameOf(Cube(2206), "NT"), 2206, {}, 1024, kSteady);
 }
 
 }  // namespace bench

@@ -1,28 +1,72 @@
 #include <benchmark/benchmark.h>
+#include <malloc.h>
 
-#include "comparison.h"
 #include "data.h"
-#include "peers.h"
+#include "machine.h"
+#include "peers/library.h"
+#include "peers/pytorch.h"
+#include "rows.h"
+
+namespace {
+
+int Usage() {
+  std::fprintf(stderr,
+               "usage: softhalf-bench [--peers=PREFIX]... [--level=NAME] [--rounds=N]\n"
+               "                      [--benchmark_filter=REGEX] [--benchmark_out=FILE.json]\n");
+  return 2;
+}
+
+// Peers read these as they load. Those that allocate in each call get their pages back from the
+// heap, and not afresh from the system.
+void GivePeersTheirBestSetUp() {
+  for (const char* name : {"OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"})
+    setenv(name, "1", 1);
+#ifdef M_MMAP_THRESHOLD
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 512 << 20);
+#endif
+}
+
+// So that a CPU with AVX-512 can stand in for one without.
+void HoldPeersToAvx2() {
+  setenv("OPENBLAS_CORETYPE", "Haswell", 1);
+  setenv("ONEDNN_MAX_CPU_ISA", "AVX2", 1);
+  setenv("MKL_ENABLE_INSTRUCTIONS", "AVX2", 1);
+  setenv("ATEN_CPU_CAPABILITY", "avx2", 1);
+}
+
+}  // namespace
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
-  const std::string level_option = "--level=";
-  if (argc == 2 && std::string(argv[1]).rfind(level_option, 0) == 0) {
-    bench::Require(softhalf_cap_level(argv[1] + level_option.size()));
-  } else if (argc != 1) {
-    std::fprintf(stderr,
-                 "usage: softhalf-bench [--level=NAME] [--benchmark_filter=REGEX] "
-                 "[--benchmark_out=FILE.json]\n");
-    return 2;
+  int rounds = 15;
+  for (int i = 1; i < argc; ++i) {
+    const std::string argument = argv[i];
+    const std::string option = argument.substr(0, argument.find('=') + 1);
+    const char* const value = argv[i] + option.size();
+    if (option == "--peers=") {
+      bench::PeerPrefixes().emplace_back(value);
+    } else if (option == "--level=") {
+      bench::Require(softhalf_cap_level(value));
+      if (argument == "--level=avx2") HoldPeersToAvx2();
+    } else if (option == "--rounds=") {
+      rounds = std::atoi(value);
+    } else {
+      return Usage();
+    }
   }
-  const char* level = softhalf_level();
-  std::printf("softhalf %s, port %s, level %s\n", softhalf_version(), softhalf_port(),
-              level != nullptr ? level : "none");
-  for (const bench::GemmPeer& peer : bench::GemmPeers())
-    std::printf("peer: %s\n", peer.description.c_str());
-  if (bench::GemmPeers().empty()) std::printf("OpenBLAS was not found, so GEMM has no peer.\n");
+  if (rounds < 1) return Usage();
+  GivePeersTheirBestSetUp();
+  const char* const level = softhalf_level();
+  bench::Announce("CPU", bench::CpuName());
+  bench::Announce("softhalf", std::string(softhalf_version()) + ", port " + softhalf_port() +
+                                  ", level " + (level != nullptr ? level : "none"));
+  benchmark::AddCustomContext("level", level != nullptr ? level : "none");
+  bench::FindPyTorch();
   bench::AddGemmRows();
   bench::AddAttentionRows();
+  bench::AddSoftmaxRows();
+  bench::AddOptimizerRows();
   bench::AddStreamingRows();
-  return bench::RunRows() ? 0 : 1;
+  return bench::RunRows(rounds) ? 0 : 1;
 }

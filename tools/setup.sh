@@ -35,8 +35,6 @@ from_conda() {
     >/dev/null && [[ -e $prefix/$2 ]]
 }
 
-need_openblas() { from_conda peers include/cblas.h openblas || need_packages libopenblas-dev; }
-
 # Each sets `highway` to the folder that holds hwy/, or to nothing for CMake to find or fetch it.
 
 system_highway() {
