@@ -134,6 +134,7 @@ void AddPeerRows() {
   add(1, 8192, 8192, "NN", {best(0)});
   for (const char* form : {"NT", "packed"}) add(1, 1536, 576, form, {best(0)});
   add(16, 16, 16, "NT", {best(0)});
+  add(1, 1, 1, "NT", {{{"cycles"}, 0}});
 }
 
 // Caps the level only while a contender runs.

@@ -6,7 +6,8 @@
 namespace bench {
 namespace {
 
-constexpr size_t kLarge = size_t{1} << 24;
+// Each array is several times the size of a last-level cache.
+constexpr size_t kLarge = size_t{1} << 26;
 
 void AddBesideMemcpy(const std::string& name, size_t bytes_each,
                      const std::function<Contender(softhalf_dtype)>& make) {
@@ -58,11 +59,11 @@ Contender Norm(softhalf_dtype dtype, bool is_layer) {
 }  // namespace
 
 void AddStreamingRows() {
-  AddBesideMemcpy("narrow/16M", 6, [](auto half) { return Convert(half, SOFTHALF_FP32, half); });
-  AddBesideMemcpy("widen/16M", 6, [](auto half) { return Convert(half, half, SOFTHALF_FP32); });
-  AddBesideMemcpy("add/16M", 6, Add);
-  AddBesideMemcpy("rms-norm/4096x4096", 4, [](auto half) { return Norm(half, false); });
-  AddBesideMemcpy("layer-norm/4096x4096", 4, [](auto half) { return Norm(half, true); });
+  AddBesideMemcpy("narrow/64M", 6, [](auto half) { return Convert(half, SOFTHALF_FP32, half); });
+  AddBesideMemcpy("widen/64M", 6, [](auto half) { return Convert(half, half, SOFTHALF_FP32); });
+  AddBesideMemcpy("add/64M", 6, Add);
+  AddBesideMemcpy("rms-norm/16384x4096", 4, [](auto half) { return Norm(half, false); });
+  AddBesideMemcpy("layer-norm/16384x4096", 4, [](auto half) { return Norm(half, true); });
 }
 
 }  // namespace bench

@@ -19,7 +19,7 @@ if(SOFTHALF_PORT_COMPACT)
   list(APPEND level_sources ops/gemm_compact.cc)
   list(APPEND SOFTHALF_PORT_DEFINITIONS SOFTHALF_COMPACT=1)
 else()
-  list(APPEND level_sources ops/gemm_blocked.cc ops/gemm_direct.cc)
+  list(APPEND level_sources ops/gemm_blocked.cc ops/gemm_direct.cc ops/gemm_streamed.cc)
 endif()
 
 set(system_libraries -lm)

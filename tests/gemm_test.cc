@@ -107,6 +107,47 @@ TEST_P(Gemm, DeepMatchesTheReference) { ExpectReferenceBits(10, 1, 3, 9, 80000);
 TEST_P(Gemm, ManyMatricesMatchTheReference) { ExpectReferenceBits(20, 70, 12, 40, 150); }
 TEST_P(Gemm, LargeMatchesTheReference) { ExpectReferenceBits(12, 1, 200, 420, 560); }
 
+// Random types and options would seldom reach the paths that ask for plain 16-bit products.
+template <class Adjust>
+void ExpectPlainReferenceBits(Random& random, size_t m, size_t n, size_t k, const Adjust& adjust) {
+  SCOPED_TRACE(testing::Message() << m << " x " << n << " x " << k);
+  const auto dtype = random.Pick<softhalf_dtype>({SOFTHALF_BF16, SOFTHALF_FP16});
+  const auto make = [&](const softhalf_layout& layout) {
+    Tensor tensor(layout, AnyGuard(random));
+    tensor.Fill([&] { return random.Spread(-8, 1); });
+    return tensor;
+  };
+  Problem problem = {make(EitherMajor(random, dtype, 1, m, k)),
+                     make(adjust(EitherMajor(random, dtype, 1, k, n))), Tensor(),
+                     make(EitherMajor(random, dtype, 1, m, n))};
+  AnyContext context(random);
+  const softhalf_gemm_args args = problem.Args();
+  softhalf_workspace_size size;
+  ASSERT_TRUE(Ok(softhalf_gemm_workspace(&args, context.threads(), &size)));
+  context.SetWorkspace(size.best - random.Pick<size_t>({0, 0, size.best / 8}), AnyGuard(random));
+  EXPECT_TRUE(problem.Run(context).SameAs(problem.Expected()));
+}
+
+TEST_P(Gemm, PlainProductsWithinAVectorMatchTheReference) {
+  Property(600, [](Random& random) {
+    const size_t most = random.Pick<size_t>({4, 9});
+    const size_t m = random.Between(1, most), n = random.Between(1, most),
+                 k = random.Between(1, most);
+    ExpectPlainReferenceBits(random, m, n, k, [](const softhalf_layout& b) { return b; });
+  });
+}
+
+TEST_P(Gemm, StreamedWeightsMatchTheReference) {
+  Property(16, [](Random& random) {
+    const size_t m = random.Between(9, random.OneIn(4) ? 70 : 30);
+    const size_t n = 16 * m + random.Between(0, 100);
+    const size_t k = 2 * m + NearEdge(random, random.OneIn(2) ? 100000 / m : 300);
+    ExpectPlainReferenceBits(random, m, n, k, [](const softhalf_layout& b) {
+      return softhalf_transposed(softhalf_matrix(b.dtype, b.cols, b.rows));
+    });
+  });
+}
+
 TEST_P(Gemm, NonFiniteValuesReachOnlyTheirRowAndColumn) {
   Property(100, [](Random& random) {
     const size_t m = random.Between(1, 40), n = random.Between(1, 40), k = random.Between(1, 140);

@@ -100,8 +100,13 @@ State RandomState(Random& random, size_t count) {
 
 TEST_P(Optimizer, MatchesTheReference) {
   Property(500, [](Random& random) {
-    State state = RandomState(random, random.Between(1, random.OneIn(60) ? 100000 : 70));
-    if (random.OneIn(6)) state.gradients.Set({0, 0, 0}, random.Pick({oracle::kInf, oracle::kNaN}));
+    const size_t count =
+        random.Between(1, random.OneIn(60) ? 100000 : random.Pick<size_t>({70, 1200}));
+    State state = RandomState(random, count);
+    const auto anywhere = [&] { return Position{0, 0, random.Between(0, count - 1)}; };
+    if (random.OneIn(6)) state.gradients.Set(anywhere(), random.Pick({oracle::kInf, oracle::kNaN}));
+    if (random.OneIn(3))
+      state.weights.Set(anywhere(), random.Pick({65504.0, -65472.0, 0x1.FEp127}));
     const State expected = state;
     const AnyContext context(random);
     for (int step = 0; step < 2; ++step, ++state.args.step) {

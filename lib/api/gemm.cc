@@ -9,13 +9,10 @@ namespace {
 // Checks a call, and moves a packed B past its header.
 SOFTHALF_INLINE softhalf_status Begin(Call& call, const softhalf_context* context,
                                       const softhalf_gemm_args* args, GemmBuffers& buffers) {
-  check::Operand operands[4];
   SOFTHALF_TRY(call.Begin(context));
-  SOFTHALF_TRY(check::Gemm(args, operands));
   SOFTHALF_TRY(
-      check::Buffers(call.context(), operands, {buffers.a, buffers.b, buffers.bias, buffers.c}));
-  if ((args->flags & SOFTHALF_PACKED_B) != 0 && operands[1].bytes > 0) {
-    SOFTHALF_TRY(check::PackedWeights(args->b, buffers.b));
+      check::GemmCall(call.context(), args, {buffers.a, buffers.b, buffers.bias, buffers.c}));
+  if ((args->flags & SOFTHALF_PACKED_B) != 0 && buffers.b != nullptr) {
     buffers.b = static_cast<const char*>(buffers.b) + check::kPackedHeaderBytes;
   }
   return kOk;

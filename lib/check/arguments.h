@@ -10,6 +10,9 @@ namespace softhalf::check {
 
 softhalf_status Convert(const softhalf_convert_args* args, Operand (&operands)[2]);
 softhalf_status Gemm(const softhalf_gemm_args* args, Operand (&operands)[4]);
+// The same and the buffers A, B, bias and C, at once and faster.
+softhalf_status GemmCall(const softhalf_context& context, const softhalf_gemm_args* args,
+                         const void* const (&buffers)[4]);
 softhalf_status Softmax(const softhalf_softmax_args* args, Operand (&operands)[3]);
 softhalf_status SoftmaxBackward(const softhalf_softmax_backward_args* args, Operand (&operands)[4]);
 softhalf_status CrossEntropy(const softhalf_cross_entropy_args* args, Operand (&operands)[5]);

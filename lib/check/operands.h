@@ -54,9 +54,6 @@ inline bool Broadcasts(size_t size, size_t to) { return size == 1 || size == to;
 
 softhalf_status Dtype(const Role& role, softhalf_dtype dtype);
 
-// Checks the dtype and the strides, and finds the bytes from the first element to past the last.
-softhalf_status Layout(const Role& role, const softhalf_layout& layout, size_t* bytes);
-
 // An operand whose description is checked.
 struct Operand {
   const Role* role;
@@ -65,6 +62,7 @@ struct Operand {
   size_t bytes;  // 0 if it is absent, empty or not read
 };
 
+// Checks the dtype and the strides, and finds the bytes from the first element to past the last.
 softhalf_status Describe(const Role& role, const softhalf_layout& layout, Operand* operand);
 softhalf_status Describe(const Role& role, softhalf_dtype dtype, size_t count, Operand* operand);
 

@@ -25,14 +25,6 @@ struct Team {
   void (*add_weighted_rows)(const CacheRows&, const WeightedSums&);
 };
 
-// Calls choose(constant) for a run-time dtype.
-template <class Choose>
-auto ForDtype(softhalf_dtype dtype, const Choose& choose) {
-  if (dtype == SOFTHALF_BF16) return choose(Constant<SOFTHALF_BF16>());
-  if (dtype == SOFTHALF_FP16) return choose(Constant<SOFTHALF_FP16>());
-  return choose(Constant<SOFTHALF_FP32>());
-}
-
 // The largest team of at most `heads`.
 template <size_t kHeads = kTeamHeads>
 Team ChooseTeam(const Problem& problem, size_t heads) {
@@ -49,8 +41,8 @@ Team ChooseTeam(const Problem& problem, size_t heads) {
     constexpr softhalf_dtype kDtype = decltype(dtype)();
     return &AddWeightedRows<kDtype, kHeads>;
   };
-  return {kHeads, ForDtype(problem.k.dtype, dot_keys),
-          ForDtype(problem.v.dtype, add_weighted_rows)};
+  return {kHeads, WithConstant(problem.k.dtype, dot_keys),
+          WithConstant(problem.v.dtype, add_weighted_rows)};
 }
 
 CacheRows ChunkOf(const InputRows& rows, Range chunk) {

@@ -1,5 +1,6 @@
 // GEMM: turns a call into products, shares them among tasks, and picks a path for each.
 #include "ops/gemm_product.h"
+#include "ops/gemm_tiny.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
 namespace {
@@ -167,6 +168,12 @@ SOFTHALF_INLINE void Restrict(const Batch& batch, size_t index, const Block& blo
          (product.b.k_stride == 1 ? tuning.transposing_sweep_rows : 4 * tuning.sweep_rows);
 }
 
+// Streaming transposes A and C in place of B, so B must be much the largest.
+[[maybe_unused]] bool WantsStreaming(const Product& product) {
+  return product.m <= port::kTuning.streamed_rows && product.fused && product.b.k_stride == 1 &&
+         WantsPanels(product) && Min(product.n / 4, product.k) >= 2 * product.m;
+}
+
 SOFTHALF_NOINLINE void Multiply(const Product& product, const softhalf_context& context,
                                 size_t tasks, size_t task) {
   if (product.m == 0 || product.n == 0) return;
@@ -176,6 +183,7 @@ SOFTHALF_NOINLINE void Multiply(const Product& product, const softhalf_context& 
   } else {
     TaskMemory memory;
     const Scratch scratch = memory.Get(context, tasks, task);
+    if (WantsStreaming(product) && MultiplyStreamed(product, scratch)) return;
     if (!WantsPanels(product) || !MultiplyBlocked(product, scratch))
       MultiplyDirect(product, scratch);
   }
@@ -185,7 +193,9 @@ SOFTHALF_NOINLINE void Multiply(const Product& product, const softhalf_context& 
 
 void Gemm(const softhalf_context& context, const softhalf_gemm_args& args,
           const GemmBuffers& buffers) {
-  RunGemm(context, args, buffers, {FinishPlain, 0});
+  if (!IsTiny(args)) return RunGemm(context, args, buffers, {FinishPlain, 0});
+  if (args.c.dtype == SOFTHALF_BF16) return MultiplyTiny<SOFTHALF_BF16>(args, buffers);
+  MultiplyTiny<SOFTHALF_FP16>(args, buffers);
 }
 
 void RunGemm(const softhalf_context& context, const softhalf_gemm_args& args,
@@ -216,6 +226,7 @@ size_t GemmWorkspace(const softhalf_gemm_args& args, size_t threads) {
   piece.m = largest.rows;
   piece.n = largest.cols;
   if (piece.k == 0) return 0;
+  if (WantsStreaming(piece)) return WorkspaceBytes(split.tasks, StreamedScratchFloats(piece));
   return WorkspaceBytes(
       split.tasks, WantsPanels(piece) ? BlockedScratchFloats(piece) : DirectScratchFloats(piece));
 }

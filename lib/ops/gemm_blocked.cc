@@ -30,12 +30,6 @@ struct Plan {
   size_t Floats() const { return BFloats() + AFloats() + TotalsFloats(); }
 };
 
-// The size of the fewest equal parts of `total` that are multiples of `unit` and at most `limit`.
-size_t EvenPart(size_t total, size_t limit, size_t unit) {
-  const size_t most = Max(RoundDown(limit, unit), unit);
-  return RoundUp(total <= most ? total : DivideUp(total, DivideUp(total, most)), unit);
-}
-
 // The best plan that fits, or one with no rows.
 Plan MakePlan(const Product& product, size_t floats) {
   const Tuning& tuning = port::kTuning;
@@ -62,6 +56,11 @@ Plan MakePlan(const Product& product, size_t floats) {
   }
 }
 
+// What is prefetched during a strip.
+struct Wanted {
+  Lookahead next_a, next_b, results;
+};
+
 // A strip of A times a piece of B, over one slab.
 struct Strip {
   const float *a, *b;
@@ -69,6 +68,7 @@ struct Strip {
   size_t stride;  // of the totals, which is also the padded width of the piece
   size_t depth;
   bool first;
+  Wanted* wanted;
 };
 
 template <bool kExact, size_t kUsedRows>
@@ -78,6 +78,9 @@ SOFTHALF_NOINLINE void MultiplyStrip(const Strip strip) {
     for (size_t i = 0; i < kUsedRows; ++i) {
       Prefetch(strip.totals + i * strip.stride + j, 0);
     }
+    strip.wanted->next_a.Step();
+    strip.wanted->next_b.Step();
+    strip.wanted->results.Step();
     for (size_t k = 0; k < strip.depth; k += kRun) {
       Tile::Run<kExact, kUsedRows>(
           strip.a + k * Tile::kRows, strip.b + j * strip.depth + k * Tile::kCols,
@@ -95,6 +98,18 @@ SOFTHALF_INLINE void MultiplyRows(const Strip& strip, size_t rows) {
   MultiplyStrip<kExact, kUsedRows>(strip);
 }
 
+// The piece of B from column j of the block on, or past its end, the first of the next slab.
+Lookahead NextPiece(const Product& product, const Plan& plan, const Block& block, size_t j,
+                    size_t k) {
+  if (j == block.cols) {
+    j = 0;
+    k += plan.depth;
+  }
+  if (k >= product.k) return {};
+  return Lookahead::Of(product.b, block.col + j, Min(block.cols - j, plan.piece_cols), k,
+                       Min(product.k - k, plan.depth));
+}
+
 void MultiplyBlock(const Product& product, const Plan& plan, const Block& block, float* scratch) {
   float* const b_panels = scratch;
   float* const a_panels = b_panels + plan.BFloats();
@@ -105,19 +120,29 @@ void MultiplyBlock(const Product& product, const Plan& plan, const Block& block,
       const size_t cols = Min(block.cols - j, plan.piece_cols);
       const size_t stride = RoundUp(cols, Tile::kCols);
       FillPanels<Tile::kCols>(product.b, block.col + j, cols, product.n, k, depth, b_panels);
+      Wanted wanted;
+      const Lookahead next_b = NextPiece(product, plan, block, j + cols, k);
+      // Any earlier, and the next piece would leave the cache again.
+      const size_t lead = (DivideUp(next_b.StepsLeft(), stride / Tile::kCols) + 1) * Tile::kRows;
+      const size_t fetching_row = RoundUp(block.rows - Min(lead, block.rows), Tile::kRows);
       for (size_t i = 0; i < block.rows; i += Tile::kRows) {
         const size_t rows = Min(block.rows - i, Tile::kRows);
         float* const a = a_panels + (plan.keeps_a ? i * depth : 0);
         if (j == 0) FillPanels<Tile::kRows>(product.a, block.row + i, rows, product.m, k, depth, a);
-        const Strip strip = {a, b_panels, totals, stride, depth, k == 0};
+        if (i == fetching_row) wanted.next_b = next_b;
+        if (j == 0 && product.a.k_stride == 1 && i + rows < block.rows) {
+          wanted.next_a = Lookahead::Of(product.a, block.row + i + rows, Tile::kRows, k, depth);
+        }
+        const Block part = {block.row + i, rows, block.col + j, cols};
+        const bool last = k + depth == product.k;
+        if (last) wanted.results = ResultsOf(product, part);
+        const Strip strip = {a, b_panels, totals, stride, depth, k == 0, &wanted};
         if (product.fused) {
           MultiplyRows<kHasFma>(strip, rows);
         } else {
           MultiplyRows<false>(strip, rows);
         }
-        if (k + depth == product.k) {
-          Finish(product, {block.row + i, rows, block.col + j, cols}, totals, stride);
-        }
+        if (last) Finish(product, part, totals, stride);
         if (plan.keeps_totals) totals += Tile::kRows * stride;
       }
     }

@@ -56,6 +56,16 @@ Kernel ChooseKernel(const Product& product, size_t rows) {
   }
 }
 
+// Interleaves two rows. Writes whole vectors.
+void WidenPair(const Factor& a, size_t row, size_t k, size_t depth, float* to) {
+  const char* const first = a.Element(row, k);
+  const char* const second = a.Element(row + 1, k);
+  ForEachVector(depth, [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
+    hn::StoreInterleaved2(Load(a.dtype, first, i, lanes, a.k_stride),
+                          Load(a.dtype, second, i, lanes, a.k_stride), FloatTag(), to + 2 * i);
+  });
+}
+
 // The rows of a block, in almost equal groups that each fit a kernel.
 class RowGroups {
  public:
@@ -73,6 +83,24 @@ class RowGroups {
   // A multiple of the strips of all groups.
   size_t strip() const { return StripVectors(rows_) * kLanes; }
 
+  // Widens A's rows from `row` on into the form that the kernels read.
+  void WidenRows(const Product& product, size_t row, size_t k, const Sweep& sweep,
+                 float* to) const {
+    const Factor& a = product.a;
+    for (size_t group = 0; group < count_; ++group) {
+      const size_t rows = rows_ + (group < taller_count_ ? 1 : 0);
+      const size_t paired = product.b.k_stride == 1 ? PairedRows(rows) : 0;
+      for (size_t i = 0; i < paired; i += 2) {
+        WidenPair(a, row + i, k, sweep.depth, to + i * sweep.a_stride);
+      }
+      for (size_t i = paired; i < rows; ++i) {
+        Widen(a.dtype, a.Element(row + i, k), a.k_stride, sweep.depth, to + i * sweep.a_stride);
+      }
+      row += rows;
+      to += rows * sweep.a_stride;
+    }
+  }
+
   void Run(Sweep sweep) const {
     for (size_t group = 0;;) {
       const bool taller = group < taller_count_;
@@ -82,6 +110,7 @@ class RowGroups {
       sweep.a += rows * sweep.a_stride;
       sweep.totals += rows * sweep.stride;
       sweep.open_sums += rows * sweep.stride;
+      sweep.prefetch += sweep.prefetch_share * sweep.depth * (kGroupLines / strip());
     }
   }
 
@@ -130,7 +159,11 @@ void SweepPacked(const RowGroups& groups, Sweep sweep) {
   const size_t width = Max(groups.strip(), kGroupLines);
   const bool one_pass = groups.count() == 1 && groups.strip() >= kGroupLines;
   const size_t depth = one_pass ? sweep.depth : kRun;
-  sweep.prefetch = (one_pass ? 32 : kRun) * kGroupLines * SizeOf(sweep.b.dtype);
+  const size_t row_bytes = kGroupLines * SizeOf(sweep.b.dtype);
+  sweep.prefetch = (one_pass ? 32 : kRun) * row_bytes;
+  if (groups.strip() < kGroupLines) {
+    sweep.prefetch_share = DivideUp(row_bytes, groups.count() * (kGroupLines / groups.strip()));
+  }
   for (size_t col = 0; col < sweep.cols; col += width) {
     for (size_t k = 0; k < sweep.depth; k += depth) {
       Sweep part = PartOf(sweep, col, width, k, depth);
@@ -224,10 +257,7 @@ void MultiplyDirect(const Product& product, Scratch scratch) {
         sweep.depth = Min(product.k - k, plan.depth);
         sweep.b.data = product.b.Element(col, k);
         const bool already_widened = col > 0 && plan.depth == product.k;
-        for (size_t i = 0; i < rows && !already_widened; ++i) {
-          Widen(product.a.dtype, product.a.Element(row + i, k), product.a.k_stride, sweep.depth,
-                a + i * sweep.a_stride);
-        }
+        if (!already_widened) groups.WidenRows(product, row, k, sweep, a);
         if (product.packed) {
           SweepPacked(groups, sweep);
         } else if (product.b.k_stride == 1) {

@@ -5,7 +5,7 @@
 
 #include "ops/operations.h"
 #include "ops/tasks.h"
-#include "simd/panels.h"
+#include "simd/lookahead.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
 
@@ -50,6 +50,13 @@ SOFTHALF_INLINE bool IsJustTheTotals(const Product& product) {
   return product.k > 0 && product.alpha == 1 && product.beta == 0 && product.bias.data == nullptr;
 }
 
+// What Finish writes, if C's rows are contiguous.
+SOFTHALF_INLINE Lookahead ResultsOf(const Product& product, const Block& block) {
+  const Matrix<void>& c = product.c;
+  return {c.Element(block.row, block.col), c.row_stride * SizeOf(c.dtype), block.rows,
+          block.cols * SizeOf(c.dtype)};
+}
+
 void RunGemm(const softhalf_context& context, const softhalf_gemm_args& args,
              const GemmBuffers& buffers, Epilogue epilogue);
 
@@ -66,6 +73,17 @@ void FinishPlain(const Product& product, const Block& block, const float* totals
 // Writes (alpha * total + beta * C) + bias for a block of C to `to`, from its first element on.
 void Combine(const Product& product, const Block& block, const float* totals, size_t stride,
              Matrix<void> to, bool flush_tiny);
+
+// The size of the fewest equal parts of `total` that are multiples of `unit` and at most `limit`.
+constexpr size_t EvenPart(size_t total, size_t limit, size_t unit) {
+  const size_t most = Max(RoundDown(limit, unit), unit);
+  return RoundUp(total <= most ? total : DivideUp(total, DivideUp(total, most)), unit);
+}
+
+// Up to Tuning::streamed_rows, with exact products and a B that is contiguous along k. Returns
+// false, with nothing done, if the scratch is too small.
+bool MultiplyStreamed(const Product& product, Scratch scratch);
+size_t StreamedScratchFloats(const Product& product);
 
 // Many rows: both factors are widened, block by block, into panels for a register tile. Returns
 // false, with nothing done, if the scratch is too small for that to pay.

@@ -7,24 +7,30 @@ namespace {
 
 struct Row {
   Source x;
-  Source stream;  // the call's x, whose next row is fetched while the sums keep the CPU busy
+  const void* upcoming;  // is fetched while the sums keep the CPU busy
   size_t count;
   NormKind kind;
 };
 
 template <class Term>
 SOFTHALF_INLINE float SumTerms(const Row& row, const Term& term) {
-  return FoldedSum(row.count, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
-    LookAhead(row.stream.dtype, row.stream.data, i, row.stream.ahead);
-    return term(LoadStrip(row.x.dtype, row.x.data, i, width));
+  const auto terms_of = [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
+    return [&row, &term, dtype](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
+      LookAhead(dtype, row.upcoming, i, 0);
+      return term(LoadStrip(dtype, row.x.data, i, width));
+    };
+  };
+  return FoldedSum(row.count, terms_of(row.x.dtype), [&](const auto& use) SOFTHALF_INLINE_LAMBDA {
+    WithDtypes([&](auto dtype) SOFTHALF_INLINE_LAMBDA { use(terms_of(dtype)); }, row.x.dtype);
   });
 }
 
 spec_norm Centre(const Row row, float scale) {
   if (row.kind == NormKind::kRms) return {scale, 0, 0, 0};
   const float first = LoadOne(row.x.dtype, row.x.data, 0) * scale;
+  const Normalizer normalizer({scale, 0, 0, 0});
   const float distances = SumTerms(row, [&](const Strip& x) SOFTHALF_INLINE_LAMBDA {
-    return x * SplatStrip(scale) - SplatStrip(first);
+    return normalizer.Scaled(x) - SplatStrip(first);
   });
   return spec_norm_centre(scale, first, distances, static_cast<float>(row.count));
 }
@@ -62,12 +68,21 @@ spec_norm Measure(const Row& row, float epsilon) {
 void WriteRow(const Row row, const spec_norm& norm, const Source weight, const Source bias,
               const Target y) {
   const Normalizer normalize(norm);
-  ForEachStrip(row.count, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
-    Strip n = normalize(LoadStrip(row.x.dtype, row.x.data, i, width));
-    if (weight.present()) n = n * LoadStrip(weight.dtype, weight.data, i, width);
-    if (bias.present()) n = n + LoadStrip(bias.dtype, bias.data, i, width);
-    y.Write(n, i, width);
-  });
+  const auto write = [&](auto x_type, auto y_type, auto weight_type, auto bias_type, size_t i,
+                         size_t width) SOFTHALF_INLINE_LAMBDA {
+    Strip n = normalize(LoadStrip(x_type, row.x.data, i, width));
+    if (weight.present()) n = n * LoadStrip(weight_type, weight.data, i, width);
+    if (bias.present()) n = n + LoadStrip(bias_type, bias.data, i, width);
+    Target{y_type, y.data, y.ahead, y.flags}.Write(n, i, width);
+  };
+  const size_t whole = RoundDown(row.count, kStrip);
+  const auto write_whole = [&](auto... types) SOFTHALF_INLINE_LAMBDA {
+    for (size_t i = 0; i < whole; i += kStrip) write(types..., i, kStrip);
+  };
+  WithDtypes(write_whole, row.x.dtype, y.dtype, weight.present() ? weight.dtype : y.dtype,
+             bias.present() ? bias.dtype : y.dtype);
+  if (whole < row.count)
+    write(row.x.dtype, y.dtype, weight.dtype, bias.dtype, whole, row.count % kStrip);
 }
 
 }  // namespace
@@ -76,7 +91,7 @@ void Norm(const softhalf_context& context, const softhalf_norm_args& args, NormK
           const NormBuffers& buffers) {
   ShareRows(context, args.x, [&](const Span& span) {
     const Source x = span.Of(args.x, buffers.x);
-    Row row = {x, x, span.count, kind};
+    Row row = {x, static_cast<const char*>(x.data) + x.ahead, span.count, kind};
     if (args.sum.dtype != SOFTHALF_NONE) {
       const Target sum = span.Of(args.sum, buffers.sum, args.flags);
       CombineSpan(Operator::kAdd, row.x, span.Of(args.residual, buffers.residual), false, sum,

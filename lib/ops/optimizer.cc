@@ -1,5 +1,5 @@
-// spec/optimizer.h on vectors, with the loads and roundings around it, in one pass.
-#include "ops/operations.h"
+// An optimizer step, with the loads and roundings around it, in one pass.
+#include "ops/optimizer_pairs.h"
 #include "ops/tasks.h"
 #include "simd/rounding.h"
 #include "spec/optimizer_constants.h"
@@ -20,9 +20,6 @@ struct Job {
   bool flush_tiny;
 };
 
-// As an integer test, which keeps the vector units free.
-SOFTHALF_INLINE bool IsNonzero(float x) { return (spec_bits(x) & SPEC_MAGNITUDE) != 0; }
-
 SOFTHALF_INLINE void StoreMoment(softhalf_dtype dtype, Floats moment, Bits random, void* array,
                                  size_t i, size_t lanes) {
   moment = Cut(moment, SPEC_TINY_MOMENT);
@@ -39,8 +36,8 @@ SOFTHALF_INLINE Floats Change(const Recipe& recipe, const Job& job, Floats weigh
   if (IsNonzero(step.coupled_decay)) gradient = gradient + Splat(step.coupled_decay) * weight;
   if (!recipe.adaptive && !job.has_moment1) return Splat(step.step_size) * gradient;
 
-  const Floats moment1 = Splat(step.keep1) * Load(recipe.moment, buffers.moment1, i, lanes) +
-                         Splat(step.gain1) * gradient;
+  const Floats moment1 =
+      NextMoment1(step, Load(recipe.moment, buffers.moment1, i, lanes), gradient);
   StoreMoment(recipe.moment, moment1, RandomForMoment1(random), buffers.moment1, i, lanes);
   if (!recipe.adaptive) {
     const bool nesterov = IsNonzero(step.look_ahead);
@@ -48,12 +45,10 @@ SOFTHALF_INLINE Floats Change(const Recipe& recipe, const Job& job, Floats weigh
            (nesterov ? gradient + Splat(step.look_ahead) * moment1 : moment1);
   }
 
-  const Floats moment2 = Splat(step.keep2) * Load(recipe.moment, buffers.moment2, i, lanes) +
-                         (Splat(step.gain2) * gradient) * gradient;
+  const Floats moment2 =
+      NextMoment2(step, Load(recipe.moment, buffers.moment2, i, lanes), gradient);
   StoreMoment(recipe.moment, moment2, RandomForMoment2(random), buffers.moment2, i, lanes);
-  const Floats change =
-      Divide(Splat(step.step_size) * moment1, SquareRoot(moment2) + Splat(step.epsilon));
-  return IsNonzero(step.decoupled_decay) ? change + Splat(step.decoupled_decay) * weight : change;
+  return AdamChange(step, weight, moment1, SquareRoot(moment2));
 }
 
 SOFTHALF_INLINE void StepVector(const Recipe& recipe, const Job& job, Bits random, size_t i,
@@ -96,12 +91,19 @@ SOFTHALF_INLINE void StepRange(const Recipe recipe, const Job job, size_t begin,
 // The default recipe of Adam gets a loop of its own for each weight type.
 template <softhalf_dtype kDtype>
 SOFTHALF_NOINLINE bool StepIfDefault(const Recipe& recipe, const Job& job, size_t begin, size_t end,
-                                     const RandomWords& random) {
+                                     RandomWords random) {
   constexpr softhalf_dtype kMoment = kDtype == SOFTHALF_FP32 ? SOFTHALF_FP32 : SOFTHALF_BF16;
   if (recipe.weight != kDtype || recipe.gradient != kDtype || recipe.moment != kMoment ||
       recipe.update != SOFTHALF_UPDATE_STOCHASTIC || !recipe.adaptive) {
     return false;
   }
+#if !SOFTHALF_ONE_LANE
+  if constexpr (kDtype != SOFTHALF_FP32) {
+    const Job copy = job;  // which no store can change
+    for (; !IsNonzero(copy.step.coupled_decay) && end - begin >= kPairBlock; begin += kPairBlock)
+      StepPairBlock<kDtype>(copy.step, copy.buffers, copy.flush_tiny, begin, random);
+  }
+#endif
   StepRange({kDtype, kDtype, kMoment, SOFTHALF_UPDATE_STOCHASTIC, true}, job, begin, end, random);
   return true;
 }

@@ -7,8 +7,8 @@ namespace {
 
 // Each returns false, with nothing written, if every logit is -Inf.
 
-bool WriteSoftmax(SoftmaxRow& row, const RowOutput& output) {
-  const float sum = row.Sum();
+bool WriteSoftmax(SoftmaxRow& row, const RowOutput& output, const Upcoming& upcoming) {
+  const float sum = row.Sum(upcoming);
   if (sum == 0) return false;
   row.WriteScaled(1 / sum, output);
   return true;
@@ -39,9 +39,12 @@ void Softmax(const softhalf_context& context, const softhalf_softmax_args& args,
                              args.scale};
       const RowOutput output = {RowOf(args.y, buffers.y, index), args.y.dtype,
                                 (args.flags & SOFTHALF_FLUSH_TINY) != 0};
+      const size_t next_row = index.row + 1 < args.x.rows ? index.row + 1 : 0;
+      const Upcoming upcoming = {RowOf(args.x, buffers.x, {index.batch, next_row, 0}), output.data,
+                                 SizeOf(logits.dtype), SizeOf(output.dtype)};
       SoftmaxRow row(logits, scratch);
-      const bool written =
-          kind == SoftmaxKind::kLog ? WriteLogSoftmax(row, output) : WriteSoftmax(row, output);
+      const bool written = kind == SoftmaxKind::kLog ? WriteLogSoftmax(row, output)
+                                                     : WriteSoftmax(row, output, upcoming);
       if (!written) Fill(output, logits.count, masked);
     });
   });

@@ -23,9 +23,10 @@ float Decode(const Logits& logits, size_t begin, size_t count, float* z) {
   const Floats scale = Splat(logits.scale);
   const Floats hidden = Pattern(kMinusInfinity);
   Floats largest[2] = {hidden, hidden};
-  const auto decode = [&](auto dtype, auto mask_type) SOFTHALF_INLINE_LAMBDA {
+  const auto decode = [&](auto dtype, auto mask_type, auto scales) SOFTHALF_INLINE_LAMBDA {
     ForEachSlot(count, [&](size_t slot, size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-      Floats logit = scale * Load(dtype, x, i, lanes);
+      Floats logit = Load(dtype, x, i, lanes);
+      if (scales) logit = scale * logit;
       if (mask_type == SOFTHALF_BOOL) {
         logit = hn::IfThenElse(LoadBooleans(mask, i, lanes), logit, hidden);
       } else if (mask_type != SOFTHALF_NONE) {
@@ -37,10 +38,12 @@ float Decode(const Logits& logits, size_t begin, size_t count, float* z) {
     });
   };
   if (!SOFTHALF_COMPACT && mask_dtype == SOFTHALF_NONE) {
-    WithDtypes([&](auto dtype) SOFTHALF_INLINE_LAMBDA { decode(dtype, Constant<SOFTHALF_NONE>()); },
-               logits.dtype);
+    WithConstant(logits.dtype, [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
+      if (logits.scale == 1) return decode(dtype, Constant<SOFTHALF_NONE>(), false);
+      decode(dtype, Constant<SOFTHALF_NONE>(), true);
+    });
   } else {
-    decode(logits.dtype, mask_dtype);
+    decode(logits.dtype, mask_dtype, true);
   }
   for (size_t i = RoundUp(count, kLanes); i < Padded(count); i += kLanes)
     StoreFloats(hidden, z + i);
@@ -74,13 +77,31 @@ void SoftmaxRow::ForEachChunk(const Body& body) {
   }
 }
 
-float SoftmaxRow::Sum() {
+float SoftmaxRow::Sum(const Upcoming& upcoming) {
+  constexpr size_t kTogether = Max(kSlots, 4);
   float* const z = scratch_.data;
+  const Floats shift = Splat(shift_);
+  const Upcoming wanted = upcoming;
   RowSum sum;
-  ForEachChunk([&](size_t /*begin*/, size_t count) SOFTHALF_INLINE_LAMBDA {
-    Exponentiate(z, Padded(count), shift_);
-    ForEachSlot(Padded(count), [&](size_t slot, size_t i, size_t)
-                                   SOFTHALF_INLINE_LAMBDA { sum.Add(slot, LoadFloats(z + i)); });
+  ForEachChunk([&](size_t begin, size_t count) SOFTHALF_INLINE_LAMBDA {
+    size_t done = 0;
+    for (; kLanes > 1 && count - done >= kTogether * kLanes; done += kTogether * kLanes) {
+      wanted.Fetch(begin + done, kTogether * kLanes);
+      Floats x[kTogether];
+      SOFTHALF_UNROLL
+      for (size_t v = 0; v < kTogether; ++v) x[v] = LoadFloats(z + done + v * kLanes) - shift;
+      ExpEach(x, spec_exp_floor(0));
+      SOFTHALF_UNROLL
+      for (size_t v = 0; v < kTogether; ++v) {
+        StoreFloats(x[v], z + done + v * kLanes);
+        sum.AddNonNegative(v % kSlots, x[v]);
+      }
+    }
+    if (done == count) return;
+    Exponentiate(z + done, Padded(count - done), shift_);
+    ForEachSlot(Padded(count - done), [&](size_t slot, size_t i, size_t) SOFTHALF_INLINE_LAMBDA {
+      sum.Add(slot, LoadFloats(z + done + i));
+    });
   });
   return sum.Finish();
 }
@@ -97,7 +118,7 @@ SoftmaxRow::SplitSum SoftmaxRow::SumSplit(bool then_write_scaled) {
       const Floats lifted = Exp(shifted, SPEC_LIFT);
       const Mask is_peak = shifted == Zeros();
       counter.Add(is_peak);
-      rest.Add(slot, hn::IfThenZeroElse(is_peak, lifted));
+      rest.AddNonNegative(slot, hn::IfThenZeroElse(is_peak, lifted));
       if (then_write_scaled) {
         const Mask vanishes = shifted < Splat(spec_exp_floor(0));
         StoreFloats(hn::IfThenZeroElse(vanishes, lifted) * Splat(SPEC_UNLIFT), z + i);

@@ -21,6 +21,19 @@ struct RowOutput {
   bool flush_tiny;
 };
 
+// Memory that is idle while the exponentials keep the CPU busy, and wanted right afterwards.
+struct Upcoming {
+  SOFTHALF_INLINE void Fetch(size_t index, size_t count) const {
+    Prefetch(next_row, index * input_size);
+    Prefetch(output, index * output_size);
+    if (count * input_size > kCacheLine) Prefetch(next_row, index * input_size + kCacheLine);
+    if (count * output_size > kCacheLine) Prefetch(output, index * output_size + kCacheLine);
+  }
+
+  const void *next_row, *output;   // any address will do
+  size_t input_size, output_size;  // of an element
+};
+
 // A row that fits the scratch is decoded once, and its exponentials are computed once. A longer one
 // is decoded again in each pass, chunk by chunk, with the same result.
 class SoftmaxRow {
@@ -34,7 +47,7 @@ class SoftmaxRow {
   // Each Sum is followed by its own Write, or by none. All give 0 for a row of only -Inf.
 
   // The sum of the exponentials.
-  float Sum();
+  float Sum(const Upcoming& upcoming);
   // Writes exponential * factor, but `replacement` * factor at `index`, if the row has one.
   void WriteScaled(float factor, const RowOutput& output, size_t index = SIZE_MAX,
                    float replacement = 0);

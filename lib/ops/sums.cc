@@ -15,7 +15,7 @@ float SumSpan(const Source x, size_t count) {
       sum.Add(slot, Load(dtype, x.data, i, lanes));
     });
   };
-  WithDtype(x.dtype, add);
+  WithDtypes(add, x.dtype);
   return sum.Finish();
 }
 

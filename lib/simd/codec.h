@@ -57,10 +57,19 @@ SOFTHALF_INLINE Floats LoadBf16(const uint16_t* from) {
   }
 }
 
+// The upper halves of two vectors at once, which takes fewer shuffles.
+SOFTHALF_INLINE void StoreUpperHalves(Bits first, Bits second, uint16_t* to) {
+  const hn::Repartition<uint16_t, FloatTag> tag;
+  hn::StoreU(hn::ConcatOdd(tag, hn::BitCast(tag, second), hn::BitCast(tag, first)), tag, to);
+}
+
+// Has the nearest bf16 in its upper halves, unless x is NaN.
+SOFTHALF_INLINE Bits CarryToBf16(Floats x) {
+  return AsBits(x) + SplatBits(0x7FFF) + (hn::ShiftRight<16>(AsBits(x)) & SplatBits(1));
+}
+
 SOFTHALF_INLINE Halves NarrowBf16(Floats x) {
-  const Bits bits = AsBits(x);
-  const Bits odd = hn::ShiftRight<16>(bits) & SplatBits(1);
-  const Floats rounded = AsFloats(bits + SplatBits(0x7FFF) + odd);
+  const Floats rounded = AsFloats(CarryToBf16(x));
   return UpperHalves(AsBits(hn::IfThenElse(hn::IsNaN(x), x | Pattern(SPEC_NAN), rounded)));
 }
 

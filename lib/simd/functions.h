@@ -36,7 +36,10 @@ SOFTHALF_INLINE void ExpEach(Floats (&x)[kCount], float floor, int lift = 0) {
   });
   each([&](size_t v) SOFTHALF_INLINE_LAMBDA {
     const Floats power = AsFloats(hn::ShiftLeft<23>(AsBits(shifted[v])));
-    x[v] = hn::IfThenZeroElse(x[v] < Splat(floor), (polynomial[v] + Splat(1)) * power);
+    // Both forms round once, since the result is normal.
+    const Floats y =
+        kHasFma ? hn::MulAdd(polynomial[v], power, power) : (polynomial[v] + Splat(1)) * power;
+    x[v] = hn::IfThenZeroElse(x[v] < Splat(floor), y);
   });
 }
 

@@ -16,17 +16,22 @@ struct Constant {
   SOFTHALF_INLINE constexpr operator int32_t() const { return kValue; }
 };
 
-// Calls body(first, rest...): with constants if all are the same floating-point type, and with the
-// run-time values otherwise.
+// Returns body(constant) for a run-time bf16, fp16 or fp32.
+template <class Body>
+SOFTHALF_INLINE auto WithConstant(softhalf_dtype dtype, const Body& body) {
+  if (dtype == SOFTHALF_BF16) return body(Constant<SOFTHALF_BF16>());
+  if (dtype == SOFTHALF_FP16) return body(Constant<SOFTHALF_FP16>());
+  return body(Constant<SOFTHALF_FP32>());
+}
+
+// Calls body(first, rest...): with constants if all are the same floating-point type and code size
+// does not come first, and with the run-time values otherwise.
 template <class Body, class... Rest>
 SOFTHALF_INLINE void WithDtypes(const Body& body, softhalf_dtype first, Rest... rest) {
   if (SOFTHALF_COMPACT || ((rest != first) || ...)) return body(first, rest...);
-  const auto with = [&](auto constant) SOFTHALF_INLINE_LAMBDA {
+  WithConstant(first, [&](auto constant) SOFTHALF_INLINE_LAMBDA {
     body(constant, (static_cast<void>(rest), constant)...);
-  };
-  if (first == SOFTHALF_BF16) return with(Constant<SOFTHALF_BF16>());
-  if (first == SOFTHALF_FP16) return with(Constant<SOFTHALF_FP16>());
-  with(Constant<SOFTHALF_FP32>());
+  });
 }
 
 // Of a bf16, fp16 or fp32 element.
@@ -54,6 +59,29 @@ SOFTHALF_INLINE_IF_FAST void Store(softhalf_dtype dtype, Floats x, void* array, 
   if (dtype == SOFTHALF_FP32) return StoreFloats(x, static_cast<float*>(array) + index);
   const Halves halves = dtype == SOFTHALF_BF16 ? NarrowBf16(x) : NarrowFp16(x);
   hn::StoreU(halves, HalvesTag(), static_cast<uint16_t*>(array) + index);
+}
+
+// Adjacent vectors share their shuffles, and one test for NaN.
+template <size_t kCount>
+SOFTHALF_INLINE void StoreVectors(softhalf_dtype dtype, const Floats (&x)[kCount], void* array,
+                                  size_t index) {
+#if !SOFTHALF_ONE_LANE
+  if (dtype == SOFTHALF_BF16 && kCount % 2 == 0) {
+    Floats sum = x[0];
+    SOFTHALF_UNROLL
+    for (size_t v = 1; v < kCount; ++v) sum = sum + x[v];
+    if (HWY_LIKELY(hn::AllFalse(FloatTag(), hn::IsNaN(sum)))) {
+      SOFTHALF_UNROLL
+      for (size_t v = 0; v + 1 < kCount; v += 2) {
+        StoreUpperHalves(CarryToBf16(x[v]), CarryToBf16(x[v + 1]),
+                         static_cast<uint16_t*>(array) + index + v * kLanes);
+      }
+      return;
+    }
+  }
+#endif
+  SOFTHALF_UNROLL
+  for (size_t v = 0; v < kCount; ++v) Store(dtype, x[v], array, index + v * kLanes);
 }
 
 // The first `lanes` lanes, `stride` elements apart. Other lanes load as +0 and are not stored.
@@ -93,9 +121,19 @@ SOFTHALF_INLINE Mask LoadBooleans(const void* array, size_t index, size_t lanes)
 template <class Value>
 SOFTHALF_INLINE void StoreEach(softhalf_dtype dtype, void* array, size_t count, bool flush_tiny,
                                const Value& value) {
-  ForEachVector(count, [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
+  const auto result = [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
     const Floats x = value(i, lanes);
-    Store(dtype, flush_tiny ? Cut(x, SPEC_TINY_RESULT) : x, array, i, lanes);
+    return flush_tiny ? Cut(x, SPEC_TINY_RESULT) : x;
+  };
+  size_t done = 0;
+  for (; kLanes > 1 && count - done >= 4 * kLanes; done += 4 * kLanes) {
+    Floats x[4];
+    SOFTHALF_UNROLL
+    for (size_t v = 0; v < 4; ++v) x[v] = result(done + v * kLanes, kLanes);
+    StoreVectors(dtype, x, array, done);
+  }
+  ForEachVector(count - done, [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
+    Store(dtype, result(done + i, lanes), array, done + i, lanes);
   });
 }
 

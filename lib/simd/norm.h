@@ -16,11 +16,15 @@ class Normalizer {
  public:
   SOFTHALF_INLINE explicit Normalizer(const spec_norm& norm)
       : norm_(norm),
-        plain_(norm.scale == 1 && (spec_bits(norm.mean) | spec_bits(norm.mean_error)) == 0) {}
+        unscaled_(norm.scale == 1),
+        plain_(unscaled_ && (spec_bits(norm.mean) | spec_bits(norm.mean_error)) == 0) {}
 
   SOFTHALF_INLINE Strip Deviation(const Strip& x) const {
     if (plain_) return x;
-    return (x * SplatStrip(norm_.scale) - SplatStrip(norm_.mean)) - SplatStrip(norm_.mean_error);
+    return (Scaled(x) - SplatStrip(norm_.mean)) - SplatStrip(norm_.mean_error);
+  }
+  SOFTHALF_INLINE Strip Scaled(const Strip& x) const {
+    return unscaled_ ? x : x * SplatStrip(norm_.scale);
   }
   SOFTHALF_INLINE Strip operator()(const Strip& x) const {
     return Deviation(x) * SplatStrip(norm_.inverse);
@@ -28,7 +32,7 @@ class Normalizer {
 
  private:
   spec_norm norm_;
-  bool plain_;
+  bool unscaled_, plain_;
 };
 
 // +0 past the first `width` elements, for terms that would not be 0 there.
@@ -55,9 +59,12 @@ SOFTHALF_INLINE Strip FoldTail(size_t index, size_t count, const Term& term) {
   return pairs[0] + pairs[1];
 }
 
-// The folded sum of a row of `count` terms, which term(index, width) gives strip by strip.
-template <class Term>
-SOFTHALF_INLINE float FoldedSum(size_t count, const Term& term) {
+// The folded sum of a row of `count` terms, which term(index, width) gives strip by strip. For the
+// whole blocks, with_fast_term(use) calls use(term), perhaps with a term that is tailored to the
+// row.
+template <class Term, class WithFastTerm>
+SOFTHALF_INLINE float FoldedSum(size_t count, const Term& term,
+                                const WithFastTerm& with_fast_term) {
   RowSum sum;
   const auto add = [&](size_t offset, const Strip& folded) SOFTHALF_INLINE_LAMBDA {
     const size_t first_slot = kStrip % SPEC_ROW_LANES == 0 ? 0 : offset / kLanes;
@@ -65,22 +72,29 @@ SOFTHALF_INLINE float FoldedSum(size_t count, const Term& term) {
       sum.Add((first_slot + v) % kSlots, folded.vectors[v]);
     });
   };
-  size_t block = 0;
-  for (; !SOFTHALF_COMPACT && count - block >= 4 * kFold; block += 4 * kFold) {
-    for (size_t offset = 0; offset < kFold; offset += kStrip) {
-      const auto at = [&](size_t k) SOFTHALF_INLINE_LAMBDA {
-        return term(block + offset + k * kFold, kStrip);
-      };
-      const Strip pair = at(0) + at(1);
-      add(offset, pair + (at(2) + at(3)));
+  const size_t whole = SOFTHALF_COMPACT ? 0 : RoundDown(count, 4 * kFold);
+  with_fast_term([&](const auto& fast_term) SOFTHALF_INLINE_LAMBDA {
+    for (size_t block = 0; block < whole; block += 4 * kFold) {
+      for (size_t offset = 0; offset < kFold; offset += kStrip) {
+        const auto at = [&](size_t k) SOFTHALF_INLINE_LAMBDA {
+          return fast_term(block + offset + k * kFold, kStrip);
+        };
+        const Strip pair = at(0) + at(1);
+        add(offset, pair + (at(2) + at(3)));
+      }
     }
-  }
-  for (; block < count; block += 4 * kFold) {
+  });
+  for (size_t block = whole; block < count; block += 4 * kFold) {
     for (size_t offset = 0; offset < Min(kFold, count - block); offset += kStrip) {
       add(offset, FoldTail(block + offset, count, term));
     }
   }
   return sum.Finish();
+}
+
+template <class Term>
+SOFTHALF_INLINE float FoldedSum(size_t count, const Term& term) {
+  return FoldedSum(count, term, [&](const auto& use) SOFTHALF_INLINE_LAMBDA { use(term); });
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL

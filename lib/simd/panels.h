@@ -112,9 +112,7 @@ SOFTHALF_NOINLINE void FillPanels(const Factor& from, size_t line, size_t count,
       }
     }
   };
-  if (from.dtype == SOFTHALF_BF16) return fill(Constant<SOFTHALF_BF16>());
-  if (from.dtype == SOFTHALF_FP16) return fill(Constant<SOFTHALF_FP16>());
-  fill(Constant<SOFTHALF_FP32>());
+  WithConstant(from.dtype, fill);
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL

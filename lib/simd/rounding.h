@@ -66,14 +66,28 @@ class RandomWords {
         mask_(SplatBits(key.mask)) {}
 
   SOFTHALF_INLINE Bits Next() {
-    Bits x = weyl_;
-    weyl_ = weyl_ + SplatBits(static_cast<uint32_t>(kLanes) * SPEC_WEYL_STEP);
-    x = (x ^ hn::ShiftRight<16>(x)) * SplatBits(SPEC_HASH_FIRST);
-    x = (x ^ hn::ShiftRight<13>(x) ^ mask_) * SplatBits(SPEC_HASH_SECOND);
+    const Bits x = Hash(weyl_);
+    weyl_ = weyl_ + Steps(kLanes);
     return x ^ hn::ShiftRight<16>(x);
   }
 
+  // The even and the odd ones of twice as many words, which lack the last step of Next.
+  SOFTHALF_INLINE void NextUnfinished(Bits& even, Bits& odd) {
+    const Bits spread = weyl_ + hn::Iota(BitsTag(), 0) * Steps(1);
+    even = Hash(spread);
+    odd = Hash(spread + Steps(1));
+    weyl_ = weyl_ + Steps(2 * kLanes);
+  }
+
  private:
+  static SOFTHALF_INLINE Bits Steps(size_t count) {
+    return SplatBits(static_cast<uint32_t>(count) * SPEC_WEYL_STEP);
+  }
+  SOFTHALF_INLINE Bits Hash(Bits x) const {
+    x = (x ^ hn::ShiftRight<16>(x)) * SplatBits(SPEC_HASH_FIRST);
+    return (x ^ hn::ShiftRight<13>(x) ^ mask_) * SplatBits(SPEC_HASH_SECOND);
+  }
+
   Bits weyl_;
   Bits mask_;
 };

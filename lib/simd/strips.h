@@ -53,15 +53,6 @@ SOFTHALF_INLINE Strip SplatStrip(float value) {
   return Map([&]() SOFTHALF_INLINE_LAMBDA { return Splat(value); });
 }
 
-// Calls body(dtype) with a constant, unless code size comes first.
-template <class Body>
-SOFTHALF_INLINE void WithDtype(softhalf_dtype dtype, const Body& body) {
-  if (SOFTHALF_COMPACT) return body(dtype);
-  if (dtype == SOFTHALF_BF16) return body(Constant<SOFTHALF_BF16>());
-  if (dtype == SOFTHALF_FP16) return body(Constant<SOFTHALF_FP16>());
-  body(Constant<SOFTHALF_FP32>());
-}
-
 // The first `count` elements of a strip, with the rest as +0.
 inline SOFTHALF_NOINLINE void LoadPartialStrip(softhalf_dtype dtype, const void* array,
                                                size_t count, float (&to)[kStrip]) {
@@ -84,7 +75,7 @@ SOFTHALF_INLINE Strip LoadStrip(softhalf_dtype dtype, const void* array, size_t 
     });
   };
   if (kStrip == 1 || count == kStrip) {
-    WithDtype(dtype, [&](auto type) SOFTHALF_INLINE_LAMBDA { load(type, array, index); });
+    WithDtypes([&](auto type) SOFTHALF_INLINE_LAMBDA { load(type, array, index); }, dtype);
   } else {
     float padded[kStrip];
     LoadPartialStrip(dtype, At(dtype, array, index), count, padded);
@@ -95,13 +86,10 @@ SOFTHALF_INLINE Strip LoadStrip(softhalf_dtype dtype, const void* array, size_t 
 
 SOFTHALF_INLINE void StoreStrip(softhalf_dtype dtype, const Strip& x, void* array, size_t index,
                                 size_t count) {
-  const auto store = [&](auto type, void* to, size_t first) SOFTHALF_INLINE_LAMBDA {
-    ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA {
-      Store(type, x.vectors[v], to, first + v * kLanes);
-    });
-  };
+  const auto store = [&](auto type, void* to, size_t first)
+                         SOFTHALF_INLINE_LAMBDA { StoreVectors(type, x.vectors, to, first); };
   if (kStrip == 1 || count == kStrip) {
-    WithDtype(dtype, [&](auto type) SOFTHALF_INLINE_LAMBDA { store(type, array, index); });
+    WithDtypes([&](auto type) SOFTHALF_INLINE_LAMBDA { store(type, array, index); }, dtype);
   } else {
     float padded[kStrip];
     store(SOFTHALF_FP32, padded, 0);

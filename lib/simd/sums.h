@@ -103,6 +103,15 @@ class RowSum {
     partials_[slot] = Added(partials_[slot], term);
   }
 
+  // The same in one step fewer, if no term is negative: the larger of two numbers is then known.
+  SOFTHALF_INLINE void AddNonNegative(size_t slot, Floats term) {
+    if (kLanes == 1) return Add(slot, term);
+    const Partial sum = partials_[slot];
+    const Floats value = sum.value + term;
+    partials_[slot] = {value,
+                       sum.error + ((hn::Max(sum.value, term) - value) + hn::Min(sum.value, term))};
+  }
+
   // Ends the sum.
   SOFTHALF_INLINE float Finish() {
     const auto merge = [](Partial a, Partial b) SOFTHALF_INLINE_LAMBDA {

@@ -20,6 +20,9 @@ struct Sweep {
   // A sweep along B's columns may cover just some vectors of the totals.
   size_t first_vector, end_vector;
   size_t prefetch;  // how many bytes ahead in B
+  // If several passes read the same B, each prefetches only its share: this many bytes for each k,
+  // after the shares of the passes before it. Otherwise 0.
+  size_t prefetch_share;
 };
 
 // The vectors across one strip of SweepRows: enough for eight sums to hide the latency of adding.
@@ -38,11 +41,15 @@ void SweepRows(const Sweep& job) {
       for (size_t v = 0; v < kVectors; ++v) body(i, v);
     }
   };
+  const bool shares = sweep.prefetch_share != 0;
+  const size_t ahead_step = shares ? sweep.prefetch_share : sweep.b.k_stride * SizeOf(kDtype);
+  uintptr_t ahead = reinterpret_cast<uintptr_t>(sweep.b.data) + sweep.prefetch;
   for (size_t col = 0; col < sweep.cols; col += kVectors * kLanes) {
     const auto at = [&](float* sums, size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
       return sums + i * sweep.stride + col + v * kLanes;
     };
     const char* b = sweep.b.Element(col, 0);
+    if (!shares) ahead = reinterpret_cast<uintptr_t>(b) + sweep.prefetch;
     for (size_t k = 0; k < sweep.depth;) {
       Floats sums[kRows][kVectors];
       for_each_sum([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
@@ -55,7 +62,7 @@ void SweepRows(const Sweep& job) {
             const size_t index =
                 v / kGroupVectors * sweep.b.group_stride + v % kGroupVectors * kLanes;
             if (kLanes > 1 && v * kLanes * SizeOf(kDtype) % kCacheLine == 0) {
-              Prefetch(At(kDtype, b, index), sweep.prefetch);
+              Prefetch(nullptr, ahead + index * SizeOf(kDtype));
             }
             columns[v] = Load(kDtype, b, index);
           }
@@ -63,6 +70,7 @@ void SweepRows(const Sweep& job) {
           sums[i][v] = AddProduct<kExact>(sums[i][v], row, columns[v]);
         });
         b = At(kDtype, b, sweep.b.k_stride);
+        ahead += ahead_step;
       }
       if (sweep.suspends) {
         for_each_sum([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
@@ -75,6 +83,21 @@ void SweepRows(const Sweep& job) {
       }
     }
   }
+}
+
+// Wide vectors are short of loads, not of shuffles. So SweepColumns takes rows in pairs, which are
+// interleaved in memory: one broadcast brings both, and serves a vector of columns twice, as it is
+// and with its neighbouring lanes exchanged.
+constexpr size_t PairedRows(size_t rows) {
+  return kLanes == 8 && rows > 2 ? RoundDown(rows, 2) : 0;
+}
+
+template <class Vector>
+SOFTHALF_INLINE Vector SplatPair(const float* from) {
+  uint64_t pair;
+  __builtin_memcpy(&pair, from, sizeof pair);
+  const hn::DFromV<Vector> tag;
+  return hn::BitCast(tag, hn::Set(hn::Repartition<uint64_t, decltype(tag)>(), pair));
 }
 
 // kRuns runs of `depth` terms each, from k on, for one vector of columns. Runs are independent, so
@@ -90,10 +113,21 @@ SOFTHALF_INLINE void AddRuns(const Sweep& sweep, const Lines& lines, size_t k, s
     SOFTHALF_UNROLL
     for (size_t i = 0; i < kRows; ++i) sums[run][i] = Zeros();
   }
-  const auto add = [&](size_t run, const float* a, Floats column) SOFTHALF_INLINE_LAMBDA {
+  constexpr size_t kPaired = PairedRows(kRows);
+  const auto add = [&](size_t run, size_t index, auto column) SOFTHALF_INLINE_LAMBDA {
+    if constexpr (kPaired > 0) {
+      const Floats exchanged = Shuffle2301(column);
+      SOFTHALF_UNROLL
+      for (size_t i = 0; i < kPaired; i += 2) {
+        const auto pair = SplatPair<decltype(column)>(sweep.a + i * sweep.a_stride + 2 * index);
+        sums[run][i] = AddProduct<kExact>(sums[run][i], pair, column);
+        sums[run][i + 1] = AddProduct<kExact>(sums[run][i + 1], pair, exchanged);
+      }
+    }
     SOFTHALF_UNROLL
-    for (size_t i = 0; i < kRows; ++i) {
-      sums[run][i] = AddProduct<kExact>(sums[run][i], Splat(a[i * sweep.a_stride]), column);
+    for (size_t i = kPaired; i < kRows; ++i) {
+      const Floats row = Splat(sweep.a[i * sweep.a_stride + index]);
+      sums[run][i] = AddProduct<kExact>(sums[run][i], row, column);
     }
   };
   const size_t end = k + depth;
@@ -105,15 +139,23 @@ SOFTHALF_INLINE void AddRuns(const Sweep& sweep, const Lines& lines, size_t k, s
     SOFTHALF_UNROLL
     for (size_t i = 0; i < kStep; ++i) {
       SOFTHALF_UNROLL
-      for (size_t run = 0; run < kRuns; ++run)
-        add(run, sweep.a + k + run * kRun + i, steps[run][i]);
+      for (size_t run = 0; run < kRuns; ++run) add(run, k + run * kRun + i, steps[run][i]);
     }
   }
   if (kRuns == 1 && k < end) {
     Floats tail[kMaxTransposeStep];
     const Lines copy = lines;  // so that the lines themselves can stay in registers
     TransposeTail<kDtype>(copy, k, end - k, tail);
-    for (size_t i = 0; k + i < end; ++i) add(0, sweep.a + k + i, tail[i]);
+    for (size_t i = 0; k + i < end; ++i) add(0, k + i, tail[i]);
+  }
+  if constexpr (kPaired > 0) {
+    static_assert(kRuns == 1);
+    SOFTHALF_UNROLL
+    for (size_t i = 0; i < kPaired; i += 2) {
+      const auto straight = sums[0][i], crossed = Shuffle2301(sums[0][i + 1]);
+      sums[0][i] = OddEven(crossed, straight);
+      sums[0][i + 1] = OddEven(straight, crossed);
+    }
   }
   SOFTHALF_UNROLL
   for (size_t i = 0; i < kRows; ++i) {

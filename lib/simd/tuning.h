@@ -17,6 +17,9 @@ struct Tuning {
   // How many rows of A one pass over B serves, with B along its rows and along its columns.
   size_t sweep_rows = 4;
   size_t transposing_sweep_rows = 4;
+  // Up to this many rows of A, [N,K] weights stream past them without being transposed. That takes
+  // FMA, free broadcasts, cheap widening, and a tile of two vectors by 6 or 12 rows.
+  size_t streamed_rows = 0;
   // The fp32 values that a task keeps on its stack, for calls with little or no workspace.
   size_t stack_floats = 4096;
 };

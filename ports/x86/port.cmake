@@ -10,6 +10,10 @@ else()
 endif()
 set(SOFTHALF_PORT_FLAGS ${architecture} -mtune=generic -msse2 -mfpmath=sse
     -mno-sse3 -mno-popcnt -mno-lzcnt -mno-bmi -mno-bmi2 -mno-movbe)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+  # Or a loop that is short of registers rebuilds each integer constant with three instructions.
+  list(APPEND SOFTHALF_PORT_FLAGS -mtune-ctrl=^inter_unit_moves_to_vec)
+endif()
 set(SOFTHALF_PORT_DEFINITIONS HWY_DISABLE_PCLMUL_AES)
 
 if(SOFTHALF_HIGHWAY_VERSION VERSION_LESS 1.0.4)

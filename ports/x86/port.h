@@ -78,12 +78,14 @@ constexpr Tuning kTuning = [] {
   tuning.block_cols = 256;
   tuning.sweep_rows = 6;
   tuning.transposing_sweep_rows = 8;
+  tuning.streamed_rows = 192;
 #elif defined(__AVX2__)
   tuning.tile_rows = 6;
   tuning.tile_vectors = 2;
   tuning.block_cols = 192;
   tuning.sweep_rows = 6;
   tuning.transposing_sweep_rows = 8;
+  tuning.streamed_rows = 192;
 #elif defined(__AVX__)
   tuning.tile_rows = 6;
   tuning.block_cols = 128;

@@ -1,0 +1,42 @@
+// The GEMM path for a plain product whose sides each fit a vector. Planning would take longer than
+// the arithmetic, so it works from the caller's arguments.
+#ifndef SOFTHALF_OPS_GEMM_TINY_H_
+#define SOFTHALF_OPS_GEMM_TINY_H_
+
+#include "ops/operations.h"
+#include "simd/partial.h"
+
+namespace softhalf::SOFTHALF_LEVEL {
+
+SOFTHALF_INLINE bool IsTiny(const softhalf_gemm_args& args) {
+  const softhalf_dtype dtype = args.c.dtype;
+  return kLanes > 1 && ((args.c.rows - 1) | (args.c.cols - 1) | (args.a.cols - 1)) < kLanes &&
+         args.c.batch == 1 && dtype != SOFTHALF_FP32 && args.a.dtype == dtype &&
+         args.b.dtype == dtype && args.bias.dtype == SOFTHALF_NONE && args.flags == 0 &&
+         args.alpha == 1 && args.beta == 0;
+}
+
+template <softhalf_dtype kDtype>
+SOFTHALF_INLINE void MultiplyTiny(const softhalf_gemm_args& args, const GemmBuffers& buffers) {
+  const softhalf_layout a = args.a, b = args.b, c = args.c;
+  Floats b_rows[kLanes];
+  ForEachLane<0>(a.cols, [&](size_t k) SOFTHALF_INLINE_LAMBDA {
+    b_rows[k] = GatherHalves(kDtype, At(kDtype, buffers.b, k * b.row_stride), b.col_stride, c.cols);
+  });
+  for (size_t i = 0; i < c.rows; ++i) {
+    float a_row[kLanes];
+    StoreFloats(GatherHalves(kDtype, At(kDtype, buffers.a, i * a.row_stride), a.col_stride, a.cols),
+                a_row);
+    asm("" : "+m"(a_row));  // a broadcast from memory needs no shuffle
+    Floats sum = Zeros();
+    ForEachLane<0>(a.cols, [&](size_t k) SOFTHALF_INLINE_LAMBDA {
+      sum = AddProduct<kHasFma>(sum, Splat(a_row[k]), b_rows[k]);
+    });
+    ScatterHalves(kDtype, Zeros() + sum, At(kDtype, buffers.c, i * c.row_stride), c.col_stride,
+                  c.cols);
+  }
+}
+
+}  // namespace softhalf::SOFTHALF_LEVEL
+
+#endif  // SOFTHALF_OPS_GEMM_TINY_H_
