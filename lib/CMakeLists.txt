@@ -72,6 +72,8 @@ foreach(level IN LISTS SOFTHALF_BUILT_LEVELS)
   softhalf_add_objects(softhalf_${level} ${level_sources})
   target_include_directories(softhalf_${level} SYSTEM PRIVATE ${SOFTHALF_HIGHWAY_INCLUDE})
   target_compile_options(softhalf_${level} PRIVATE ${SOFTHALF_FLAGS_OF_${level}})
+  # Most files would spend longer on Highway than on their own code.
+  target_precompile_headers(softhalf_${level} PRIVATE <hwy/highway.h>)
   # Renaming Highway's namespace keeps its inline functions apart from those of another level, and
   # from any other copy of Highway in the program.
   target_compile_definitions(softhalf_${level} PRIVATE SOFTHALF_LEVEL=${level}

@@ -20,6 +20,8 @@ template <softhalf_dtype kDtype>
 SOFTHALF_INLINE void MultiplyTiny(const softhalf_gemm_args& args, const GemmBuffers& buffers) {
   const softhalf_layout a = args.a, b = args.b, c = args.c;
   Floats b_rows[kLanes];
+  SOFTHALF_UNROLL
+  for (Floats& row : b_rows) row = Zeros();
   ForEachLane<0>(a.cols, [&](size_t k) SOFTHALF_INLINE_LAMBDA {
     b_rows[k] = GatherHalves(kDtype, At(kDtype, buffers.b, k * b.row_stride), b.col_stride, c.cols);
   });

@@ -2,11 +2,11 @@
 #
 # x86, 32-bit and 64-bit. Each level states its instruction set in full, and forbids the next one,
 # so that a parent project's -march or -mavx2 cannot leak into code for an older CPU.
-set(SOFTHALF_DEFAULT_LEVELS sse2 ssse3 sse4 avx avx2)
 if(CMAKE_SIZEOF_VOID_P EQUAL 8)
   set(architecture -march=x86-64)
 else()
   set(architecture -march=pentium4 -mstackrealign)
+  set(SOFTHALF_DEFAULT_LEVELS sse2 ssse3 sse4 avx avx2)
 endif()
 set(SOFTHALF_PORT_FLAGS ${architecture} -mtune=generic -msse2 -mfpmath=sse
     -mno-sse3 -mno-popcnt -mno-lzcnt -mno-bmi -mno-bmi2 -mno-movbe)
@@ -29,6 +29,5 @@ softhalf_add_level(avx TARGET HWY_SSE4 FLAGS -mavx)
 
 set(avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -mtune=haswell)
 softhalf_add_level(avx2 TARGET HWY_AVX2 FLAGS ${avx2} DEFINITIONS SOFTHALF_HARDWARE_FP16=1)
-# Off by default: it has been compiled, but has not run on a CPU that has it.
 softhalf_add_level(avx512 TARGET HWY_AVX3 DEFINITIONS SOFTHALF_HARDWARE_FP16=1
                    FLAGS ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512cd)
