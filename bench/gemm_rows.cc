@@ -110,6 +110,7 @@ void AddPeerRows() {
       const double flops = contest.ours[0].work;
       for (const Goal& goal : goals) {
         if (goal.peers[0] == "FMA peak") contest.peers.push_back(FmaPeak());
+        if (goal.peers[0] == "bare tile") contest.peers.push_back(BareTile());
         if (goal.peers[0] == "cycles") contest.peers.push_back(CycleBudget(150, flops));
         if (goal.peers[0] != "bandwidth") continue;
         for (const Contender& reader : Bandwidth(2 * n * k, flops)) contest.peers.push_back(reader);
@@ -119,7 +120,8 @@ void AddPeerRows() {
   };
   const auto best = [](double ratio) { return Goal{{"fp32", "bf16", "fp16"}, ratio}; };
   for (const size_t size : {1024, 2048}) {
-    for (const char* form : {"NT", "NN", "TN", "TT"})
+    add(size, size, size, "NT", {best(1), {{"FMA peak"}, 0.9}, {{"bare tile"}, 0}});
+    for (const char* form : {"NN", "TN", "TT"})
       add(size, size, size, form, {best(1), {{"FMA peak"}, 0.9}});
   }
   for (const size_t size : {256, 64}) add(size, size, size, "NT", {{{"fp32"}, 0.9}, {{"16"}, 1}});

@@ -1,6 +1,7 @@
 // Compiled for this very CPU, with fusing allowed.
 #include "machine.h"
 
+#include <algorithm>
 #include <fstream>
 
 #include "data.h"
@@ -36,6 +37,41 @@ float MultiplyAdd(float factor) {
   return sum[0] / kChains;
 }
 
+// The inner loop of any GEMM, on ones in the first-level cache. Returns 1.
+template <class Floats>
+float MultiplyTile(const float* ones) {
+  constexpr int kDepth = 128;
+  constexpr size_t kRows = kChains / 2;
+  Floats sums[kRows][2] = {};
+  for (int step = 0; step < kSteps; step += kDepth) {
+    asm volatile("" : "+r"(ones));
+    const auto* columns = reinterpret_cast<const Floats*>(ones);
+#pragma GCC unroll 4
+    for (size_t k = 0; k < kDepth; ++k) {
+#pragma GCC unroll 6
+      for (size_t i = 0; i < kRows; ++i) {
+        sums[i][0] += ones[k * kRows + i] * columns[2 * k];
+        sums[i][1] += ones[k * kRows + i] * columns[2 * k + 1];
+      }
+    }
+  }
+  Floats sum = {};
+#pragma GCC unroll 6
+  for (const auto& row : sums) sum += row[0] + row[1];
+  return sum[0] / kChains / kSteps;
+}
+
+// Runs probe(vector), which gives 1, with the vectors of softhalf's level.
+template <class Probe>
+Contender Arithmetic(const std::string& name, const Probe& probe) {
+  const bool widest = std::string(softhalf_level()) == "avx512";
+  const size_t lanes = (widest ? sizeof(WidestFloats) : sizeof(NarrowFloats)) / sizeof(float);
+  const auto result = std::make_shared<float>();
+  return {name, [=] { *result = widest ? probe(WidestFloats{}) : probe(NarrowFloats{}); },
+          [=] { return Near(*result, 1, 1e-3); },
+          2.0 * kSteps * kChains * static_cast<double>(lanes)};
+}
+
 template <size_t kStreams>
 uint32_t SumWords(const void* data, size_t bytes) {
   constexpr size_t kPerLine = 64 / kVectorBytes;
@@ -69,14 +105,18 @@ Contender Reader(const Array& data, size_t bytes, double work) {
 }  // namespace
 
 Contender FmaPeak() {
-  const bool widest = std::string(softhalf_level()) == "avx512";
-  const double lanes = (widest ? 1.0 * sizeof(WidestFloats) : sizeof(NarrowFloats)) / sizeof(float);
-  const auto result = std::make_shared<float>();
-  const auto run = [=] {
+  return Arithmetic("FMA peak", [](auto vector) {
     const volatile float factor = 0.999f;
-    *result = widest ? MultiplyAdd<WidestFloats>(factor) : MultiplyAdd<NarrowFloats>(factor);
-  };
-  return {"FMA peak", run, [=] { return Near(*result, 1, 1e-3); }, 2.0 * kSteps * kChains * lanes};
+    return MultiplyAdd<decltype(vector)>(factor);
+  });
+}
+
+Contender BareTile() {
+  constexpr size_t kCount = 4096;
+  const Array ones(SOFTHALF_FP32, kCount);
+  std::fill_n(ones.floats(), kCount, 1.0f);
+  return Arithmetic("bare tile",
+                    [=](auto vector) { return MultiplyTile<decltype(vector)>(ones.floats()); });
 }
 
 std::vector<Contender> Bandwidth(size_t bytes, double work) {

@@ -9,6 +9,9 @@ namespace bench {
 // Independent multiply-adds in registers, in floating-point operations.
 Contender FmaPeak();
 
+// The same with the loads that a GEMM needs, from the first-level cache.
+Contender BareTile();
+
 // Each reads `bytes` for `work`, with another number of streams. All are named "bandwidth...".
 std::vector<Contender> Bandwidth(size_t bytes, double work);
 

@@ -68,5 +68,6 @@ int main(int argc, char** argv) {
   bench::AddSoftmaxRows();
   bench::AddOptimizerRows();
   bench::AddStreamingRows();
-  return bench::RunRows(rounds) ? 0 : 1;
+  const bool grow_slowly = bench::WorkspacesGrowSlowly();
+  return bench::RunRows(rounds) && grow_slowly ? 0 : 1;
 }

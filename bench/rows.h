@@ -11,6 +11,9 @@ void AddSoftmaxRows();
 void AddOptimizerRows();
 void AddStreamingRows();
 
+// Prints the workspaces of some jobs, and returns false if one grows faster than its job.
+bool WorkspacesGrowSlowly();
+
 // On more work, or on awkward data, an operation is to keep this share of its rate. The margin is
 // for noise.
 constexpr double kSteady = 0.9;

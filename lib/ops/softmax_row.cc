@@ -78,24 +78,28 @@ void SoftmaxRow::ForEachChunk(const Body& body) {
 }
 
 float SoftmaxRow::Sum(const Upcoming& upcoming) {
-  constexpr size_t kTogether = Max(kSlots, 4);
+  constexpr size_t kTogether = 4;
+  constexpr size_t kWidth = hn::MaxLanes(WideTag());
+  constexpr size_t kStep = kTogether * kWidth;
   float* const z = scratch_.data;
-  const Floats shift = Splat(shift_);
+  const auto shift = hn::Set(WideTag(), shift_);
   const Upcoming wanted = upcoming;
   RowSum sum;
   ForEachChunk([&](size_t begin, size_t count) SOFTHALF_INLINE_LAMBDA {
     size_t done = 0;
-    for (; kLanes > 1 && count - done >= kTogether * kLanes; done += kTogether * kLanes) {
-      wanted.Fetch(begin + done, kTogether * kLanes);
-      Floats x[kTogether];
+    for (; kStep % SPEC_ROW_LANES == 0 && count - done >= kStep; done += kStep) {
+      float* const values = z + done;
+      wanted.Fetch(begin + done, kStep);
+      hn::Vec<WideTag> x[kTogether];
       SOFTHALF_UNROLL
-      for (size_t v = 0; v < kTogether; ++v) x[v] = LoadFloats(z + done + v * kLanes) - shift;
+      for (size_t v = 0; v < kTogether; ++v)
+        x[v] = hn::LoadU(WideTag(), values + v * kWidth) - shift;
       ExpEach(x, spec_exp_floor(0));
       SOFTHALF_UNROLL
-      for (size_t v = 0; v < kTogether; ++v) {
-        StoreFloats(x[v], z + done + v * kLanes);
-        sum.AddNonNegative(v % kSlots, x[v]);
-      }
+      for (size_t v = 0; v < kTogether; ++v) hn::StoreU(x[v], WideTag(), values + v * kWidth);
+      SOFTHALF_UNROLL
+      for (size_t v = 0; v < kStep / kLanes; ++v)
+        sum.AddNonNegative(v % kSlots, LoadFloats(values + v * kLanes));
     }
     if (done == count) return;
     Exponentiate(z + done, Padded(count - done), shift_);

@@ -23,11 +23,13 @@ struct RowOutput {
 
 // Memory that is idle while the exponentials keep the CPU busy, and wanted right afterwards.
 struct Upcoming {
+  // Of fp32, every other cache line: CPUs tend to fetch them in pairs.
   SOFTHALF_INLINE void Fetch(size_t index, size_t count) const {
-    Prefetch(next_row, index * input_size);
-    Prefetch(output, index * output_size);
-    if (count * input_size > kCacheLine) Prefetch(next_row, index * input_size + kCacheLine);
-    if (count * output_size > kCacheLine) Prefetch(output, index * output_size + kCacheLine);
+    SOFTHALF_UNROLL
+    for (size_t i = 0; i < count; i += kCacheLine / sizeof(uint16_t)) {
+      Prefetch(next_row, (index + i) * input_size);
+      Prefetch(output, (index + i) * output_size);
+    }
   }
 
   const void *next_row, *output;   // any address will do

@@ -10,36 +10,39 @@ namespace softhalf::SOFTHALF_LEVEL {
 // Replaces each x by exp(x) * 2^lift, or by +0 if it is below `floor`, which is at least
 // spec_exp_floor. One vector's chain of steps is longer than a CPU looks ahead, so several vectors
 // take each step together.
-template <size_t kCount>
-SOFTHALF_INLINE void ExpEach(Floats (&x)[kCount], float floor, int lift = 0) {
+template <class Vector, size_t kCount>
+SOFTHALF_INLINE void ExpEach(Vector (&x)[kCount], float floor, int lift = 0) {
+  using Tag = hn::DFromV<Vector>;
+  const auto splat = [](float value) SOFTHALF_INLINE_LAMBDA { return hn::Set(Tag(), value); };
   const auto each = [](const auto& step) SOFTHALF_INLINE_LAMBDA {
     SOFTHALF_UNROLL
     for (size_t v = 0; v < kCount; ++v) step(v);
   };
   if constexpr (kLanes == 1) {
     return each([&](size_t v) SOFTHALF_INLINE_LAMBDA {
-      x[v] = hn::GetLane(x[v]) < floor ? Zeros() : Splat(spec_exp(hn::GetLane(x[v]), lift));
+      x[v] = hn::GetLane(x[v]) < floor ? splat(0) : splat(spec_exp(hn::GetLane(x[v]), lift));
     });
   }
-  const Floats magic = Splat(SPEC_TO_INTEGER + static_cast<float>(127 + lift));
-  Floats shifted[kCount], r[kCount], polynomial[kCount];
-  each([&](size_t v) SOFTHALF_INLINE_LAMBDA { shifted[v] = x[v] * Splat(SPEC_LOG2_E) + magic; });
+  const Vector magic = splat(SPEC_TO_INTEGER + static_cast<float>(127 + lift));
+  Vector shifted[kCount], r[kCount], polynomial[kCount];
+  each([&](size_t v) SOFTHALF_INLINE_LAMBDA { shifted[v] = x[v] * splat(SPEC_LOG2_E) + magic; });
   each([&](size_t v) SOFTHALF_INLINE_LAMBDA {
-    const Floats n = shifted[v] - magic;
-    r[v] = AddProduct<true>(x[v], n, Splat(-SPEC_LN2_HIGH)) - n * Splat(SPEC_LN2_LOW);
+    const Vector n = shifted[v] - magic;
+    r[v] = AddProduct<true>(x[v], n, splat(-SPEC_LN2_HIGH)) - n * splat(SPEC_LN2_LOW);
   });
   each([&](size_t v) SOFTHALF_INLINE_LAMBDA {
-    const Floats r2 = r[v] * r[v];
-    const Floats high = (Splat(SPEC_EXP_C5) * r[v] + Splat(SPEC_EXP_C4)) * r2 +
-                        (Splat(SPEC_EXP_C3) * r[v] + Splat(SPEC_EXP_C2));
-    polynomial[v] = high * r2 + Splat(SPEC_EXP_C1) * r[v];
+    const Vector r2 = r[v] * r[v];
+    const Vector high = (splat(SPEC_EXP_C5) * r[v] + splat(SPEC_EXP_C4)) * r2 +
+                        (splat(SPEC_EXP_C3) * r[v] + splat(SPEC_EXP_C2));
+    polynomial[v] = high * r2 + splat(SPEC_EXP_C1) * r[v];
   });
   each([&](size_t v) SOFTHALF_INLINE_LAMBDA {
-    const Floats power = AsFloats(hn::ShiftLeft<23>(AsBits(shifted[v])));
+    const Vector power =
+        hn::BitCast(Tag(), hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Tag>(), shifted[v])));
     // Both forms round once, since the result is normal.
-    const Floats y =
-        kHasFma ? hn::MulAdd(polynomial[v], power, power) : (polynomial[v] + Splat(1)) * power;
-    x[v] = hn::IfThenZeroElse(x[v] < Splat(floor), y);
+    const Vector y =
+        kHasFma ? hn::MulAdd(polynomial[v], power, power) : (polynomial[v] + splat(1)) * power;
+    x[v] = hn::IfThenZeroElse(x[v] < splat(floor), y);
   });
 }
 

@@ -30,7 +30,7 @@ SOFTHALF_INLINE Floats GatherHalves(softhalf_dtype dtype, const void* first, siz
   };
   if constexpr (hn::MaxLanes(Tag()) == 8) {
     if (stride == 1 && lanes >= 4) {
-      x = hn::ZeroExtendVector(Tag(), hn::LoadU(hn::Half<Tag>(), from));
+      x = ZeroExtendVector(Tag(), hn::LoadU(hn::Half<Tag>(), from));
       ForEachLane<4>(lanes, insert);
       return widened();
     }

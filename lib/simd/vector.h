@@ -25,7 +25,9 @@ namespace softhalf::SOFTHALF_LEVEL {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Wider vectors pay only in the GEMM tile, which has its own type.
+// Wider vectors pay only in long stretches of arithmetic: the GEMM tiles, which have their own
+// types, and exponentials.
+using WideTag = hn::CappedTag<float, 16>;
 using FloatTag = hn::CappedTag<float, 8>;
 using BitsTag = hn::RebindToUnsigned<FloatTag>;
 using IntTag = hn::RebindToSigned<FloatTag>;

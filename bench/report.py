@@ -1,0 +1,148 @@
+"""Rewrites the table and the chart of docs/performance.md from the benchmark's JSON output.
+
+usage: python3 bench/report.py RUN.json...
+
+Each run becomes a column, and the first is also charted.
+"""
+
+import json
+import math
+import re
+import sys
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+TABLE = re.compile(r"(<!-- table -->\n).*?(<!-- end -->)", re.DOTALL)
+COLOURS = {"bf16": "#1f6fb2", "fp16": "#d9822b"}
+
+
+@dataclass(frozen=True)
+class Ratio:
+    median: float
+    low: float
+    high: float
+    rival: str
+    rate: float
+
+
+@dataclass
+class Line:
+    """One goal of one row."""
+
+    row: str
+    unit: str
+    goal: float  # 0 if the comparison is only for information
+    ratios: dict[str, Ratio]  # by format
+
+    def rival(self) -> str:
+        names = (re.sub(r"^our \w+ ", "ours, ", ratio.rival) for ratio in self.ratios.values())
+        return " / ".join(dict.fromkeys(names))
+
+
+@dataclass
+class Run:
+    level: str
+    setup: dict[str, str]
+    lines: dict[tuple[str, str], Line]  # by row, and by the number of the goal
+
+
+def read_run(path: Path) -> Run:
+    document = json.loads(path.read_text())
+    lines: dict[tuple[str, str], Line] = {}
+    for result in document["benchmarks"]:
+        row = result["name"].split("/iterations:")[0]
+        if result.get("error_occurred"):
+            raise ValueError(f"{row} gave a wrong result")
+        for key in sorted(name[len("ratio") :] for name in result if name.startswith("ratio/")):
+            _, number, ours, rival = key.split("/", 3)
+            line = Line(row, result["label"], result["goal" + key], {})
+            median, low, high = (result[part + key] for part in ("ratio", "low", "high"))
+            ratio = Ratio(median, low, high, rival, result["rate/" + ours])
+            lines.setdefault((row, number), line).ratios[ours] = ratio
+    context = document["context"]
+    setup = {key[len("setup/") :]: text for key, text in context.items() if "setup/" in key}
+    return Run(context["level"], setup, lines)
+
+
+def cell(line: Line) -> str:
+    def figure(ratio: Ratio) -> str:
+        return f"**{ratio.median:.2f}**" if ratio.median < line.goal else f"{ratio.median:.2f}"
+
+    return " / ".join(map(figure, line.ratios.values()))
+
+
+def table(runs: list[Run]) -> str:
+    heads = ["Row", "Rate", "Target"]
+    for run in runs:
+        heads += [f"`{run.level}`", "Beside"]
+    rows = [heads, ["---"] * len(heads)]
+    for key, line in runs[0].lines.items():
+        rates = " / ".join(f"{ratio.rate:.3g}" for ratio in line.ratios.values())
+        cells = [f"`{line.row}`", rates, f"{line.goal:g}" if line.goal else ""]
+        for run in runs:
+            found = run.lines.get(key)
+            cells += [cell(found), found.rival()] if found else ["", ""]
+        rows.append(cells)
+    setup = "; ".join(f"{name}: {text}" for name, text in runs[0].setup.items())
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in rows) + f"\n{setup}.\n"
+
+
+def chart(run: Run) -> str:
+    """Medians and quartiles on a logarithmic axis, for the goals that are not against ourselves."""
+    lines = [line for line in run.lines.values() if line.goal and "ours" not in line.rival()]
+    left, octave, top, pitch = 430, 140, 50, 18
+    ticks = (0.35, 0.5, 0.7, 1, 1.4, 2, 2.8)
+
+    def x(ratio: float) -> int:
+        return round(left + octave * math.log2(min(max(ratio, ticks[0]), ticks[-1]) / ticks[0]))
+
+    def text(at: int, y: int, words: str, anchor: str = "start", fill: str = "#222") -> str:
+        return f'<text x="{at}" y="{y}" text-anchor="{anchor}" fill="{fill}">{escape(words)}</text>'
+
+    def stroke(path: str, colour: str, width: int = 1) -> str:
+        return f'<path d="{path}" stroke="{colour}" stroke-width="{width}"/>'
+
+    width, bottom = x(ticks[-1]) + 30, top + pitch * len(lines)
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {bottom + 10}" '
+        'font-family="sans-serif" font-size="12">',
+        '<rect width="100%" height="100%" fill="#fff"/>',
+        text(10, 18, f"Speed of softhalf over its yardstick, at level {run.level}"),
+        text(left + 100, 18, "| target"),
+    ]
+    for index, (name, colour) in enumerate(COLOURS.items()):
+        parts.append(text(left + 50 * index, 18, f"● {name}", fill=colour))
+    for tick in ticks:
+        parts.append(stroke(f"M{x(tick)} {top - 6}V{bottom}", "#888" if tick == 1 else "#ddd"))
+        parts.append(text(x(tick), top - 10, f"{tick:g}x", "middle"))
+    for index, line in enumerate(lines):
+        middle = top + pitch * index + pitch // 2
+        parts.append(text(10, middle + 4, line.row))
+        parts.append(text(left - 10, middle + 4, line.rival(), "end", "#666"))
+        parts.append(stroke(f"M{x(line.goal)} {middle - 7}v14", "#000", 2))
+        for y, (name, ratio) in zip((middle - 3, middle + 3), line.ratios.items(), strict=True):
+            parts.append(stroke(f"M{x(ratio.low)} {y}H{x(ratio.high)}", COLOURS[name]))
+            parts.append(f'<circle cx="{x(ratio.median)}" cy="{y}" r="3" fill="{COLOURS[name]}"/>')
+    return "\n".join([*parts, "</svg>\n"])
+
+
+def main(paths: list[str]) -> None:
+    if not paths:
+        sys.exit(__doc__)
+    runs = []
+    for path in paths:
+        try:
+            runs.append(read_run(Path(path)))
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            sys.exit(f"report.py: {path} is not the output of a good benchmark run: {error!r}")
+    page = DOCS / "performance.md"
+    new_page = TABLE.sub(lambda old: old[1] + table(runs) + old[2], page.read_text("utf-8"))
+    new_chart = chart(runs[0])
+    page.write_text(new_page, "utf-8")
+    (DOCS / "performance.svg").write_text(new_chart, "utf-8")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
