@@ -16,7 +16,8 @@ ROOT = Path(__file__).resolve().parents[1]
 # With each port and level, these reach its headers and the branches of lib/simd that it takes.
 FOR_EACH_LEVEL = "lib/ops/gemm_blocked.cc", "lib/ops/gemm_compact.cc"
 GCC_ONLY = re.compile(
-    r"-mfp16-format=.*|-mtune-ctrl=.*|-fno-schedule-insns|-Winvalid-pch|-Werror|-include|.*pch\..*"
+    r"-mfp16-format=.*|-mtune-ctrl=.*|-fno-schedule-insns|-Wno-maybe-uninitialized|-Winvalid-pch"
+    r"|-Werror|-include|.*pch\..*"
 )
 
 

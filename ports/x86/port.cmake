@@ -13,6 +13,8 @@ set(SOFTHALF_PORT_FLAGS ${architecture} -mtune=generic -msse2 -mfpmath=sse
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
   # Or a loop that is short of registers rebuilds each integer constant with three instructions.
   list(APPEND SOFTHALF_PORT_FLAGS -mtune-ctrl=^inter_unit_moves_to_vec)
+  # GCC's own AVX-512 header sets this off, and a precompiled Highway cannot silence it.
+  set(quiet_intrinsics -Wno-maybe-uninitialized)
 endif()
 set(SOFTHALF_PORT_DEFINITIONS HWY_DISABLE_PCLMUL_AES)
 
@@ -30,4 +32,5 @@ softhalf_add_level(avx TARGET HWY_SSE4 FLAGS -mavx)
 set(avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -mtune=haswell)
 softhalf_add_level(avx2 TARGET HWY_AVX2 FLAGS ${avx2} DEFINITIONS SOFTHALF_HARDWARE_FP16=1)
 softhalf_add_level(avx512 TARGET HWY_AVX3 DEFINITIONS SOFTHALF_HARDWARE_FP16=1
-                   FLAGS ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512cd)
+                   FLAGS ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512cd
+                         ${quiet_intrinsics})
