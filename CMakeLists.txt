@@ -16,6 +16,8 @@ set(SOFTHALF_PORT "" CACHE STRING "A name in ports/, or a path. Empty follows th
 set(SOFTHALF_LEVELS "" CACHE STRING "The port's instruction levels to build. Empty is its default")
 option(SOFTHALF_POOL "Build the thread pool, which needs POSIX threads" ${UNIX})
 option(SOFTHALF_MESSAGES "Keep the texts of statuses" ON)
+option(SOFTHALF_OPENCL "Build softhalf::opencl, which needs OpenCL's headers and ICD loader" OFF)
+option(SOFTHALF_CUDA "Build softhalf::cuda, which needs the CUDA toolkit" OFF)
 option(SOFTHALF_EXAMPLES "Build softhalf-check and the examples" ${top_level})
 option(SOFTHALF_TESTS "Add the tests" OFF)
 option(SOFTHALF_UNIT_TESTS "Among them, those that need GoogleTest" ON)

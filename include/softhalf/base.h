@@ -39,8 +39,11 @@ enum {
   SOFTHALF_TOO_LARGE = 7,     /* an operand does not fit the address space */
   SOFTHALF_OVERLAP = 8,       /* an output shares memory with another buffer */
   SOFTHALF_UNSUPPORTED = 9,   /* the call is sensible, but this build or CPU cannot run it */
-  SOFTHALF_NO_RESOURCES = 10, /* a create function could not get memory or threads */
-  SOFTHALF_NON_FINITE = 11    /* an optimizer step was skipped: see SOFTHALF_SKIP_NON_FINITE */
+  SOFTHALF_NO_RESOURCES = 10, /* a create function or a GPU could not get memory or threads */
+  SOFTHALF_NON_FINITE = 11,   /* an optimizer step was skipped: see SOFTHALF_SKIP_NON_FINITE */
+  SOFTHALF_NO_DEVICE = 12,    /* there is no GPU driver, or no such device */
+  SOFTHALF_BUILD_FAILED = 13, /* a device's compiler refused a kernel: see softhalf_gpu_log */
+  SOFTHALF_DEVICE_ERROR = 14  /* a GPU driver failed in another way: see softhalf_gpu_log */
 };
 
 /* What a call returns. Unless `code` is SOFTHALF_OK, the call has written nothing. */

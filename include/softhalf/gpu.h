@@ -1,0 +1,205 @@
+/* The operations on a GPU, with the bits of the CPU. Get a handle from softhalf/opencl.h or
+ * softhalf/cuda.h; all else is the same for both.
+ *
+ * softhalf_gpu_X is softhalf_X, with its argument struct, rules and results, except that:
+ *
+ * - It only enqueues work, in order with whatever else is on the handle's queue or stream. The
+ *   argument struct may be reused at once.
+ * - What depends on the data is not known when it returns. A call with a bad index, or a step that
+ *   SOFTHALF_SKIP_NON_FINITE skips, writes nothing and raises a flag on the device, which
+ *   softhalf_gpu_finish reports.
+ * - An operand must have, and span, fewer than 2^31 elements.
+ * - SOFTHALF_PACKED_B is not supported.
+ * - After SOFTHALF_DEVICE_ERROR, or SOFTHALF_NO_RESOURCES from a driver that fails between two
+ *   launches, the outputs are undefined. Any other refusal has enqueued nothing.
+ *
+ * A handle serves one thread at a time. Different handles are independent. */
+#ifndef SOFTHALF_GPU_H_
+#define SOFTHALF_GPU_H_
+
+#include "softhalf/softhalf.h"
+
+SOFTHALF_BEGIN_C
+
+/* A queue or stream, the kernels for its device, and a little device memory. */
+typedef struct softhalf_gpu softhalf_gpu;
+
+/* Where an operand starts. A null `memory` is an absent operand. */
+typedef struct softhalf_gpu_buffer {
+  void* memory;  /* a cl_mem, or a CUDA device pointer */
+  size_t offset; /* in bytes: a multiple of the element size */
+} softhalf_gpu_buffer;
+
+static inline softhalf_gpu_buffer softhalf_gpu_at(const void* memory, size_t offset) {
+  softhalf_gpu_buffer buffer = {(void*)memory, offset};
+  return buffer;
+}
+
+/* Limits below those that the device reports. 0 sets none. They never change a result. */
+typedef struct softhalf_gpu_options {
+  size_t struct_size;
+  size_t max_group_size;  /* work-items in a work-group, or threads in a block */
+  size_t max_local_bytes; /* local or shared memory for each of those: at least 1024 */
+  /* About how many arithmetic operations one launch gives each compute unit, so that a display's
+   * watchdog does not end it. 0 means 2^27. */
+  uint64_t launch_work;
+  const char* build_options; /* OpenCL only: more options for the compiler, or null */
+} softhalf_gpu_options;
+
+static inline softhalf_gpu_options softhalf_gpu_options_defaults(void) {
+  softhalf_gpu_options options = {sizeof options, 0, 0, 0, 0};
+  return options;
+}
+
+/* A handle's device, with the limits that the handle keeps to. */
+typedef struct softhalf_gpu_info {
+  char name[256];
+  int32_t is_cpu;
+  size_t compute_units, max_group_size, max_local_bytes;
+  uint64_t max_buffer_bytes, memory_bytes;
+  uint64_t launches; /* of kernels, so far */
+} softhalf_gpu_info;
+
+/* Lives as long as the handle. Null for a null handle. */
+SOFTHALF_API const softhalf_gpu_info* softhalf_gpu_describe(const softhalf_gpu* gpu);
+
+/* What the driver said about its last failure: the compiler's log after SOFTHALF_BUILD_FAILED, and
+ * otherwise the function and its error. Never null. Valid until the next call on the handle. */
+SOFTHALF_API const char* softhalf_gpu_log(const softhalf_gpu* gpu);
+
+/* Waits for all enqueued work, then reports and lowers the device's flags: SOFTHALF_BAD_VALUE if a
+ * call met a bad index, or else SOFTHALF_NON_FINITE if a step was skipped. */
+SOFTHALF_API softhalf_status softhalf_gpu_finish(softhalf_gpu* gpu);
+
+/* Work that is enqueued still completes. Takes null. */
+SOFTHALF_API void softhalf_gpu_destroy(softhalf_gpu* gpu);
+
+/* Memory, for callers who have none of their own. */
+
+/* Its contents are undefined. SOFTHALF_TOO_LARGE if it is over the device's limit for one buffer,
+ * and SOFTHALF_NO_RESOURCES if the device is out of memory. 0 bytes give a null buffer. */
+SOFTHALF_API softhalf_status softhalf_gpu_allocate(softhalf_gpu* gpu, size_t bytes,
+                                                   softhalf_gpu_buffer* buffer);
+/* Takes a null buffer. Work that is enqueued still completes. */
+SOFTHALF_API void softhalf_gpu_free(softhalf_gpu* gpu, softhalf_gpu_buffer buffer);
+
+/* Each copies after all enqueued work, and waits for the copy. */
+SOFTHALF_API softhalf_status softhalf_gpu_upload(softhalf_gpu* gpu, const void* source,
+                                                 size_t bytes, softhalf_gpu_buffer destination);
+SOFTHALF_API softhalf_status softhalf_gpu_download(softhalf_gpu* gpu, softhalf_gpu_buffer source,
+                                                   size_t bytes, void* destination);
+
+/* See convert.h. */
+SOFTHALF_API softhalf_status softhalf_gpu_convert(softhalf_gpu* gpu,
+                                                  const softhalf_convert_args* args,
+                                                  softhalf_gpu_buffer source,
+                                                  softhalf_gpu_buffer destination);
+
+/* See gemm.h. */
+SOFTHALF_API softhalf_status softhalf_gpu_gemm(softhalf_gpu* gpu, const softhalf_gemm_args* args,
+                                               softhalf_gpu_buffer a, softhalf_gpu_buffer b,
+                                               softhalf_gpu_buffer bias, softhalf_gpu_buffer c);
+SOFTHALF_API softhalf_status softhalf_gpu_gemm_activation(
+    softhalf_gpu* gpu, const softhalf_gemm_args* args, softhalf_function function,
+    softhalf_gpu_buffer a, softhalf_gpu_buffer b, softhalf_gpu_buffer bias, softhalf_gpu_buffer c);
+
+/* See softmax.h and cross_entropy.h. */
+SOFTHALF_API softhalf_status softhalf_gpu_softmax(softhalf_gpu* gpu,
+                                                  const softhalf_softmax_args* args,
+                                                  softhalf_gpu_buffer x, softhalf_gpu_buffer mask,
+                                                  softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_log_softmax(softhalf_gpu* gpu,
+                                                      const softhalf_softmax_args* args,
+                                                      softhalf_gpu_buffer x,
+                                                      softhalf_gpu_buffer mask,
+                                                      softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_softmax_backward(
+    softhalf_gpu* gpu, const softhalf_softmax_backward_args* args, softhalf_gpu_buffer y,
+    softhalf_gpu_buffer dy, softhalf_gpu_buffer mask, softhalf_gpu_buffer dx);
+SOFTHALF_API softhalf_status softhalf_gpu_log_softmax_backward(
+    softhalf_gpu* gpu, const softhalf_softmax_backward_args* args, softhalf_gpu_buffer y,
+    softhalf_gpu_buffer dy, softhalf_gpu_buffer mask, softhalf_gpu_buffer dx);
+SOFTHALF_API softhalf_status softhalf_gpu_cross_entropy(
+    softhalf_gpu* gpu, const softhalf_cross_entropy_args* args, softhalf_gpu_buffer logits,
+    softhalf_gpu_buffer targets, softhalf_gpu_buffer row_losses, softhalf_gpu_buffer loss,
+    softhalf_gpu_buffer gradient);
+
+/* See norm.h. */
+SOFTHALF_API softhalf_status softhalf_gpu_rms_norm(
+    softhalf_gpu* gpu, const softhalf_norm_args* args, softhalf_gpu_buffer x,
+    softhalf_gpu_buffer residual, softhalf_gpu_buffer weight, softhalf_gpu_buffer bias,
+    softhalf_gpu_buffer sum, softhalf_gpu_buffer y, softhalf_gpu_buffer statistics);
+SOFTHALF_API softhalf_status softhalf_gpu_layer_norm(
+    softhalf_gpu* gpu, const softhalf_norm_args* args, softhalf_gpu_buffer x,
+    softhalf_gpu_buffer residual, softhalf_gpu_buffer weight, softhalf_gpu_buffer bias,
+    softhalf_gpu_buffer sum, softhalf_gpu_buffer y, softhalf_gpu_buffer statistics);
+SOFTHALF_API softhalf_status softhalf_gpu_rms_norm_backward(
+    softhalf_gpu* gpu, const softhalf_norm_backward_args* args, softhalf_gpu_buffer x,
+    softhalf_gpu_buffer statistics, softhalf_gpu_buffer weight, softhalf_gpu_buffer dy,
+    softhalf_gpu_buffer dsum, softhalf_gpu_buffer dx, softhalf_gpu_buffer dweight,
+    softhalf_gpu_buffer dbias);
+SOFTHALF_API softhalf_status softhalf_gpu_layer_norm_backward(
+    softhalf_gpu* gpu, const softhalf_norm_backward_args* args, softhalf_gpu_buffer x,
+    softhalf_gpu_buffer statistics, softhalf_gpu_buffer weight, softhalf_gpu_buffer dy,
+    softhalf_gpu_buffer dsum, softhalf_gpu_buffer dx, softhalf_gpu_buffer dweight,
+    softhalf_gpu_buffer dbias);
+
+/* See activation.h. */
+SOFTHALF_API softhalf_status softhalf_gpu_activation(softhalf_gpu* gpu,
+                                                     const softhalf_activation_args* args,
+                                                     softhalf_gpu_buffer x, softhalf_gpu_buffer up,
+                                                     softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_activation_backward(
+    softhalf_gpu* gpu, const softhalf_activation_backward_args* args, softhalf_gpu_buffer x,
+    softhalf_gpu_buffer up, softhalf_gpu_buffer dy, softhalf_gpu_buffer dx,
+    softhalf_gpu_buffer dup);
+
+/* See embedding.h. */
+SOFTHALF_API softhalf_status softhalf_gpu_embedding(softhalf_gpu* gpu,
+                                                    const softhalf_embedding_args* args,
+                                                    softhalf_gpu_buffer table,
+                                                    softhalf_gpu_buffer indices,
+                                                    softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_embedding_backward(softhalf_gpu* gpu,
+                                                             const softhalf_embedding_args* args,
+                                                             softhalf_gpu_buffer dy,
+                                                             softhalf_gpu_buffer indices,
+                                                             softhalf_gpu_buffer dtable);
+
+/* See elementwise.h. */
+SOFTHALF_API softhalf_status softhalf_gpu_add(softhalf_gpu* gpu, const softhalf_binary_args* args,
+                                              softhalf_gpu_buffer a, softhalf_gpu_buffer b,
+                                              softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_multiply(softhalf_gpu* gpu,
+                                                   const softhalf_binary_args* args,
+                                                   softhalf_gpu_buffer a, softhalf_gpu_buffer b,
+                                                   softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_scale(softhalf_gpu* gpu, const softhalf_scale_args* args,
+                                                softhalf_gpu_buffer x, softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_row_sums(softhalf_gpu* gpu,
+                                                   const softhalf_sums_args* args,
+                                                   softhalf_gpu_buffer x, softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_column_sums(softhalf_gpu* gpu,
+                                                      const softhalf_sums_args* args,
+                                                      softhalf_gpu_buffer x, softhalf_gpu_buffer y);
+
+/* See optimizer.h. */
+SOFTHALF_API softhalf_status softhalf_gpu_optimizer_step(
+    softhalf_gpu* gpu, const softhalf_optimizer_args* args, softhalf_gpu_buffer weights,
+    softhalf_gpu_buffer gradients, softhalf_gpu_buffer moment1, softhalf_gpu_buffer moment2,
+    softhalf_gpu_buffer extra);
+
+/* See scan.h. The results stay on the device: a uint64_t, a double and a softhalf_fp16_range. */
+SOFTHALF_API softhalf_status softhalf_gpu_count_non_finite(softhalf_gpu* gpu, softhalf_dtype dtype,
+                                                           size_t count, softhalf_gpu_buffer values,
+                                                           softhalf_gpu_buffer non_finite);
+SOFTHALF_API softhalf_status softhalf_gpu_sum_squares(softhalf_gpu* gpu, softhalf_dtype dtype,
+                                                      size_t count, softhalf_gpu_buffer values,
+                                                      softhalf_gpu_buffer sum);
+SOFTHALF_API softhalf_status softhalf_gpu_scan_fp16_range(softhalf_gpu* gpu, softhalf_dtype dtype,
+                                                          size_t count, softhalf_gpu_buffer values,
+                                                          softhalf_gpu_buffer range);
+
+SOFTHALF_END_C
+
+#endif /* SOFTHALF_GPU_H_ */
