@@ -1,11 +1,27 @@
 softhalf_add_program(softhalf-firmware firmware/main.cc)
 
-if(SOFTHALF_POOL)
-  # The sample is built in, so that the program works wherever it is copied.
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS train/sample.txt)
-  file(READ train/sample.txt sample)
-  file(CONFIGURE OUTPUT sample.inc CONTENT "R\"text(@sample@)text\"\n" @ONLY)
+# The sample is built in, so that the programs work wherever they are copied.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS train/sample.txt)
+file(READ train/sample.txt sample)
+file(CONFIGURE OUTPUT sample.inc CONTENT "R\"text(@sample@)text\"\n" @ONLY)
 
+if(SOFTHALF_POOL)
   softhalf_add_program(softhalf-train train/checkpoint.cc train/main.cc train/options.cc train/text.cc)
   target_include_directories(softhalf-train PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endif()
+
+if(SOFTHALF_GPU_PORTS)
+  # softhalf-check and the tests use it too.
+  add_library(softhalf_devices STATIC gpu/devices.cc)
+  softhalf_set_common_flags(softhalf_devices)
+  target_include_directories(softhalf_devices PUBLIC gpu)
+  foreach(port IN LISTS SOFTHALF_GPU_PORTS)
+    string(TOUPPER ${port} name)
+    target_compile_definitions(softhalf_devices PRIVATE SOFTHALF_HAVE_${name}=1)
+    target_link_libraries(softhalf_devices PUBLIC softhalf::${port})
+  endforeach()
+
+  softhalf_add_program(softhalf-gpu-train gpu/main.cc)
+  target_include_directories(softhalf-gpu-train PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(softhalf-gpu-train PRIVATE softhalf_devices)
 endif()

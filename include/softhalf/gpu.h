@@ -41,7 +41,7 @@ typedef struct softhalf_gpu_options {
   size_t max_group_size;  /* work-items in a work-group, or threads in a block */
   size_t max_local_bytes; /* local or shared memory for each of those: at least 1024 */
   /* About how many arithmetic operations one launch gives each compute unit, so that a display's
-   * watchdog does not end it. 0 means 2^27. */
+   * watchdog does not end it. 0 means 2^29. */
   uint64_t launch_work;
   const char* build_options; /* OpenCL only: more options for the compiler, or null */
 } softhalf_gpu_options;

@@ -3,6 +3,8 @@
 #ifndef SOFTHALF_SPEC_DIALECT_H_
 #define SOFTHALF_SPEC_DIALECT_H_
 
+// A GPU port has defined all of this already, in a dialect of its own.
+#ifndef SPEC_FUNCTION
 #include <stdint.h>
 
 #define SPEC_FUNCTION static inline
@@ -25,5 +27,6 @@ SPEC_FUNCTION float spec_float(spec_u32 bits) {
 // Both are correctly rounded.
 SPEC_FUNCTION float spec_divide(float a, float b) { return a / b; }
 SPEC_FUNCTION float spec_sqrt(float a) { return __builtin_sqrtf(a); }
+#endif
 
 #endif  // SOFTHALF_SPEC_DIALECT_H_

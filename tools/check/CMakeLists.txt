@@ -1,11 +1,18 @@
 set(SOFTHALF_CHECK_CASES core_cases.cc transformer_cases.cc trial.cc)
 list(TRANSFORM SOFTHALF_CHECK_CASES PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(SOFTHALF_CHECK_CASES ${SOFTHALF_CHECK_CASES} PARENT_SCOPE)
-set(sources ${SOFTHALF_CHECK_CASES} cpu_features.cc main.cc timings.cc)
+set(sources ${SOFTHALF_CHECK_CASES} cpu_features.cc main.cc timings.cc verdict.cc)
 
 softhalf_add_program(softhalf-check ${sources})
-target_compile_options(softhalf-check PRIVATE -Os -fno-exceptions)
-set_target_properties(softhalf-check PROPERTIES LINKER_LANGUAGE C)
+target_compile_options(softhalf-check PRIVATE -Os)
+if(SOFTHALF_GPU_PORTS)
+  target_sources(softhalf-check PRIVATE device.cc mirror.cc)
+  target_compile_definitions(softhalf-check PRIVATE SOFTHALF_CHECK_DEVICES=1)
+  target_link_libraries(softhalf-check PRIVATE softhalf_devices)
+else()
+  target_compile_options(softhalf-check PRIVATE -fno-exceptions)
+  set_target_properties(softhalf-check PROPERTIES LINKER_LANGUAGE C)
+endif()
 
 # qemu's only true Cortex-M0, which faults on what a later core would let pass, has 16 KiB of RAM.
 if(SOFTHALF_QEMU_MACHINE AND CMAKE_CXX_FLAGS MATCHES cortex-m0)

@@ -13,7 +13,7 @@ void Convert(Trial& trial, const Tensor& source, softhalf_dtype to, softhalf_rou
   args.seed = trial.Next();
   args.first_index = 0xFFFFFFF5;
   const Tensor result = trial.Zeros(Flat(to, args.count));
-  trial.Expect(softhalf_convert(trial.context(), &args, source.data, result.data));
+  trial.Expect(trial.ops().convert(trial.context(), &args, source.data, result.data));
   trial.Absorb(result);
 }
 
@@ -70,7 +70,7 @@ void Gemm(Trial& trial, size_t batch, size_t m, size_t n, size_t k, softhalf_dty
                       softhalf_matrices(type, count, cols, rows))  // NOLINT(*-call-argument)
                 : softhalf_matrices(type, count, rows, cols);
   };
-  const bool packed = variant % 3 == 2;
+  const bool packed = variant % 3 == 2 && trial.ops().takes_packed_weights;
   const size_t size = softhalf_dtype_size(dtype);
   if (!trial.Reserve(4 * batch * m * (k + n) + size * k * n + 2 * n + 128 +
                      (packed ? size * k * (n + 31) : 0)))
@@ -94,7 +94,7 @@ void Gemm(Trial& trial, size_t batch, size_t m, size_t n, size_t k, softhalf_dty
     trial.Expect(softhalf_pack(trial.context(), &b.layout, b.data, weights, bytes));
     args.flags = SOFTHALF_PACKED_B;
   }
-  trial.Expect(softhalf_gemm(trial.context(), &args, a.data, weights, bias.data, c.data));
+  trial.Expect(trial.ops().gemm(trial.context(), &args, a.data, weights, bias.data, c.data));
   trial.Absorb(c);
 }
 
@@ -129,8 +129,8 @@ void Softmaxes(Trial& trial) {
     args.mask = mask.layout;
     args.scale = 0.3f;
     args.flags = SOFTHALF_FLUSH_TINY;
-    trial.Expect((is_log ? softhalf_log_softmax : softhalf_softmax)(trial.context(), &args, x.data,
-                                                                    mask.data, y.data));
+    trial.Expect((is_log ? trial.ops().log_softmax : trial.ops().softmax)(
+        trial.context(), &args, x.data, mask.data, y.data));
     trial.Absorb(y);
 
     const Tensor dy = trial.Random(x.layout),
@@ -141,7 +141,7 @@ void Softmaxes(Trial& trial) {
     backward.mask = mask.layout;
     backward.scale = args.scale;
     backward.flags = SOFTHALF_FLUSH_TINY;
-    trial.Expect((is_log ? softhalf_log_softmax_backward : softhalf_softmax_backward)(
+    trial.Expect((is_log ? trial.ops().log_softmax_backward : trial.ops().softmax_backward)(
         trial.context(), &backward, y.data, dy.data, mask.data, dx.data));
     trial.Absorb(dx);
   }
@@ -160,8 +160,8 @@ void CrossEntropy(Trial& trial) {
     args.gradient_scale = 1000;
     args.flags = SOFTHALF_FLUSH_TINY;
     auto* loss = losses.floats();
-    trial.Expect(softhalf_cross_entropy(trial.context(), &args, logits.data, targets.data, loss + 1,
-                                        loss, logits.data));
+    trial.Expect(trial.ops().cross_entropy(trial.context(), &args, logits.data, targets.data,
+                                           loss + 1, loss, logits.data));
     trial.Absorb(losses);
     trial.Absorb(logits);
   }
@@ -191,8 +191,9 @@ void OptimizerSteps(Trial& trial) {
       for (const uint64_t step : kSteps) {
         args.step = step;
         const Tensor gradients = trial.Random(Flat(args.gradient_dtype, kCount), -14, 3);
-        trial.Expect(softhalf_optimizer_step(trial.context(), &args, weights.data, gradients.data,
-                                             moment1.data, moment2.data, extra.data));
+        trial.Expect(trial.ops().optimizer_step(trial.context(), &args, weights.data,
+                                                gradients.data, moment1.data, moment2.data,
+                                                extra.data));
       }
       trial.AbsorbEach(weights, moment1, moment2, extra);
     }
@@ -202,19 +203,20 @@ void OptimizerSteps(Trial& trial) {
 template <size_t kCount>
 void Scans(Trial& trial) {
   for (const softhalf_dtype dtype : kFloats) {
-    if (!trial.Reserve(8 * kCount + 64)) return;
+    if (!trial.Reserve(8 * kCount + 128)) return;
     const Tensor any = trial.Noise(Flat(dtype, kCount));
     const Tensor finite = trial.Random(any.layout, -10, dtype == SOFTHALF_BF16 ? 100 : 10);
-    softhalf_fp16_range range = {};
-    uint64_t non_finite = 0;
-    double squares = 0;
-    trial.Expect(softhalf_scan_fp16_range(trial.context(), dtype, kCount, any.data, &range));
-    trial.Expect(softhalf_count_non_finite(trial.context(), dtype, kCount, any.data, &non_finite));
-    trial.Expect(softhalf_sum_squares(trial.context(), dtype, kCount, finite.data, &squares));
-    trial.Absorb({Flat(SOFTHALF_INT64, sizeof range / 8), &range});
-    trial.Absorb(non_finite);
-    double results[] = {squares, 0};
-    trial.Expect(softhalf_gradient_scale(squares, 3, 0.5, &results[1]));
+    const Tensor range = trial.Zeros(Flat(SOFTHALF_INT64, sizeof(softhalf_fp16_range) / 8));
+    auto* non_finite = static_cast<uint64_t*>(trial.Zeros(Flat(SOFTHALF_INT64, 1)).data);
+    auto* results = static_cast<double*>(trial.Zeros(Flat(SOFTHALF_FP64, 2)).data);
+    trial.Expect(trial.ops().scan_fp16_range(trial.context(), dtype, kCount, any.data,
+                                             static_cast<softhalf_fp16_range*>(range.data)));
+    trial.Expect(
+        trial.ops().count_non_finite(trial.context(), dtype, kCount, any.data, non_finite));
+    trial.Expect(trial.ops().sum_squares(trial.context(), dtype, kCount, finite.data, &results[0]));
+    trial.Absorb(range);
+    trial.Absorb(*non_finite);
+    trial.Expect(softhalf_gradient_scale(results[0], 3, 0.5, &results[1]));
     trial.Absorb({Flat(SOFTHALF_FP64, 2), results});
   }
 }
@@ -224,7 +226,7 @@ void Scans(Trial& trial) {
 const Case kCoreCases[] = {
     {"convert", Conversions},
     {"convert/every-widening", EveryWidening},
-    {"scalar", Scalars},
+    {"scalar", Scalars, kCpuOnly},
     {"gemm/tiny", Gemms<2, 3, 5, 7, 15>},
     {"gemm/each-height", GemmOfEachHeight},
     {"gemm/two-runs", Gemms<1, 2, 9, 131, 2>},

@@ -1,9 +1,12 @@
 // softhalf-check: does this machine give the bits that every other one gives, and how fast?
 //
-// It needs no heap and no C++ runtime, and prints only what a small printf can.
+// Without a GPU port it needs no heap and no C++ runtime, and prints only what a small printf can.
 #include <stdio.h>
+#include <time.h>
 
-#include "trial.h"
+#include "device.h"
+#include "timings.h"
+#include "verdict.h"
 
 #ifndef SOFTHALF_CHECK_BYTES
 #define SOFTHALF_CHECK_BYTES (1 << 20)
@@ -12,28 +15,8 @@
 namespace check {
 namespace {
 
-struct Golden {
-  const char* name;
-  uint64_t digest;
-};
-
-constexpr Golden kGolden[] = {
-#include "digests.inc"
-};
-
 alignas(64) char memory[SOFTHALF_CHECK_BYTES];
 char workspace[SOFTHALF_CHECK_BYTES / 2 < 100000 ? 2000 : SOFTHALF_CHECK_BYTES];
-
-struct Tally {
-  int passed, failed, skipped;
-};
-
-bool IsGolden(const char* name, uint64_t digest) {
-  for (const Golden& golden : kGolden) {
-    if (strcmp(golden.name, name) == 0) return golden.digest == digest;
-  }
-  return false;
-}
 
 softhalf_context WithWorkspace() {
   softhalf_context context = softhalf_context_defaults();
@@ -59,9 +42,9 @@ void RunCase(const Case& one, Tally& tally) {
       ++tally.skipped;
       return;
     }
-    if (trial.error() != nullptr || !IsGolden(one.name, trial.digest())) {
+    if (const char* fault = Fault(one, trial)) {
       printf("  FAILED %s, %s a context: %s\n", one.name, context != nullptr ? "with" : "without",
-             trial.error() != nullptr ? trial.error() : "wrong digest");
+             fault);
       ++tally.failed;
       return;
     }
@@ -83,6 +66,17 @@ void RunEachLevel(Tally& tally) {
   softhalf_cap_level(nullptr);
 }
 
+void PrintCpuTimings() {
+  if (clock() == static_cast<clock_t>(-1)) return;
+  const softhalf_context context = WithWorkspace();
+  Trial trial(&context, &context, memory, sizeof memory);
+  // Microcontrollers get a size that takes them less than a second.
+  const bool is_small = strcmp(softhalf_port(), "cortex-m") == 0 || sizeof memory < (1 << 20);
+  PrintTimings(
+      trial, is_small ? 32 : 256, "one thread",
+      {nullptr, [](void* /*state*/) { return static_cast<double>(clock()) / CLOCKS_PER_SEC; }});
+}
+
 int Run(bool timed) {
   const char* level = softhalf_level();
   printf("softhalf %s, port %s, level %s\n", softhalf_version(), softhalf_port(),
@@ -97,12 +91,8 @@ int Run(bool timed) {
   }
   Tally tally = {};
   RunEachLevel(tally);
-  if (timed) {
-    const softhalf_context context = WithWorkspace();
-    PrintTimings(&context, memory, sizeof memory);
-  }
-  printf("%d passed, %d failed, %d skipped\n", tally.passed, tally.failed, tally.skipped);
-  return tally.failed == 0 && tally.passed > 0 ? 0 : 1;
+  if (timed) PrintCpuTimings();
+  return tally.Report();
 }
 
 }  // namespace
@@ -110,8 +100,12 @@ int Run(bool timed) {
 
 int main(int argc, char** argv) {
   if (argc > 2 || (argc == 2 && strcmp(argv[1], "--no-timing") != 0)) {
-    fputs("usage: softhalf-check [--no-timing]\n", stderr);
+#if SOFTHALF_CHECK_DEVICES
+    return check::CheckDevice(argc, argv);
+#else
+    fputs("usage: softhalf-check [--no-timing]\nThis build has no GPU port.\n", stderr);
     return 2;
+#endif
   }
   return check::Run(argc < 2);
 }

@@ -1,16 +1,16 @@
-#include <stdio.h>
-#include <time.h>
+#include "timings.h"
 
-#include "trial.h"
+#include <stdio.h>
 
 namespace check {
 namespace {
 
 // Repeats `call` for a fifth of a second, and prints millions of `work` a second.
 template <class Call>
-void Time(const char* name, size_t size, const char* unit, size_t work, const Call& call) {
-  const clock_t start = clock();
-  if (start == static_cast<clock_t>(-1)) return;
+void Time(const Stopwatch& stopwatch, const char* name, size_t size, const char* unit, size_t work,
+          const Call& call) {
+  if (call().code != SOFTHALF_OK) return;  // a device compiles its kernel now
+  const double start = stopwatch.seconds(stopwatch.state);
   double done = 0;
   double seconds = 0;
   for (size_t repeats = 1; seconds < 0.2; repeats *= 2) {
@@ -18,47 +18,45 @@ void Time(const char* name, size_t size, const char* unit, size_t work, const Ca
       if (call().code != SOFTHALF_OK) return;
     }
     done += static_cast<double>(repeats) * static_cast<double>(work);
-    seconds = static_cast<double>(clock() - start) / CLOCKS_PER_SEC;
+    seconds = stopwatch.seconds(stopwatch.state) - start;
   }
   const auto hundredths = static_cast<unsigned long>(done / seconds / 1e4);
   printf("  %-8s %6lu  %7lu.%02lu M%s/s\n", name, static_cast<unsigned long>(size),
          hundredths / 100, hundredths % 100, unit);
 }
 
-void TimeFormat(Trial& trial, softhalf_dtype dtype, size_t side) {
+void TimeFormat(Trial& trial, softhalf_dtype dtype, size_t side, const Stopwatch& stopwatch) {
   const softhalf_context* context = trial.context();
   const size_t count = side * side;
   const softhalf_layout square = softhalf_matrix(dtype, side, side);
   const Tensor a = trial.Random(square), b = trial.Random(square), c = trial.Zeros(square);
   const softhalf_gemm_args gemm =
       softhalf_gemm_defaults(square, softhalf_transposed(square), square);
-  Time("gemm", side, "FLOP", 2 * count * side,
-       [&] { return softhalf_gemm(context, &gemm, a.data, b.data, nullptr, c.data); });
+  Time(stopwatch, "gemm", side, "FLOP", 2 * count * side,
+       [&] { return trial.ops().gemm(context, &gemm, a.data, b.data, nullptr, c.data); });
   const softhalf_gemm_args gemv =
       softhalf_gemm_defaults(Flat(dtype, side), gemm.b, Flat(dtype, side));
-  Time("one row", side, "FLOP", 2 * count,
-       [&] { return softhalf_gemm(context, &gemv, a.data, b.data, nullptr, c.data); });
+  Time(stopwatch, "one row", side, "FLOP", 2 * count,
+       [&] { return trial.ops().gemm(context, &gemv, a.data, b.data, nullptr, c.data); });
   const softhalf_softmax_args softmax = softhalf_softmax_defaults(square);
-  Time("softmax", side, " values", count,
-       [&] { return softhalf_softmax(context, &softmax, a.data, nullptr, c.data); });
+  Time(stopwatch, "softmax", side, " values", count,
+       [&] { return trial.ops().softmax(context, &softmax, a.data, nullptr, c.data); });
   const Tensor moment = trial.Zeros(Flat(SOFTHALF_BF16, count));
   memset(c.data, 0, 2 * count);
   const softhalf_optimizer_args adamw = softhalf_optimizer_defaults(SOFTHALF_ADAMW, dtype, count);
-  Time("adamw", count, " weights", count, [&] {
-    return softhalf_optimizer_step(context, &adamw, a.data, b.data, moment.data, c.data, nullptr);
+  Time(stopwatch, "adamw", count, " weights", count, [&] {
+    return trial.ops().optimizer_step(context, &adamw, a.data, b.data, moment.data, c.data,
+                                      nullptr);
   });
 }
 
 }  // namespace
 
-void PrintTimings(const softhalf_context* context, char* memory, size_t bytes) {
-  Trial trial(context, context, memory, bytes);
-  // Microcontrollers get a size that takes them less than a second.
-  const size_t side = strcmp(softhalf_port(), "cortex-m") == 0 || bytes < (1 << 20) ? 32 : 256;
+void PrintTimings(Trial& trial, size_t side, const char* where, const Stopwatch& stopwatch) {
   for (const softhalf_dtype dtype : kFloats) {
-    if (dtype == SOFTHALF_FP32 || !trial.Reserve(8 * side * side + 64)) return;
-    printf("%s on one thread, by size:\n", dtype == SOFTHALF_BF16 ? "bf16" : "fp16");
-    TimeFormat(trial, dtype, side);
+    if (dtype == SOFTHALF_FP32 || !trial.Reserve(TimingBytes(side))) return;
+    printf("%s on %s, by size:\n", dtype == SOFTHALF_BF16 ? "bf16" : "fp16", where);
+    TimeFormat(trial, dtype, side, stopwatch);
   }
 }
 

@@ -79,7 +79,7 @@ void Norms(Trial& trial) {
     softhalf_norm_args args = softhalf_norm_defaults(x.layout);
     args.y = args.residual = args.sum = Rows(result);
     args.weight = args.bias = weight.layout;
-    trial.Expect((kIsLayer ? softhalf_layer_norm : softhalf_rms_norm)(
+    trial.Expect((kIsLayer ? trial.ops().layer_norm : trial.ops().rms_norm)(
         trial.context(), &args, x.data, residual.data, weight.data, bias.data, sum.data, y.data,
         statistics.floats()));
 
@@ -89,7 +89,7 @@ void Norms(Trial& trial) {
     backward.dy = dy.layout;
     backward.weight = weight.layout;
     backward.dweight = backward.dbias = dweight.layout;
-    trial.Expect((kIsLayer ? softhalf_layer_norm_backward : softhalf_rms_norm_backward)(
+    trial.Expect((kIsLayer ? trial.ops().layer_norm_backward : trial.ops().rms_norm_backward)(
         trial.context(), &backward, sum.data, statistics.floats(), weight.data, dy.data, nullptr,
         dx.data, dweight.data, dbias.data));
     trial.AbsorbEach(sum, y, dx, dweight, dbias);
@@ -106,7 +106,7 @@ void Activations(Trial& trial) {
       args.y = y.layout;
       args.up = up.layout;
       args.flags = SOFTHALF_FLUSH_TINY;
-      trial.Expect(softhalf_activation(trial.context(), &args, x.data, up.data, y.data));
+      trial.Expect(trial.ops().activation(trial.context(), &args, x.data, up.data, y.data));
 
       const Tensor dy = trial.Random(x.layout), dx = trial.Zeros(y.layout),
                    dup = trial.Zeros(up.layout);
@@ -115,8 +115,8 @@ void Activations(Trial& trial) {
       backward.dx = dx.layout;
       backward.up = backward.dup = up.layout;
       backward.flags = SOFTHALF_FLUSH_TINY;
-      trial.Expect(softhalf_activation_backward(trial.context(), &backward, x.data, up.data,
-                                                dy.data, dx.data, dup.data));
+      trial.Expect(trial.ops().activation_backward(trial.context(), &backward, x.data, up.data,
+                                                   dy.data, dx.data, dup.data));
       trial.AbsorbEach(y, dx, dup);
     });
   }
@@ -129,8 +129,8 @@ void GemmActivation(Trial& trial) {
     const Tensor c = trial.Random(Rows(result));
     softhalf_gemm_args args = softhalf_gemm_defaults(a.layout, b.layout, c.layout);
     args.beta = dtype == result ? 0 : 0.5f;
-    trial.Expect(softhalf_gemm_activation(trial.context(), &args, SOFTHALF_GELU, a.data, b.data,
-                                          nullptr, c.data));
+    trial.Expect(trial.ops().gemm_activation(trial.context(), &args, SOFTHALF_GELU, a.data, b.data,
+                                             nullptr, c.data));
     trial.Absorb(c);
   });
 }
@@ -167,9 +167,9 @@ void Embedding(Trial& trial) {
                  dy = trial.Random(y.layout);
     softhalf_embedding_args args = softhalf_embedding_defaults(table.layout, y.layout);
     args.ignore_index = 2;
-    trial.Expect(softhalf_embedding(trial.context(), &args, table.data, indices.data, y.data));
+    trial.Expect(trial.ops().embedding(trial.context(), &args, table.data, indices.data, y.data));
     trial.Expect(
-        softhalf_embedding_backward(trial.context(), &args, dy.data, indices.data, table.data));
+        trial.ops().embedding_backward(trial.context(), &args, dy.data, indices.data, table.data));
     trial.AbsorbEach(y, table);
   });
 }
@@ -182,16 +182,16 @@ void Elementwise(Trial& trial) {
     softhalf_binary_args binary = softhalf_binary_defaults(a.layout, b.layout);
     softhalf_scale_args scale = softhalf_scale_defaults(a.layout, 0.3f);
     binary.y = scale.y = sum.layout;
-    trial.Expect(softhalf_add(trial.context(), &binary, a.data, b.data, sum.data));
-    trial.Expect(softhalf_multiply(trial.context(), &binary, a.data, b.data, product.data));
-    trial.Expect(softhalf_scale(trial.context(), &scale, a.data, scaled.data));
+    trial.Expect(trial.ops().add(trial.context(), &binary, a.data, b.data, sum.data));
+    trial.Expect(trial.ops().multiply(trial.context(), &binary, a.data, b.data, product.data));
+    trial.Expect(trial.ops().scale(trial.context(), &scale, a.data, scaled.data));
 
     const Tensor across = trial.Zeros(softhalf_matrix(result, kRows, 1)),
                  down = trial.Zeros(Flat(result, kCols));
     const softhalf_sums_args rows = softhalf_sums_defaults(a.layout, across.layout);
     const softhalf_sums_args columns = softhalf_sums_defaults(a.layout, down.layout);
-    trial.Expect(softhalf_row_sums(trial.context(), &rows, a.data, across.data));
-    trial.Expect(softhalf_column_sums(trial.context(), &columns, a.data, down.data));
+    trial.Expect(trial.ops().row_sums(trial.context(), &rows, a.data, across.data));
+    trial.Expect(trial.ops().column_sums(trial.context(), &columns, a.data, down.data));
     trial.AbsorbEach(sum, product, scaled, across, down);
   });
 }
@@ -199,14 +199,14 @@ void Elementwise(Trial& trial) {
 }  // namespace
 
 const Case kTransformerCases[] = {
-    {"attention", Attention<2, 5, 13, 11>},
-    {"attention/one-query", Attention<2, 1, 37, 11>},
-    {"attention/tiles", Attention<2, 27, 70, 20>},
+    {"attention", Attention<2, 5, 13, 11>, kCpuOnly},
+    {"attention/one-query", Attention<2, 1, 37, 11>, kCpuOnly},
+    {"attention/tiles", Attention<2, 27, 70, 20>, kCpuOnly},
     {"rms-norm", Norms<false>},
     {"layer-norm", Norms<true>},
     {"activations", Activations},
     {"gemm/activation", GemmActivation},
-    {"rotary", Rotary},
+    {"rotary", Rotary, kCpuOnly},
     {"embedding", Embedding},
     {"elementwise", Elementwise},
     {nullptr, nullptr},

@@ -2,7 +2,7 @@
 #ifndef SOFTHALF_TOOLS_CHECK_TRIAL_H_
 #define SOFTHALF_TOOLS_CHECK_TRIAL_H_
 
-#include "softhalf/softhalf.h"
+#include "operations.h"
 
 namespace check {
 
@@ -23,9 +23,10 @@ class Trial {
  public:
   // `context` may be null. `fallback` has a workspace, for the calls that need one.
   Trial(const softhalf_context* context, const softhalf_context* fallback, char* memory,
-        size_t bytes)
-      : context_(context), fallback_(fallback), memory_(memory), bytes_(bytes) {}
+        size_t bytes, const Operations& ops = kOnCpu)
+      : ops_(ops), context_(context), fallback_(fallback), memory_(memory), bytes_(bytes) {}
 
+  const Operations& ops() const { return ops_; }
   const softhalf_context* context() const { return context_; }
   const softhalf_context* roomy_context() const {
     return context_ != nullptr ? context_ : fallback_;
@@ -54,10 +55,12 @@ class Trial {
   void Expect(softhalf_status status);
 
   uint64_t digest() const { return digest_; }
+  size_t used_bytes() const { return used_; }
   bool skipped() const { return skipped_; }
   const char* error() const { return error_; }
 
  private:
+  const Operations& ops_;
   const softhalf_context* context_;
   const softhalf_context* fallback_;
   char* memory_;
@@ -73,17 +76,17 @@ inline softhalf_layout Flat(softhalf_dtype dtype, size_t count) {
   return softhalf_matrix(dtype, 1, count);
 }
 
+constexpr bool kCpuOnly = true;
+
 struct Case {
   const char* name;
   void (*run)(Trial&);
+  bool is_cpu_only = false;
 };
 
 // Each list ends with a null name.
 extern const Case kCoreCases[], kTransformerCases[];
 constexpr const Case* kCaseLists[] = {kCoreCases, kTransformerCases};
-
-// Prints the speed of the main kernels.
-void PrintTimings(const softhalf_context* context, char* memory, size_t bytes);
 
 void PrintCpuFeatures();
 

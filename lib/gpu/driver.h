@@ -1,0 +1,92 @@
+// All that a GPU port provides: memory, and launches of the listed kernels, on one in-order queue.
+#ifndef SOFTHALF_GPU_DRIVER_H_
+#define SOFTHALF_GPU_DRIVER_H_
+
+#include <stdio.h>
+
+#include <memory>
+
+#include "check/status.h"
+#include "gpu/kernel_list.h"
+#include "gpu/kernels/abi.h"
+#include "softhalf/gpu.h"
+
+namespace softhalf::gpu {
+
+// Where a caller's `memory` lies. Two can overlap only if they have the same `space`.
+struct Region {
+  const void* space;  // null if the device cannot use it
+  uintptr_t start;    // not 0
+  size_t bytes;       // SIZE_MAX if the driver cannot tell
+};
+
+// What a compiled kernel can be launched with, and what it takes.
+struct KernelLimits {
+  size_t max_group_size, local_bytes;
+};
+
+struct Tensor {
+  void* memory;
+  gpu_layout layout;
+};
+
+// A kernel's parameters, in the order of abi.h.
+struct Arguments {
+  static constexpr size_t kMostTensors = 6;
+
+  Tensor tensors[kMostTensors];
+  size_t tensor_count;
+  gpu_slice slice;
+  alignas(8) char job[sizeof(gpu_optimizer_job)];
+  size_t job_bytes;
+};
+
+// No function throws.
+class Driver {
+ public:
+  Driver() = default;
+  Driver(const Driver&) = delete;
+  Driver& operator=(const Driver&) = delete;
+  virtual ~Driver() = default;
+
+  virtual softhalf_status Describe(softhalf_gpu_info* info) = 0;
+
+  virtual softhalf_status Allocate(size_t bytes, void** memory) = 0;
+  // Enqueued work that uses it still completes.
+  virtual void Free(void* memory) = 0;
+  virtual Region Locate(void* memory) = 0;
+  // Both wait.
+  virtual softhalf_status Upload(const void* source, size_t bytes, softhalf_gpu_buffer to) = 0;
+  virtual softhalf_status Download(softhalf_gpu_buffer from, size_t bytes, void* destination) = 0;
+
+  // Is called before a kernel's first launch, and not again once it has succeeded.
+  virtual softhalf_status Prepare(Kernel kernel, KernelLimits* limits) = 0;
+  virtual softhalf_status Launch(Kernel kernel, size_t groups, size_t group_size,
+                                 Arguments& arguments) = 0;
+  // Hands the launches so far to the device, so that a watchdog does not time them with the next.
+  virtual softhalf_status Flush() = 0;
+
+  const char* log() const { return log_; }
+
+ protected:
+  // Logs a failed function of the driver's API.
+  softhalf_status Failure(const char* function, const char* error, bool is_out_of_memory) {
+    snprintf(log_, sizeof log_, "%s: %s", function, error);
+    SOFTHALF_REQUIRE(!is_out_of_memory, SOFTHALF_NO_RESOURCES,
+                     "gpu: is out of memory or resources; see softhalf_gpu_log");
+    return {SOFTHALF_DEVICE_ERROR, SOFTHALF_TEXT("gpu: its driver failed; see softhalf_gpu_log")};
+  }
+
+  char log_[16384] = "";
+};
+
+// What a port's create function checks first. It replaces null options with the defaults.
+softhalf_status CheckCreation(const softhalf_gpu_options*& options, softhalf_gpu** gpu);
+
+// A null driver is one that there was no memory for.
+softhalf_status CreateHandle(std::unique_ptr<Driver> driver, const softhalf_gpu_options& options,
+                             softhalf_gpu** gpu);
+
+}  // namespace softhalf::gpu
+
+#endif  // SOFTHALF_GPU_DRIVER_H_

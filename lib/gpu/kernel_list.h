@@ -1,0 +1,80 @@
+// The kernels that a port must be able to launch.
+#ifndef SOFTHALF_GPU_KERNEL_LIST_H_
+#define SOFTHALF_GPU_KERNEL_LIST_H_
+
+#include <stddef.h>
+
+// MACRO(file in gpu/kernels, name without the prefix gpu_)
+#define SOFTHALF_FOR_EACH_KERNEL(MACRO) \
+  MACRO(elementwise, convert)           \
+  MACRO(elementwise, binary)            \
+  MACRO(elementwise, activation)        \
+  MACRO(elementwise, optimizer_step)    \
+  MACRO(gemm_rows, gemm_rows)           \
+  MACRO(indices, check_indices)         \
+  MACRO(indices, embedding)             \
+  MACRO(indices, link_rows)             \
+  MACRO(indices, embedding_backward)    \
+  MACRO(norm, norm)                     \
+  MACRO(norm, norm_backward)            \
+  MACRO(norm, row_sums)                 \
+  MACRO(norm, column_sums)              \
+  MACRO(scan, square_blocks)            \
+  MACRO(scan, classify_blocks)          \
+  MACRO(scan, finish_scan)              \
+  MACRO(softmax, softmax)               \
+  MACRO(softmax, softmax_backward)      \
+  MACRO(softmax, cross_entropy)         \
+  MACRO(softmax, total_loss)
+
+namespace softhalf::gpu {
+
+// The constants of one instance of gpu_gemm_tiles. An item holds item_rows * item_vectors vectors
+// of `width` floats, twice: the current run and the total.
+struct TileShape {
+  unsigned items_down, items_across;
+  unsigned item_rows, item_vectors, width;
+  unsigned depth;
+  bool is_for_cpus;
+
+  constexpr unsigned items() const { return items_down * items_across; }
+  constexpr unsigned rows() const { return items_down * item_rows; }
+  constexpr unsigned cols() const { return items_across * item_vectors * width; }
+  constexpr size_t local_bytes() const {
+    return sizeof(float) * depth * (rows() + cols() + 2 * width);
+  }
+};
+
+// Largest first.
+constexpr TileShape kTileShapes[] = {
+    {16, 4, 4, 2, 8, 128, true},
+    {16, 16, 8, 1, 4, 16, false},
+    {8, 8, 4, 1, 4, 16, false},
+    {4, 4, 4, 1, 4, 4, false},
+};
+// Those before it are only for products that fill them, and those after it for small devices.
+constexpr unsigned kEverydayTileShape = 2;
+constexpr unsigned kTileShapeCount = sizeof kTileShapes / sizeof *kTileShapes;
+
+// After those of the list come two for each tile shape: unfused, and fused.
+enum class Kernel : unsigned {
+#define SOFTHALF_ENUMERATOR(file, name) name,
+  SOFTHALF_FOR_EACH_KERNEL(SOFTHALF_ENUMERATOR)
+#undef SOFTHALF_ENUMERATOR
+      first_tile
+};
+
+constexpr unsigned IndexOf(Kernel kernel) { return static_cast<unsigned>(kernel); }
+constexpr unsigned kFirstTile = IndexOf(Kernel::first_tile);
+constexpr unsigned kKernelCount = kFirstTile + 2 * kTileShapeCount;
+
+constexpr Kernel TileKernel(unsigned shape, bool is_fused) {
+  return static_cast<Kernel>(kFirstTile + 2 * shape + (is_fused ? 1 : 0));
+}
+constexpr bool IsTile(Kernel kernel) { return kernel >= Kernel::first_tile; }
+constexpr TileShape ShapeOf(Kernel tile) { return kTileShapes[(IndexOf(tile) - kFirstTile) / 2]; }
+constexpr bool IsFused(Kernel tile) { return (IndexOf(tile) - kFirstTile) % 2 == 1; }
+
+}  // namespace softhalf::gpu
+
+#endif  // SOFTHALF_GPU_KERNEL_LIST_H_

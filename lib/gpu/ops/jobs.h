@@ -1,0 +1,97 @@
+// What several operations put into their plans.
+//
+// An entry point starts with a StandardFpMode. The checks and the optimizer's constants need it,
+// and so does a driver that compiles or runs kernels on the calling thread.
+#ifndef SOFTHALF_GPU_OPS_JOBS_H_
+#define SOFTHALF_GPU_OPS_JOBS_H_
+
+#include <algorithm>
+
+#include "check/arguments.h"
+#include "gpu/plan.h"
+#include "simd/standard_fp_mode.h"
+#include "spec/sums.h"
+
+namespace softhalf::gpu {
+
+// For Work::cost. Waiting for memory counts too.
+constexpr uint64_t kLightCost = 128;  // an element in, and one out
+constexpr uint64_t kHeavyCost = 512;  // with an exponential or a division
+
+// Kernels divide by `rows`, so it is never 0.
+inline gpu_shape ShapeOf(const softhalf_layout& layout, softhalf_flags flags) {
+  return {Narrow(layout.batch * layout.rows), std::max(Narrow(layout.rows), 1U),
+          Narrow(layout.cols), flags};
+}
+
+inline Work EachElement(const gpu_shape& shape, uint64_t cost) {
+  return {Work::kItems, uint64_t{shape.all_rows} * shape.cols, cost};
+}
+
+inline Work EachRow(const gpu_shape& shape, uint64_t element_cost) {
+  return {Work::kTeams, shape.all_rows, (shape.cols / SPEC_ROW_LANES + 1) * element_cost};
+}
+
+inline void AddBinary(Plan& plan, const gpu_job& job, const Tensor& a, const Tensor& b,
+                      const Tensor& y) {
+  plan.Add(Kernel::binary, {a, b, y}, job, EachElement(job.shape, kLightCost));
+}
+
+// The `sums` rows of y share the rows of `shape`. x and statistics are as in gpu_column_sums.
+inline void AddColumnSums(Plan& plan, const gpu_shape& shape, uint32_t sums, const Tensor& terms,
+                          const Tensor& y, const Tensor& x = kAbsent,
+                          const Tensor& statistics = kAbsent) {
+  if (y.layout.dtype == GPU_NONE) return;
+  plan.Add(Kernel::column_sums, {terms, x, statistics, y, kScratch}, gpu_job{shape, sums, 0},
+           {Work::kItems, uint64_t{sums} * shape.cols, kHeavyCost, shape.all_rows / sums, 1,
+            sizeof(spec_sum)});
+}
+
+// Vetoes the rest of the call if an index is bad.
+inline void AddIndexCheck(Plan& plan, const gpu_index_job& job, const Tensor& indices) {
+  plan.Add(Kernel::check_indices, {indices, plan.state()}, job,
+           {Work::kGroups, 1, kLightCost / 16, job.shape.all_rows, GPU_MAX_GROUP});
+}
+
+inline void AddScan(Plan& plan, const gpu_scan_job& job, const Tensor& values,
+                    const Tensor& result) {
+  const uint32_t blocks = Narrow(DivideUp(job.count, SPEC_NORM_BLOCK));
+  if (blocks == 0) return;
+  plan.NeedScratch(sizeof(uint32_t) * GPU_SCAN_WORDS * blocks);
+  plan.Add(job.goal == GPU_SCAN_SQUARES ? Kernel::square_blocks : Kernel::classify_blocks,
+           {values, kScratch}, job,
+           {Work::kTeams, blocks, SPEC_NORM_BLOCK / SPEC_ROW_LANES * kLightCost});
+  plan.Add(Kernel::finish_scan, {kScratch, result}, job, {Work::kGroups, 1, kHeavyCost, blocks});
+}
+
+// For the args of a conversion or an optimizer step.
+template <class Args>
+gpu_random RandomOf(const Args& args) {
+  const auto key = [&](uint64_t index) {
+    return spec_random_key(args.seed, args.step, args.tensor, index);
+  };
+  return {key(args.first_index), key(args.first_index + (uint64_t{1} << 32)),
+          static_cast<uint32_t>(args.first_index)};
+}
+
+constexpr bool Agree(int device, int host) { return device == host; }
+
+static_assert(Agree(GPU_BF16, SOFTHALF_BF16) && Agree(GPU_FP16, SOFTHALF_FP16) &&
+              Agree(GPU_FP32, SOFTHALF_FP32) && Agree(GPU_FP64, SOFTHALF_FP64) &&
+              Agree(GPU_BOOL, SOFTHALF_BOOL) && Agree(GPU_INT32, SOFTHALF_INT32));
+static_assert(Agree(GPU_RELU, SOFTHALF_RELU) && Agree(GPU_GELU, SOFTHALF_GELU) &&
+              Agree(GPU_GELU_TANH, SOFTHALF_GELU_TANH) && Agree(GPU_SILU, SOFTHALF_SILU) &&
+              Agree(GPU_SIGMOID, SOFTHALF_SIGMOID) && Agree(GPU_TANH, SOFTHALF_TANH));
+static_assert(Agree(GPU_TOWARD_ZERO, SOFTHALF_ROUND_TOWARD_ZERO) &&
+              Agree(GPU_STOCHASTIC, SOFTHALF_ROUND_STOCHASTIC));
+static_assert(Agree(GPU_UPDATE_STOCHASTIC, SOFTHALF_UPDATE_STOCHASTIC) &&
+              Agree(GPU_UPDATE_KAHAN, SOFTHALF_UPDATE_KAHAN) &&
+              Agree(GPU_UPDATE_MASTER, SOFTHALF_UPDATE_MASTER));
+static_assert(Agree(GPU_FLUSH_TINY, SOFTHALF_FLUSH_TINY) &&
+              Agree(GPU_SATURATE, SOFTHALF_SATURATE) &&
+              Agree(GPU_ZERO_MASKED_ROWS, SOFTHALF_ZERO_MASKED_ROWS) &&
+              Agree(GPU_ACCUMULATE, SOFTHALF_ACCUMULATE));
+
+}  // namespace softhalf::gpu
+
+#endif  // SOFTHALF_GPU_OPS_JOBS_H_
