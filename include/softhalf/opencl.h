@@ -27,6 +27,9 @@ SOFTHALF_API softhalf_status softhalf_opencl_open(size_t device,
                                                   const softhalf_gpu_options* options,
                                                   softhalf_gpu** gpu);
 
+/* A handle's queue, for work of your own. Null if it is not a handle of this port. */
+SOFTHALF_API struct _cl_command_queue* softhalf_opencl_queue(const softhalf_gpu* gpu);
+
 SOFTHALF_END_C
 
 #endif /* SOFTHALF_OPENCL_H_ */

@@ -1,9 +1,8 @@
 // A handle on a caller's command queue.
-#include "gpu/driver.h"
-
 #include <algorithm>
 #include <new>
 
+#include "gpu/handle.h"
 #include "programs.h"
 #include "simd/standard_fp_mode.h"
 #include "softhalf/opencl.h"
@@ -24,6 +23,8 @@ class Driver final : public gpu::Driver {
         queue_(queue) {
     clRetainCommandQueue(queue);
   }
+
+  cl_command_queue queue() const { return queue_.get(); }
 
   softhalf_status Describe(softhalf_gpu_info* info) override {
     cl_device_type type = 0;
@@ -189,4 +190,9 @@ softhalf_status softhalf_opencl_create(cl_command_queue queue, const softhalf_gp
   } catch (const std::bad_alloc&) {
     return gpu::CreateHandle(nullptr, *options, gpu);
   }
+}
+
+cl_command_queue softhalf_opencl_queue(const softhalf_gpu* gpu) {
+  const auto* driver = gpu != nullptr ? dynamic_cast<const Driver*>(gpu->driver.get()) : nullptr;
+  return driver != nullptr ? driver->queue() : nullptr;
 }

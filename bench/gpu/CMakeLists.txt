@@ -1,0 +1,20 @@
+# softhalf-bench-opencl and softhalf-bench-cuda, where their peers are installed.
+add_library(softhalf_gpu_bench OBJECT main.cc)
+softhalf_set_common_flags(softhalf_gpu_bench)
+target_compile_options(softhalf_gpu_bench PUBLIC -O1)  # the timed code is elsewhere
+target_link_libraries(softhalf_gpu_bench PUBLIC softhalf_devices)
+
+if(SOFTHALF_OPENCL)
+  find_package(CLBlast QUIET)
+  if(CLBlast_FOUND)
+    softhalf_add_program(softhalf-bench-opencl clblast.cc)
+    target_link_libraries(softhalf-bench-opencl PRIVATE softhalf_gpu_bench clblast)
+  endif()
+endif()
+if(SOFTHALF_CUDA)
+  find_package(CUDAToolkit)
+  if(TARGET CUDA::cublas)
+    softhalf_add_program(softhalf-bench-cuda cublas.cc)
+    target_link_libraries(softhalf-bench-cuda PRIVATE softhalf_gpu_bench CUDA::cublas)
+  endif()
+endif()

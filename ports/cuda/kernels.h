@@ -1,0 +1,14 @@
+// The compiled kernels, for code that is not compiled as CUDA.
+#ifndef SOFTHALF_PORTS_CUDA_KERNELS_H_
+#define SOFTHALF_PORTS_CUDA_KERNELS_H_
+
+#include "gpu/kernel_list.h"
+
+namespace softhalf::cuda {
+
+// What the CUDA runtime knows the kernel by. Null for a tile shape that is for CPUs.
+const void* FunctionOf(gpu::Kernel kernel);
+
+}  // namespace softhalf::cuda
+
+#endif  // SOFTHALF_PORTS_CUDA_KERNELS_H_

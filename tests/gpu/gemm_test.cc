@@ -1,0 +1,73 @@
+#include "gpu/harness.h"
+
+namespace test {
+namespace {
+
+void ExpectSameProduct(Random& random, size_t batch, size_t m, size_t n, size_t k) {
+  const auto matrices = [&](const Shape& shape) {
+    return Values(random, EitherMajor(random, random.Dtype(), shape.batch, shape.rows, shape.cols));
+  };
+  Tensor a = matrices({random.OneIn(3) ? 1 : batch, m, k});
+  Tensor b = matrices({random.OneIn(3) ? 1 : batch, k, n});
+  Tensor bias = random.OneIn(2) ? Tensor() : matrices(Broadcast(random, {batch, m, n}));
+  Tensor c = Values(
+      random, EitherMajor(random, random.OneIn(3) ? random.Half() : SOFTHALF_FP32, batch, m, n));
+  softhalf_gemm_args args = softhalf_gemm_defaults(a.layout(), b.layout(), c.layout());
+  args.bias = bias.layout();
+  args.alpha = random.Pick({1.0f, 1.0f, 1.0f, -0.03f, 0.07f, 0.0f});
+  args.beta = random.Pick({0.0f, 0.0f, 1.0f, -1.3f});
+  args.flags = random.MaybeFlag(SOFTHALF_FLUSH_TINY);
+  if (random.OneIn(4)) {
+    const auto function =
+        static_cast<softhalf_function>(random.Between(SOFTHALF_RELU, SOFTHALF_TANH));
+    args.flags = SOFTHALF_FLUSH_TINY;
+    ExpectSame(random, SOFTHALF_OK, ON_BOTH(gemm_activation, &args, function), a, b, bias, c);
+  } else {
+    ExpectSame(random, SOFTHALF_OK, ON_BOTH(gemm, &args), a, b, bias, c);
+  }
+}
+
+TEST(Gemm, SmallAndEmpty) {
+  Property(150, [](Random& random) {
+    const auto size = [&] { return random.Between(0, random.OneIn(2) ? 5 : 40); };
+    const Shape shape = {random.Between(1, 3), size(), size()};
+    ExpectSameProduct(random, shape.batch, shape.rows, shape.cols, size());
+  });
+}
+
+TEST(Gemm, FewRowsOrColumns) {
+  Property(60, [](Random& random) {
+    size_t m = random.Between(1, 4), n = random.Between(1, 70);
+    if (random.OneIn(3)) std::swap(m, n);
+    const size_t k = random.Between(1, 1400);
+    ExpectSameProduct(random, random.Between(1, 2), m, n, k);
+  });
+}
+
+// The largest tiles need one for each compute unit.
+TEST(Gemm, LargeTiles) {
+  Property(40, [](Random& random) {
+    const size_t batch = softhalf_gpu_describe(Gpu())->compute_units;
+    const size_t m = random.Between(65, 200), n = random.Between(65, 150);
+    ExpectSameProduct(random, batch, m, n, random.Between(1, 300));
+  });
+}
+
+// Aligned operands with whole tiles take the vector loads throughout.
+TEST(Gemm, WholeTiles) {
+  Property(20, [](Random& random) {
+    const auto matrix = [&](size_t rows, size_t cols) {
+      const softhalf_dtype dtype = random.Dtype();
+      // NOLINTNEXTLINE(readability-suspicious-call-argument)
+      const softhalf_layout flipped = softhalf_transposed(softhalf_matrix(dtype, cols, rows));
+      return Values(random, random.OneIn(2) ? flipped : softhalf_matrix(dtype, rows, cols));
+    };
+    const size_t m = 128 * softhalf_gpu_describe(Gpu())->compute_units;
+    Tensor a = matrix(m, 256), b = matrix(256, 128), c = matrix(m, 128), none;
+    const softhalf_gemm_args args = softhalf_gemm_defaults(a.layout(), b.layout(), c.layout());
+    ExpectSame(random, SOFTHALF_OK, ON_BOTH(gemm, &args), a, b, none, c);
+  });
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,115 @@
+#include "gpu/harness.h"
+
+#include <cstdlib>
+#include <tuple>
+
+namespace test {
+namespace {
+
+constexpr char kFiller = 0x5A;
+
+// They are closed before main returns, while the drivers are still there.
+class Handles : public testing::Environment {
+ public:
+  softhalf_gpu* With(size_t max_group_size, size_t max_local_bytes, uint64_t launch_work) {
+    const auto key = std::make_tuple(max_group_size, max_local_bytes, launch_work);
+    if (open_.count(key) == 0) {
+      open_.emplace(key, OpenDevice({sizeof(softhalf_gpu_options), max_group_size, max_local_bytes,
+                                     launch_work, nullptr}));
+    }
+    return open_.at(key).get();
+  }
+
+  void TearDown() override { open_.clear(); }
+
+ private:
+  std::map<std::tuple<size_t, size_t, uint64_t>, devices::Handle> open_;
+};
+
+auto* const handles = static_cast<Handles*>(testing::AddGlobalTestEnvironment(new Handles));
+
+}  // namespace
+
+devices::Handle OpenDevice(const softhalf_gpu_options& options) {
+  const char* name = std::getenv("SOFTHALF_DEVICE");
+  return devices::Open(name != nullptr ? name : devices::Names().at(0), &options);
+}
+
+softhalf_gpu* Gpu() { return handles->With(0, 0, 0); }
+
+softhalf_gpu* AnyGpu(Random& random) {
+  constexpr size_t kLimits[][3] = {
+      {0, 0, 0},           {0, 0, 1},    {256, 16384, 0},   {256, 16384, 1}, {100, 8192, 1 << 22},
+      {16, 1024, 1 << 20}, {5, 1024, 0}, {1, 1024, 1 << 20}};
+  const size_t* limits = kLimits[random.Between(0, std::size(kLimits) - 1)];
+  return handles->With(limits[0], limits[1], limits[2]);
+}
+
+testing::AssertionResult Refused(softhalf_status status, softhalf_code code,
+                                 std::string_view start) {
+  if (status.code == code && std::string_view(status.message).substr(0, start.size()) == start)
+    return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "status " << status.code << ", " << status.message;
+}
+
+Twin::Twin(softhalf_gpu* gpu, const Tensor& tensor, size_t elements_before)
+    : gpu_(gpu), layout_(tensor.layout()) {
+  if (tensor.data() == nullptr) return;
+  const size_t offset = elements_before * softhalf_dtype_size(tensor.dtype());
+  std::string bytes(offset, kFiller);
+  bytes.append(static_cast<const char*>(tensor.data()), tensor.buffer().bytes());
+  devices::Require(softhalf_gpu_allocate(gpu, bytes.size(), &buffer_), gpu);
+  devices::Require(softhalf_gpu_upload(gpu, bytes.data(), bytes.size(), buffer_), gpu);
+  buffer_.offset = offset;
+}
+
+Tensor Twin::Download() const {
+  Tensor tensor(layout_);
+  std::string before(buffer_.offset, 0);
+  devices::Require(softhalf_gpu_download(gpu_, {buffer_.memory, 0}, before.size(), before.data()));
+  devices::Require(softhalf_gpu_download(gpu_, buffer_, tensor.buffer().bytes(), tensor.data()));
+  EXPECT_EQ(before, std::string(before.size(), kFiller));
+  return tensor;
+}
+
+Shape AnyShape(Random& random) {
+  const auto size = [&](size_t most) { return random.OneIn(25) ? 0 : random.Between(1, most); };
+  if (random.OneIn(4)) return {size(2), size(3), size(700)};
+  return {size(3), size(11), size(40)};
+}
+
+Tensor Values(Random& random, const softhalf_layout& layout) {
+  Tensor tensor(layout);
+  if (layout.dtype == SOFTHALF_NONE) return tensor;
+  const size_t odds = random.OneIn(6) ? random.Between(2, tensor.count() + 2) : SIZE_MAX - 1;
+  tensor.Fill([&] {
+    if (!random.OneIn(odds)) return random.Spread(-6, 1);
+    return random.Pick({0.0, -0.0, oracle::kInf, -oracle::kInf, oracle::kNaN});
+  });
+  return tensor;
+}
+
+Tensor Values(Random& random, const Shape& shape) {
+  const softhalf_dtype dtype = random.OneIn(4) ? SOFTHALF_FP32 : random.Dtype();
+  return Values(random, RowMajor(random, dtype, shape.batch, shape.rows, shape.cols));
+}
+
+Tensor MaybeValues(Random& random, const Shape& shape) {
+  return random.OneIn(3) ? Tensor() : Values(random, shape);
+}
+
+Shape Broadcast(Random& random, const Shape& shape) {
+  const auto size = [&](size_t full) { return random.OneIn(2) ? 1 : full; };
+  return {size(shape.batch), size(shape.rows), size(shape.cols)};
+}
+
+Tensor Indices(Random& random, size_t count, size_t limit, int64_t ignored) {
+  Tensor indices(Flat(random.OneIn(2) ? SOFTHALF_INT32 : SOFTHALF_INT64, count));
+  indices.Fill([&] {
+    return limit == 0 || random.OneIn(6) ? static_cast<double>(ignored)
+                                         : static_cast<double>(random.Between(0, limit - 1));
+  });
+  return indices;
+}
+
+}  // namespace test
