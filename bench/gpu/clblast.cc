@@ -15,7 +15,7 @@ using Settings = std::unordered_map<std::string, size_t>;
 
 // CLBlast's database has no entry for PoCL. These are the best settings that a search found for it.
 constexpr char kTunedForCpus[] =
-    "GEMMK=0 KREG=1 KWG=32 KWI=2 MDIMA=2 MDIMC=2 MWG=64 NDIMB=8 NDIMC=8 NWG=64 SA=0 SB=0 STRM=0 "
+    "GEMMK=0 KREG=1 KWG=32 KWI=8 MDIMA=1 MDIMC=1 MWG=32 NDIMB=1 NDIMC=1 NWG=8 SA=0 SB=0 STRM=0 "
     "STRN=0 VWM=16 VWN=8";
 
 void Require(clblast::StatusCode code) {

@@ -36,6 +36,7 @@ struct TileShape {
   unsigned item_rows, item_vectors, width;
   unsigned depth;
   bool is_for_cpus;
+  bool must_be_filled;  // or else a smaller one is faster
 
   constexpr unsigned items() const { return items_down * items_across; }
   constexpr unsigned rows() const { return items_down * item_rows; }
@@ -45,15 +46,13 @@ struct TileShape {
   }
 };
 
-// Largest first.
+// In the order of preference. tests/gpu/compile_kernels.py reads this.
 constexpr TileShape kTileShapes[] = {
-    {16, 4, 4, 2, 8, 128, true},
-    {16, 16, 8, 1, 4, 16, false},
-    {8, 8, 4, 1, 4, 16, false},
-    {4, 4, 4, 1, 4, 4, false},
+    {64, 8, 4, 1, 16, 128, true, false},  // 256 x 128
+    {16, 16, 8, 1, 4, 16, false, true},   // 128 x 64
+    {8, 8, 4, 1, 4, 16, false, false},    // 32 x 32
+    {4, 4, 4, 1, 4, 4, false, false},     // 16 x 16
 };
-// Those before it are only for products that fill them, and those after it for small devices.
-constexpr unsigned kEverydayTileShape = 2;
 constexpr unsigned kTileShapeCount = sizeof kTileShapes / sizeof *kTileShapes;
 
 // After those of the list come two for each tile shape: unfused, and fused.

@@ -8,7 +8,11 @@ add_library(softhalf_cuda_kernels OBJECT kernels.cu)
 set_target_properties(softhalf_cuda_kernels PROPERTIES CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden
                       POSITION_INDEPENDENT_CODE ON)
 target_include_directories(softhalf_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR}/lib)
-set(nvcc_flags -fmad=false -ftz=false $<$<BOOL:${SOFTHALF_WERROR}>:-Werror=all-warnings>)
+set(nvcc_flags -fmad=false -ftz=false)
+if(SOFTHALF_WERROR)
+  list(APPEND nvcc_flags -Werror=all-warnings)
+endif()
+set(SOFTHALF_NVCC_FLAGS ${nvcc_flags} PARENT_SCOPE)
 target_compile_options(softhalf_cuda_kernels PRIVATE
                        "$<IF:$<CUDA_COMPILER_ID:NVIDIA>,${nvcc_flags},-ffp-contract=off>")
 target_sources(softhalf_cuda PRIVATE $<TARGET_OBJECTS:softhalf_cuda_kernels>)

@@ -18,7 +18,6 @@ SPEC_FUNCTION float spec_sqrt(float a) { return __fsqrt_rn(a); }
 #include "spec/formats.h"
 
 #define GPU_KERNEL static __global__ void
-#define GPU_FUNCTION(...) reinterpret_cast<const void*>(__VA_ARGS__)
 #define GPU_GLOBAL
 #define GPU_LOCAL
 #define GPU_LOCAL_ARRAY(type, name, count) __shared__ __align__(16) type name[count]

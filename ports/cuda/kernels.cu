@@ -12,6 +12,11 @@
 #include "gpu/kernels/scan.h"
 #include "gpu/kernels/softmax.h"
 
+// The tests' emulator knows kernels in another way.
+#ifndef GPU_FUNCTION
+#define GPU_FUNCTION(...) reinterpret_cast<const void*>(__VA_ARGS__)
+#endif
+
 namespace softhalf::cuda {
 namespace {
 

@@ -14,7 +14,7 @@ typedef ulong spec_u64;
 #define GPU_KERNEL __kernel void
 #define GPU_GLOBAL __global
 #define GPU_LOCAL __local
-#define GPU_LOCAL_ARRAY(type, name, count) __local type name[count] __attribute__((aligned(32)))
+#define GPU_LOCAL_ARRAY(type, name, count) __local type name[count] __attribute__((aligned(64)))
 #define GPU_UNROLL _Pragma("unroll")
 #define GPU_ROLLED _Pragma("unroll 1")
 
@@ -43,8 +43,8 @@ SPEC_FUNCTION gpu_quad gpu_widen_fp16_quad(uint low, uint high) {
   return vload_half4(0, (const half*)&words);
 }
 
-#if defined(TILE_WIDTH) && TILE_WIDTH == 8
-typedef float8 gpu_vector;
+#if defined(TILE_WIDTH) && TILE_WIDTH == 16
+typedef float16 gpu_vector;
 #else
 typedef float4 gpu_vector;
 #endif

@@ -17,12 +17,31 @@ target_precompile_headers(softhalf_gpu_suites PRIVATE <gtest/gtest.h> <map> <ran
 set_source_files_properties(../support/oracle.cc ../support/tensor.cc integer_float_test.cc
                             PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
-softhalf_add_program(softhalf-gpu-tests)
-softhalf_set_gpu_test_flags(softhalf-gpu-tests)
-target_link_libraries(softhalf-gpu-tests PRIVATE softhalf_gpu_suites softhalf_devices)
-if(SOFTHALF_OPENCL)
-  target_sources(softhalf-gpu-tests PRIVATE integer_float_test.cc opencl_test.cc)
-  foreach(function clBuildProgram clCreateBuffer clEnqueueNDRangeKernel clGetKernelWorkGroupInfo)
-    target_link_options(softhalf-gpu-tests PRIVATE LINKER:--wrap=${function})
+function(softhalf_add_gpu_suite target)
+  softhalf_add_program(${target} ${ARGN})
+  softhalf_set_gpu_test_flags(${target})
+  target_link_libraries(${target} PRIVATE softhalf_gpu_suites softhalf_devices)
+endfunction()
+
+set(check $<TARGET_FILE:softhalf-check>)
+set(expect ${scripts}/expect.sh)
+set(compile python3 ${CMAKE_CURRENT_SOURCE_DIR}/compile_kernels.py)
+find_program(SOFTHALF_CLANG NAMES clang-19 clang)
+
+# The tests that are the same for both ports. The rest of the arguments go before each command.
+function(softhalf_test_port port)
+  set(on_device ${ARGN} ${check} --device ${port}:0)
+  # PoCL would compile each kernel again for each size of group.
+  set(once LABEL ${port} ENVIRONMENT POCL_WORK_GROUP_SPECIALIZATION=0 SOFTHALF_DEVICE=${port}:0)
+  softhalf_add_test(${port}.suite ${once} COMMAND ${ARGN} $<TARGET_FILE:softhalf-tests-${port}>)
+  softhalf_add_test(${port}.digests LABEL ${port} COMMAND ${on_device})
+  foreach(size 256 16 1)
+    softhalf_add_test(${port}.digests.groups-of-${size} ${once}
+                      COMMAND ${on_device} --no-timing --max-group-size ${size})
   endforeach()
-endif()
+  softhalf_add_test(${port}.example ${once} COMMAND ${ARGN} $<TARGET_FILE:softhalf-gpu-train> ${port}:0)
+endfunction()
+
+foreach(port IN LISTS SOFTHALF_GPU_PORTS)
+  include(${port}.cmake)
+endforeach()

@@ -48,7 +48,7 @@ TEST(Gemm, FewRowsOrColumns) {
 TEST(Gemm, LargeTiles) {
   Property(40, [](Random& random) {
     const size_t batch = softhalf_gpu_describe(Gpu())->compute_units;
-    const size_t m = random.Between(65, 200), n = random.Between(65, 150);
+    const size_t m = random.Between(65, 280), n = random.Between(65, 150);
     ExpectSameProduct(random, batch, m, n, random.Between(1, 300));
   });
 }
@@ -62,7 +62,7 @@ TEST(Gemm, WholeTiles) {
       const softhalf_layout flipped = softhalf_transposed(softhalf_matrix(dtype, cols, rows));
       return Values(random, random.OneIn(2) ? flipped : softhalf_matrix(dtype, rows, cols));
     };
-    const size_t m = 128 * softhalf_gpu_describe(Gpu())->compute_units;
+    const size_t m = 256 * softhalf_gpu_describe(Gpu())->compute_units;
     Tensor a = matrix(m, 256), b = matrix(256, 128), c = matrix(m, 128), none;
     const softhalf_gemm_args args = softhalf_gemm_defaults(a.layout(), b.layout(), c.layout());
     ExpectSame(random, SOFTHALF_OK, ON_BOTH(gemm, &args), a, b, none, c);

@@ -68,6 +68,10 @@ SPEC_FUNCTION gpu_quad gpu_widen_quad(spec_u32 dtype, gpu_words4 words) {
   return bf16;
 }
 
+SPEC_FUNCTION gpu_quad gpu_load_quad(gpu_operand operand, spec_u32 i, spec_u32 k) {
+  return gpu_widen_quad(operand.dtype, gpu_fetch_quad(operand, i, k));
+}
+
 // From the total of an element to C.
 SPEC_FUNCTION void gpu_finish_element(gpu_line bias, gpu_line c, spec_u32 col, gpu_gemm_job job,
                                       float total) {

@@ -5,10 +5,6 @@
 
 #include "gpu/kernels/gemm_edges.h"
 
-SPEC_FUNCTION gpu_quad gpu_load_quad(gpu_operand operand, spec_u32 i, spec_u32 k) {
-  return gpu_widen_quad(operand.dtype, gpu_fetch_quad(operand, i, k));
-}
-
 // Terms k to k + 3 of a row.
 SPEC_FUNCTION gpu_quad gpu_load_terms(gpu_operand a, spec_u32 row, spec_u32 k) {
   if (a.along_k) return gpu_load_quad(a, row, k);

@@ -51,7 +51,7 @@ bool AddTiles(Plan& plan, const Product& product) {
     if ((shape.is_for_cpus && device.is_cpu == 0) || shape.items() > device.max_group_size ||
         shape.local_bytes() > device.max_local_bytes)
       continue;
-    if (i < kEverydayTileShape && !Suits(shape, product, device)) continue;
+    if (shape.must_be_filled && !Suits(shape, product, device)) continue;
     const Kernel kernel = TileKernel(i, is_fused);
     if (plan.GroupSize(kernel) == 0) continue;
     const uint64_t sums = shape.rows() * shape.cols() / shape.items();
