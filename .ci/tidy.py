@@ -64,8 +64,8 @@ def main() -> int:
     listing = ["git", "ls-files", "*.c", "*.cc"]
     sources = set(subprocess.check_output(listing, cwd=ROOT, text=True).splitlines())
     jobs = [job for job in choose_jobs(sys.argv[1:]) if job[0] in sources]
-    # No preset builds these: one is a user's project, and the other a plugin for qemu.
-    for source in ("tests/consumer/main.c", "bench/count/icount.c"):
+    # No preset builds these: two are users' projects, and the other is a plugin for qemu.
+    for source in ("tests/consumer/main.c", "tests/gpu/consumer/main.c", "bench/count/icount.c"):
         jobs.append((source, "cc -std=c99 -Iinclude -o unused"))
     if unchecked := sources - {source for source, _ in jobs}:
         print("no build compiles", *sorted(unchecked))

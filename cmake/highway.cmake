@@ -2,6 +2,7 @@
 #
 # They are the same for every target, so the host's serve a cross build too.
 find_path(SOFTHALF_HIGHWAY_DIR hwy/highway.h CMAKE_FIND_ROOT_PATH_BOTH
+          HINTS ${PROJECT_SOURCE_DIR}/build/deps/highway/include
           PATHS /usr/local/include /usr/include DOC "The folder that holds hwy/highway.h")
 if(SOFTHALF_HIGHWAY_DIR)
   set(highway ${SOFTHALF_HIGHWAY_DIR})

@@ -35,6 +35,33 @@ from_conda() {
     >/dev/null && [[ -e $prefix/$2 ]]
 }
 
+# Sets `gpu_options` to the CMake options that switch these GPU ports on, and the other one off.
+need_gpu_ports() {
+  local port
+  gpu_options=(-DSOFTHALF_OPENCL=OFF -DSOFTHALF_CUDA=OFF)
+  for port; do
+    gpu_options+=("-DSOFTHALF_${port^^}=ON")
+    "need_$port"
+  done
+}
+
+need_opencl() { need_packages ocl-icd-opencl-dev pocl-opencl-icd libclblast-dev; }
+
+# From version 13, nvcc knows no card before sm_75, so the tests need an older one too.
+need_cuda() {
+  local nvcc old_nvcc=$PWD/build/deps/cuda/bin/nvcc packages=(cuda-nvcc-impl=12.9)
+  if ! nvcc=$(command -v nvcc); then
+    nvcc=$old_nvcc
+    packages+=(libcublas-dev=12.9)
+  fi
+  if ! from_conda cuda bin/nvcc "${packages[@]}"; then
+    [[ -x $nvcc ]] || { say "there is no nvcc, and conda-forge is out of reach" && exit 1; }
+    old_nvcc=$nvcc
+  fi
+  gpu_options+=("-DCMAKE_CUDA_COMPILER=$nvcc" "-DSOFTHALF_OLD_NVCC=$old_nvcc"
+    "-DCMAKE_CUDA_ARCHITECTURES=${CUDAARCHS:-75}")
+}
+
 # Each sets `highway` to the folder that holds hwy/, or to nothing for CMake to find or fetch it.
 
 system_highway() {
@@ -57,7 +84,7 @@ newest_highway() {
 configure() {
   local preset=$1 packages=() highway
   case $preset in
-    native | generic | odd-port) ;;
+    native | generic | odd-port | gpu) ;;
     avx512) packages=(qemu-user) ;;
     clang) packages=(clang-19) ;;
     sanitize) packages=(clang-19 libclang-rt-19-dev) ;;

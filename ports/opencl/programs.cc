@@ -65,7 +65,8 @@ std::shared_ptr<Programs> Programs::Share(cl_context context, cl_device_id devic
 
 cl_int Programs::CreateKernel(gpu::Kernel kernel, Owned<cl_kernel>& result, std::string& log) {
   const Source& source = kSources[IsTile(kernel) ? gpu::kFirstTile : IndexOf(kernel)];
-  const std::string options = options_ + DefinitionsFor(kernel);
+  // Some compilers would print their warnings.
+  const std::string options = "-w " + options_ + DefinitionsFor(kernel);
   const std::lock_guard<std::mutex> lock(mutex_);
   Owned<cl_program>& built = built_[{static_cast<const void*>(source.files), options}];
   cl_int error = CL_SUCCESS;

@@ -20,3 +20,5 @@ foreach(arch sm_50 sm_61)
 endforeach()
 softhalf_add_test(cuda.compiles.sm_75 LABEL cuda
                   COMMAND ${compile} sm_75 ${CMAKE_CUDA_COMPILER} ${SOFTHALF_NVCC_FLAGS})
+softhalf_add_test(cuda.install LABEL cuda
+                  COMMAND ${install} cuda -DCUDAToolkit_ROOT=${CUDAToolkit_BIN_DIR}/..)

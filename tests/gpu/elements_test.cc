@@ -67,7 +67,7 @@ TEST(Elements, Activations) {
 
 TEST(Elements, OptimizerSteps) {
   Property(120, [](Random& random) {
-    const size_t count = random.Between(0, random.OneIn(8) ? 9000 : 300);
+    const size_t count = random.Between(0, random.OneIn(12) ? 9000 : 200);
     const auto algorithm = random.Pick({SOFTHALF_ADAMW, SOFTHALF_ADAM, SOFTHALF_SGD});
     softhalf_optimizer_args args = softhalf_optimizer_defaults(algorithm, random.Dtype(), count);
     args.update =

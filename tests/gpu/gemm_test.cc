@@ -44,6 +44,32 @@ TEST(Gemm, FewRowsOrColumns) {
   });
 }
 
+// The least that reaches the tiles for each size of group, and carries sums between launches. It is
+// quick enough for a simulator.
+TEST(Gemm, EachTile) {
+  Random random(1);
+  const size_t batch = softhalf_gpu_describe(Gpu())->compute_units;
+  const auto expect = [&](softhalf_gpu* gpu, size_t m, size_t n, size_t k, bool is_turned) {
+    const auto matrices = [&](softhalf_dtype dtype, size_t rows, size_t cols) {
+      const softhalf_layout plain = softhalf_matrices(dtype, batch, rows, cols);
+      // NOLINTNEXTLINE(readability-suspicious-call-argument)
+      return Values(random, is_turned
+                                ? softhalf_transposed(softhalf_matrices(dtype, batch, cols, rows))
+                                : plain);
+    };
+    Tensor a = matrices(SOFTHALF_BF16, m, k),
+           b = matrices(is_turned ? SOFTHALF_FP32 : SOFTHALF_FP16, k, n);
+    Tensor c(softhalf_matrices(SOFTHALF_BF16, batch, m, n)), none;
+    const softhalf_gemm_args args = softhalf_gemm_defaults(a.layout(), b.layout(), c.layout());
+    ExpectSameOn(gpu, random, SOFTHALF_OK, ON_BOTH(gemm, &args), a, b, none, c);
+  };
+  expect(Gpu(256, 1), 65, 36, 17, false);
+  expect(Gpu(256, 1), 9, 7, 19, true);
+  expect(Gpu(16, 1), 5, 6, 130, false);
+  expect(Gpu(256, 1), 1, 9, 515, false);
+  expect(Gpu(), 5, 20, 12, false);
+}
+
 // The largest tiles need one for each compute unit.
 TEST(Gemm, LargeTiles) {
   Property(40, [](Random& random) {

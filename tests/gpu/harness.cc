@@ -1,7 +1,6 @@
 #include "gpu/harness.h"
 
 #include <cstdlib>
-#include <tuple>
 
 namespace test {
 namespace {
@@ -11,19 +10,18 @@ constexpr char kFiller = 0x5A;
 // They are closed before main returns, while the drivers are still there.
 class Handles : public testing::Environment {
  public:
-  softhalf_gpu* With(size_t max_group_size, size_t max_local_bytes, uint64_t launch_work) {
-    const auto key = std::make_tuple(max_group_size, max_local_bytes, launch_work);
-    if (open_.count(key) == 0) {
-      open_.emplace(key, OpenDevice({sizeof(softhalf_gpu_options), max_group_size, max_local_bytes,
-                                     launch_work, nullptr}));
-    }
+  softhalf_gpu* With(size_t max_group_size, uint64_t launch_work) {
+    const auto key = std::make_pair(max_group_size, launch_work);
+    if (open_.count(key) == 0)
+      open_.emplace(
+          key, OpenDevice({sizeof(softhalf_gpu_options), max_group_size, 0, launch_work, nullptr}));
     return open_.at(key).get();
   }
 
   void TearDown() override { open_.clear(); }
 
  private:
-  std::map<std::tuple<size_t, size_t, uint64_t>, devices::Handle> open_;
+  std::map<std::pair<size_t, uint64_t>, devices::Handle> open_;
 };
 
 auto* const handles = static_cast<Handles*>(testing::AddGlobalTestEnvironment(new Handles));
@@ -35,14 +33,14 @@ devices::Handle OpenDevice(const softhalf_gpu_options& options) {
   return devices::Open(name != nullptr ? name : devices::Names().at(0), &options);
 }
 
-softhalf_gpu* Gpu() { return handles->With(0, 0, 0); }
+softhalf_gpu* Gpu(size_t max_group_size, uint64_t launch_work) {
+  return handles->With(max_group_size, launch_work);
+}
 
 softhalf_gpu* AnyGpu(Random& random) {
-  constexpr size_t kLimits[][3] = {
-      {0, 0, 0},           {0, 0, 1},    {256, 16384, 0},   {256, 16384, 1}, {100, 8192, 1 << 22},
-      {16, 1024, 1 << 20}, {5, 1024, 0}, {1, 1024, 1 << 20}};
-  const size_t* limits = kLimits[random.Between(0, std::size(kLimits) - 1)];
-  return handles->With(limits[0], limits[1], limits[2]);
+  const auto [max_group_size, launch_work] = random.Pick<std::pair<size_t, uint64_t>>(
+      {{0, 0}, {0, 1}, {256, 0}, {256, 1}, {100, 1 << 22}, {16, 1}, {5, 0}, {1, 1 << 20}});
+  return Gpu(max_group_size, launch_work);
 }
 
 testing::AssertionResult Refused(softhalf_status status, softhalf_code code,

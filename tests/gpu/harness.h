@@ -13,8 +13,8 @@ namespace test {
 
 devices::Handle OpenDevice(const softhalf_gpu_options& options = softhalf_gpu_options_defaults());
 
-// With the device's own limits.
-softhalf_gpu* Gpu();
+// Stays open. The defaults are the device's own limits.
+softhalf_gpu* Gpu(size_t max_group_size = 0, uint64_t launch_work = 0);
 // With the limits of some smaller device, and maybe with launches as short as they can be.
 softhalf_gpu* AnyGpu(Random& random);
 
@@ -53,24 +53,30 @@ struct HostAddress {
 // Expects `code` from both, and then the same bits in every tensor. One that is named twice is one
 // buffer. `on_gpu` takes a handle and buffers, and `on_cpu` takes pointers.
 template <class OnGpu, class OnCpu, class... Tensors>
-void ExpectSame(Random& random, softhalf_code code, OnGpu on_gpu, OnCpu on_cpu,
-                Tensors&... tensors) {
-  softhalf_gpu* gpu = AnyGpu(random);
+void ExpectSameOn(softhalf_gpu* gpu, Random& random, softhalf_code code, OnGpu on_gpu, OnCpu on_cpu,
+                  Tensors&... tensors) {
   std::map<const Tensor*, Twin> twins;
   (twins.try_emplace(&tensors, gpu, tensors, random.OneIn(2) ? 0 : random.Between(1, 9)), ...);
   ASSERT_TRUE(Ok(on_gpu(gpu, twins.at(&tensors)...))) << softhalf_gpu_log(gpu);
   ASSERT_EQ(softhalf_gpu_finish(gpu).code, code) << softhalf_gpu_log(gpu);
   ASSERT_EQ(on_cpu(HostAddress{tensors.data()}...).code, code);
   int number = 0;
-  for (const Tensor* tensor : {&tensors...})
-    EXPECT_TRUE(twins.at(tensor).Download().SameAs(*tensor)) << "in buffer " << number++;
+  for (const Tensor* tensor : {&tensors...}) {
+    ++number;
+    EXPECT_TRUE(twins.at(tensor).Download().SameAs(*tensor)) << "in buffer " << number;
+  }
 }
 
-// The last two of these for an operation, given its parameters that are not buffers.
-#define ON_BOTH(operation, ...)                                    \
-  [&](softhalf_gpu* gpu, const auto&... buffers) {                 \
-    return softhalf_gpu_##operation(gpu, __VA_ARGS__, buffers...); \
-  },                                                               \
+template <class... Rest>
+void ExpectSame(Random& random, Rest&&... rest) {
+  ExpectSameOn(AnyGpu(random), random, rest...);
+}
+
+// `on_gpu` and `on_cpu` for an operation, given its parameters that are not buffers.
+#define ON_BOTH(operation, ...)                                       \
+  [&](softhalf_gpu* handle, const auto&... buffers) {                 \
+    return softhalf_gpu_##operation(handle, __VA_ARGS__, buffers...); \
+  },                                                                  \
       [&](auto... addresses) { return softhalf_##operation(nullptr, __VA_ARGS__, addresses...); }
 
 struct Shape {

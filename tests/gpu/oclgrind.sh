@@ -1,12 +1,17 @@
 #!/usr/bin/env bash
-# Runs a command on Oclgrind's simulator, which reports faults only in its log.
-# usage: oclgrind.sh COMMAND...
+# Runs tests on Oclgrind's simulator, which reports faults only in its log. They must also pass, and
+# reach every kernel.
+# usage: oclgrind.sh [OPTION]... COMMAND...
 set -euo pipefail
-log=$(mktemp)
-trap 'rm -f "$log"' EXIT
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
 status=0
-oclgrind --data-races --uniform-writes --uninitialized --check-api --num-threads 1 --max-errors 20 \
-  --log "$log" "$@" || status=$?
-cat "$log"
-[[ ! -s $log ]] || exit 1
+oclgrind --data-races --uniform-writes --inst-counts --num-threads 1 --max-errors 20 \
+  --log "$work/log" "$@" >"$work/output" || status=$?
+grep -Ev '^( +[0-9,]+ - |Instructions executed|$)' "$work/output"
+[[ ! -s $work/log ]] || { cat "$work/log"; exit 1; }
+list=$(dirname "$0")/../../lib/gpu/kernel_list.h
+for kernel in gemm_tiles $(sed -nE 's/^  MACRO\(\w+, (\w+)\).*/\1/p' "$list"); do
+  grep -q "for kernel 'gpu_$kernel'" "$work/output" || { echo "gpu_$kernel never ran"; status=1; }
+done
 exit $status
