@@ -6,8 +6,9 @@ set -euo pipefail
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 status=0
+# Not --log, whose file each new context empties.
 oclgrind --data-races --uniform-writes --inst-counts --num-threads 1 --max-errors 20 \
-  --log "$work/log" "$@" >"$work/output" || status=$?
+  "$@" >"$work/output" 2>"$work/log" || status=$?
 grep -Ev '^( +[0-9,]+ - |Instructions executed|$)' "$work/output"
 [[ ! -s $work/log ]] || { cat "$work/log"; exit 1; }
 list=$(dirname "$0")/../../lib/gpu/kernel_list.h
