@@ -47,7 +47,9 @@ typedef struct softhalf_gpu_options {
 } softhalf_gpu_options;
 
 static inline softhalf_gpu_options softhalf_gpu_options_defaults(void) {
-  softhalf_gpu_options options = {sizeof options, 0, 0, 0, 0};
+  softhalf_gpu_options options;
+  memset(&options, 0, sizeof options);
+  options.struct_size = sizeof options;
   return options;
 }
 

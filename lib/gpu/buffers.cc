@@ -9,7 +9,7 @@ namespace {
 constexpr size_t kMostElements = INT32_MAX;
 
 bool IsIndexable(const check::Operand& operand) {
-  if (operand.bytes / softhalf_dtype_size(operand.dtype) > kMostElements) return false;
+  if (operand.bytes > uint64_t{kMostElements} * softhalf_dtype_size(operand.dtype)) return false;
   const softhalf_layout* layout = operand.layout;
   return layout == nullptr || layout->batch <= kMostElements / (layout->rows * layout->cols);
 }

@@ -93,13 +93,15 @@ def llvm_functions(module: Path) -> dict[str, str]:
 
 def amd_kernels(arch: str, clang: str, libclc: str, work: Path) -> Iterator[Kernel]:
     target = [clang, "--target=amdgcn-mesa-mesa3d", f"-mcpu={arch}", "-nogpulib", "-O3", "-S"]
-    language = "-xcl -cl-std=CL1.1 -Wall -Werror -Ilib -emit-llvm".split()
+    language = ["-xcl", "-cl-std=CL1.1", "-Wall", "-Werror", "-Ilib", "-emit-llvm"]
     language += ["-include", "ports/opencl/dialect.cl", "-include", "ports/opencl/exact.h"]
     programs: list[tuple[str, list[str]]] = [(file, []) for file in dict(KERNELS)]
     programs += [("gemm_tiles", [*tile, fused]) for tile in TILES for fused in "01"]
     for file, constants in programs:
         source = [*target, *language, f"lib/gpu/kernels/{file}.h"]
-        source += [f"-DTILE_{macro}={value}" for macro, value in zip(TILE_MACROS, constants)]
+        source += [
+            f"-DTILE_{macro}={value}" for macro, value in zip(TILE_MACROS, constants, strict=False)
+        ]
         # Before inlining, the device's own divide and square root show where they are used.
         run(*source, "-Xclang", "-disable-llvm-passes", "-o", work / "plain.ll")
         plain = llvm_functions(work / "plain.ll")
@@ -126,7 +128,11 @@ def main(arch: str, compiler: str, *rest: str) -> int:
         else:
             kernels = list(cuda_kernels(arch, compiler, list(rest), Path(work)))
     for kernel in kernels:
-        use = f"{kernel.registers:3} registers, {kernel.spilled_bytes} bytes spilled" if kernel.registers else ""
+        use = (
+            f"{kernel.registers:3} registers, {kernel.spilled_bytes} bytes spilled"
+            if kernel.registers
+            else ""
+        )
         print(f"{arch} {kernel.name:34} {use}", *kernel.faults())
     if len(kernels) != len(KERNELS) + 2 * len(TILES) or not TILES:
         sys.exit("these are not the kernels of lib/gpu/kernel_list.h")

@@ -3,6 +3,15 @@
 namespace test {
 namespace {
 
+softhalf_layout Dense(softhalf_dtype dtype, const Shape& shape, bool is_column_major) {
+  softhalf_layout layout = softhalf_matrices(dtype, shape.batch, shape.rows, shape.cols);
+  if (is_column_major) {
+    layout.row_stride = 1;
+    layout.col_stride = shape.rows;
+  }
+  return layout;
+}
+
 void ExpectSameProduct(Random& random, size_t batch, size_t m, size_t n, size_t k) {
   const auto matrices = [&](const Shape& shape) {
     return Values(random, EitherMajor(random, random.Dtype(), shape.batch, shape.rows, shape.cols));
@@ -51,11 +60,7 @@ TEST(Gemm, EachTile) {
   const size_t batch = softhalf_gpu_describe(Gpu())->compute_units;
   const auto expect = [&](softhalf_gpu* gpu, size_t m, size_t n, size_t k, bool is_turned) {
     const auto matrices = [&](softhalf_dtype dtype, size_t rows, size_t cols) {
-      const softhalf_layout plain = softhalf_matrices(dtype, batch, rows, cols);
-      // NOLINTNEXTLINE(readability-suspicious-call-argument)
-      return Values(random, is_turned
-                                ? softhalf_transposed(softhalf_matrices(dtype, batch, cols, rows))
-                                : plain);
+      return Values(random, Dense(dtype, {batch, rows, cols}, is_turned));
     };
     Tensor a = matrices(SOFTHALF_BF16, m, k),
            b = matrices(is_turned ? SOFTHALF_FP32 : SOFTHALF_FP16, k, n);
@@ -84,9 +89,7 @@ TEST(Gemm, WholeTiles) {
   Property(20, [](Random& random) {
     const auto matrix = [&](size_t rows, size_t cols) {
       const softhalf_dtype dtype = random.Dtype();
-      // NOLINTNEXTLINE(readability-suspicious-call-argument)
-      const softhalf_layout flipped = softhalf_transposed(softhalf_matrix(dtype, cols, rows));
-      return Values(random, random.OneIn(2) ? flipped : softhalf_matrix(dtype, rows, cols));
+      return Values(random, Dense(dtype, {1, rows, cols}, random.OneIn(2)));
     };
     const size_t m = 256 * softhalf_gpu_describe(Gpu())->compute_units;
     Tensor a = matrix(m, 256), b = matrix(256, 128), c = matrix(m, 128), none;

@@ -77,9 +77,10 @@ std::optional<Request> Parse(int argc, char** argv) {
     const std::string_view name = argv[i];
     if (name == "--no-timing") {
       request.is_timed = false;
-    } else if (++i == argc || !ParseOption(name, argv[i], request)) {
-      return std::nullopt;
+      continue;
     }
+    if (i + 1 == argc || !ParseOption(name, argv[i + 1], request)) return std::nullopt;
+    ++i;
   }
   return request.device.empty() ? std::nullopt : std::optional(request);
 }

@@ -67,12 +67,13 @@ GPU_TILE_KERNEL gpu_gemm_tiles(GPU_TENSOR(a), GPU_TENSOR(b), GPU_TENSOR(bias), G
   // An item's rows are neighbours. Its vectors take turns with those of the items beside it.
   const spec_u32 own_row = gpu_item() / TILE_ITEMS_ACROSS * TILE_ITEM_ROWS;
   const spec_u32 own_col = gpu_item() % TILE_ITEMS_ACROSS * TILE_WIDTH;
-  const spec_u32 col_step = TILE_ITEMS_ACROSS * TILE_WIDTH;
+  const size_t col_step = (size_t)TILE_ITEMS_ACROSS * TILE_WIDTH;
   // Besides saving work, a condition that differs among items keeps PoCL from turning the loops
   // under it inside out, which would move their sums from registers to memory.
   const int is_inside = a_panel.first + own_row < job.rows && b_panel.first + own_col < job.cols;
   GPU_GLOBAL gpu_vector* carried =
-      GPU_ARRAY(gpu_vector, carry) + (size_t)(gpu_group() * TILE_ITEMS + gpu_item()) * TILE_SUMS;
+      GPU_ARRAY(gpu_vector, carry) +
+      (size_t)(gpu_group() * TILE_ITEMS + gpu_item()) * TILE_ITEM_ROWS * TILE_ITEM_VECTORS;
 
   gpu_vector runs[TILE_SUMS], totals[TILE_SUMS];
   TILE_FOR (s, TILE_SUMS) runs[s] = totals[s] = gpu_zero_vector();
@@ -129,7 +130,8 @@ GPU_TILE_KERNEL gpu_gemm_tiles(GPU_TENSOR(a), GPU_TENSOR(b), GPU_TENSOR(bias), G
     *(GPU_LOCAL gpu_vector*)own = totals[0];
     TILE_FOR (later, TILE_SUMS - 1) totals[later] = totals[later + 1];
     const gpu_position at = {matrix, a_panel.first + own_row + s / TILE_ITEM_VECTORS,
-                             b_panel.first + own_col + s % TILE_ITEM_VECTORS * col_step, 0};
+                             b_panel.first + own_col + s % TILE_ITEM_VECTORS * (spec_u32)col_step,
+                             0};
     if (at.row < job.rows) gpu_finish_vector(GPU_ROW(bias, at), GPU_ROW(c, at), at.col, job, own);
   }
 }

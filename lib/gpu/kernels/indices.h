@@ -65,6 +65,7 @@ GPU_KERNEL gpu_link_rows(GPU_TENSOR(indices), GPU_TENSOR(links), gpu_slice slice
 
 // One item for each element of dy. Those of a list's first row add it up in order, so there is no
 // need for atomics. Lists differ in length, but strips of columns all take the same time.
+// NOLINTNEXTLINE(readability-non-const-parameter)
 GPU_KERNEL gpu_embedding_backward(GPU_TENSOR(dy), GPU_TENSOR(indices), GPU_TENSOR(links),
                                   GPU_TENSOR(dtable), GPU_TENSOR(state), gpu_slice slice,
                                   gpu_index_job job) {

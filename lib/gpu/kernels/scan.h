@@ -86,6 +86,7 @@ SPEC_FUNCTION spec_u32 gpu_over_blocks(GPU_GLOBAL const spec_u32* blocks, gpu_sl
 }
 
 // One item, whose terms are the blocks. For GPU_SCAN_VETO, `result` is the state.
+// NOLINTNEXTLINE(readability-non-const-parameter)
 GPU_KERNEL gpu_finish_scan(GPU_TENSOR(blocks), GPU_TENSOR(result), gpu_slice slice,
                            gpu_scan_job job) {
   if (gpu_item() != 0) return;

@@ -6,22 +6,21 @@ using namespace softhalf::gpu;
 
 namespace {
 
-// The result of a scan, as 64-bit words.
+// What a scan adds to.
 struct Goal {
   uint32_t goal;
-  size_t words;
+  size_t bytes;
   check::Role role;
   BufferTexts texts;
 };
 
-#define SOFTHALF_GOAL(goal, type, name)                                        \
-  {goal, sizeof(type) / sizeof(uint64_t), SOFTHALF_ROLE(name, check::kOutput), \
-   SOFTHALF_BUFFER_TEXTS(name)}
+#define SOFTHALF_GOAL(goal, type, name) \
+  {goal, sizeof(type), SOFTHALF_ROLE(name, check::kOutput), SOFTHALF_BUFFER_TEXTS(name)}
 
 constexpr Goal kNonFinite = SOFTHALF_GOAL(GPU_SCAN_NON_FINITE, uint64_t, "non_finite");
 constexpr Goal kSquares = SOFTHALF_GOAL(GPU_SCAN_SQUARES, double, "sum");
 constexpr Goal kRange = SOFTHALF_GOAL(GPU_SCAN_RANGE, softhalf_fp16_range, "range");
-static_assert(kRange.words == GPU_SCAN_WORDS);
+static_assert(kRange.bytes == GPU_SCAN_WORDS * sizeof(uint64_t));
 
 softhalf_status Scan(softhalf_gpu* gpu, const Goal& goal, softhalf_dtype dtype, size_t count,
                      Buffer values, Buffer result) {
@@ -29,7 +28,7 @@ softhalf_status Scan(softhalf_gpu* gpu, const Goal& goal, softhalf_dtype dtype, 
   const StandardFpMode mode;
   check::Operand operands[2];
   SOFTHALF_TRY(check::Describe(kValues, dtype, count, &operands[0]));
-  operands[1] = {&goal.role, nullptr, SOFTHALF_INT64, goal.words * sizeof(uint64_t)};
+  operands[1] = {&goal.role, nullptr, SOFTHALF_INT64, goal.bytes};
   SOFTHALF_TRY(Bind(gpu, operands, {SOFTHALF_NAMED(values), {&result, goal.texts}}));
   Plan plan(gpu);
   AddScan(plan, {Narrow(count), goal.goal}, values, result);
