@@ -27,7 +27,8 @@
   MACRO(softmax, cross_entropy)         \
   MACRO(softmax, total_loss)
 
-namespace softhalf::gpu {
+namespace softhalf {
+namespace gpu {
 
 // The constants of one instance of gpu_gemm_tiles. An item holds item_rows * item_vectors vectors
 // of `width` floats, twice: the current run and the total.
@@ -74,6 +75,7 @@ constexpr bool IsTile(Kernel kernel) { return kernel >= Kernel::first_tile; }
 constexpr TileShape ShapeOf(Kernel tile) { return kTileShapes[(IndexOf(tile) - kFirstTile) / 2]; }
 constexpr bool IsFused(Kernel tile) { return (IndexOf(tile) - kFirstTile) % 2 == 1; }
 
-}  // namespace softhalf::gpu
+}  // namespace gpu
+}  // namespace softhalf
 
 #endif  // SOFTHALF_GPU_KERNEL_LIST_H_

@@ -1,11 +1,11 @@
-find_package(CUDAToolkit 11 REQUIRED)
+find_package(CUDAToolkit 10.2 REQUIRED)
 
 softhalf_add_gpu_library(cuda driver.cc)
 target_link_libraries(softhalf_cuda PUBLIC softhalf_gpu PRIVATE CUDA::cudart_static)
 
 # The kernels take none of the host's flags. These follow CMAKE_CUDA_FLAGS, and so undo a parent's.
 add_library(softhalf_cuda_kernels OBJECT kernels.cu)
-set_target_properties(softhalf_cuda_kernels PROPERTIES CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden
+set_target_properties(softhalf_cuda_kernels PROPERTIES CUDA_STANDARD 14 CUDA_VISIBILITY_PRESET hidden
                       POSITION_INDEPENDENT_CODE ON)
 target_include_directories(softhalf_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 set(nvcc_flags -fmad=false -ftz=false)

@@ -4,11 +4,13 @@
 
 #include "gpu/kernel_list.h"
 
-namespace softhalf::cuda {
+namespace softhalf {
+namespace cuda {
 
 // What the CUDA runtime knows the kernel by. Null for a tile shape that is for CPUs.
 const void* FunctionOf(gpu::Kernel kernel);
 
-}  // namespace softhalf::cuda
+}  // namespace cuda
+}  // namespace softhalf
 
 #endif  // SOFTHALF_PORTS_CUDA_KERNELS_H_

@@ -63,7 +63,7 @@ def number(pattern: str, text: str) -> int:
 
 def cuda_kernels(arch: str, compiler: str, flags: list[str], work: Path) -> Iterator[Kernel]:
     ptx = work / "kernels.ptx"
-    common = ["-std=c++17", "-O3", "-Ilib", "ports/cuda/kernels.cu", "-o", str(ptx), *flags]
+    common = ["-std=c++14", "-O3", "-Ilib", "ports/cuda/kernels.cu", "-o", str(ptx), *flags]
     report = None
     if "nvcc" in Path(compiler).name:
         run(compiler, f"-arch={arch}", "-ptx", "-Wno-deprecated-gpu-targets", *common)
