@@ -11,9 +11,11 @@
 namespace bench {
 namespace {
 
+constexpr clblast::Precision kSingle = clblast::Precision::kSingle;
+
 using Settings = std::unordered_map<std::string, size_t>;
 
-// CLBlast's database has no entry for PoCL. These are the best settings that a search found for it.
+// The best of about 20 settings tried on PoCL, where CLBlast's defaults are far slower.
 constexpr char kTunedForCpus[] =
     "GEMMK=0 KREG=1 KWG=32 KWI=8 MDIMA=1 MDIMC=1 MWG=32 NDIMB=1 NDIMC=1 NWG=8 SA=0 SB=0 STRM=0 "
     "STRN=0 VWM=16 VWN=8";
@@ -30,6 +32,20 @@ Settings Parse(const char* text) {
   for (std::string name; std::getline(words >> std::ws, name, '=');) words >> settings[name];
   return settings;
 }
+
+struct Setup {
+  // CLBlast keeps one set for each device, so a change of turn pays for this once.
+  void Apply(cl_device_id device) const {
+    static const Setup* current = nullptr;
+    if (current == this) return;
+    Require(clblast::OverrideParameters(device, "Xgemm", kSingle, kernel));
+    Require(clblast::OverrideParameters(device, "GemmRoutine", kSingle, routine));
+    current = this;
+  }
+
+  std::string name;
+  Settings kernel, routine;
+};
 
 struct Blas {
   std::vector<Contender> operator()(const Product& product, void* a, void* b, void* c) const {
@@ -49,16 +65,9 @@ struct Blas {
                             }});
       return contenders;
     }
-    for (const auto& [name, settings] : setups) {
-      // Changing settings and allocating both stay out of the peer's time, as far as they can.
-      const auto apply = [device = device, chosen = &settings] {
-        static const Settings* current = nullptr;
-        if (current != chosen)
-          Require(
-              clblast::OverrideParameters(device, "Xgemm", clblast::Precision::kSingle, *chosen));
-        current = chosen;
-      };
-      apply();
+    for (const Setup& setup : setups) {
+      setup.Apply(device);
+      // The workspace is allocated outside of the timing.
       size_t bytes = 0;
       cl_command_queue own = queue;
       Require(clblast::GemmTempBufferSize<float>(Layout::kRowMajor, Transpose::kNo, b_order, m, n,
@@ -66,8 +75,8 @@ struct Blas {
       const std::shared_ptr<_cl_mem> workspace(
           clCreateBuffer(context, CL_MEM_READ_WRITE, bytes + 1, nullptr, nullptr),
           clReleaseMemObject);
-      contenders.push_back({name, [=]() mutable {
-                              apply();
+      contenders.push_back({setup.name, [=, &setup]() mutable {
+                              setup.Apply(device);
                               Require(clblast::Gemm(Layout::kRowMajor, Transpose::kNo, b_order, m,
                                                     n, k, 1.0f, x, 0, k, w, 0, pitch, 0.0f, y, 0, n,
                                                     &own, nullptr, workspace.get()));
@@ -79,7 +88,7 @@ struct Blas {
   cl_context context;
   cl_device_id device;
   cl_command_queue queue;  // the handle keeps these alive
-  std::vector<std::pair<std::string, Settings>> setups;
+  std::vector<Setup> setups;
 };
 
 }  // namespace
@@ -87,14 +96,15 @@ struct Blas {
 Peer OpenPeer(size_t device) {
   using softhalf::opencl::Query;
   Peer peer = {devices::Open("opencl:" + std::to_string(device)), {}};
-  Blas blas = {nullptr, nullptr, softhalf_opencl_queue(peer.gpu.get()), {{"sgemm", {}}}};
+  Blas blas = {nullptr, nullptr, softhalf_opencl_queue(peer.gpu.get()), {{"sgemm", {}, {}}}};
   Query(blas.context, clGetCommandQueueInfo, blas.queue, CL_QUEUE_CONTEXT);
   Query(blas.device, clGetCommandQueueInfo, blas.queue, CL_QUEUE_DEVICE);
-  Require(clblast::RetrieveParameters(blas.device, "Xgemm", clblast::Precision::kSingle,
-                                      blas.setups[0].second));
+  Require(clblast::RetrieveParameters(blas.device, "Xgemm", kSingle, blas.setups[0].kernel));
+  Require(clblast::RetrieveParameters(blas.device, "GemmRoutine", kSingle, blas.setups[0].routine));
   const char* tuned = std::getenv("SOFTHALF_CLBLAST_SETTINGS");
   if (tuned == nullptr && softhalf_gpu_describe(peer.gpu.get())->is_cpu != 0) tuned = kTunedForCpus;
-  if (tuned != nullptr) blas.setups.emplace_back("tuned", Parse(tuned));
+  if (tuned != nullptr)
+    blas.setups.push_back({"tuned", Parse(tuned), Parse("XGEMM_MIN_INDIRECT_SIZE=0")});
   peer.contenders = blas;
   return peer;
 }
