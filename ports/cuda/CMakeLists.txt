@@ -8,7 +8,7 @@ add_library(softhalf_cuda_kernels OBJECT kernels.cu)
 set_target_properties(softhalf_cuda_kernels PROPERTIES CUDA_STANDARD 14 CUDA_VISIBILITY_PRESET hidden
                       POSITION_INDEPENDENT_CODE ON)
 target_include_directories(softhalf_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR}/lib)
-set(nvcc_flags -fmad=false -ftz=false)
+set(nvcc_flags -fmad=false -ftz=false -Wno-deprecated-gpu-targets)
 if(SOFTHALF_WERROR)
   list(APPEND nvcc_flags -Werror=all-warnings)
 endif()

@@ -66,7 +66,7 @@ def cuda_kernels(arch: str, compiler: str, flags: list[str], work: Path) -> Iter
     common = ["-std=c++14", "-O3", "-Ilib", "ports/cuda/kernels.cu", "-o", str(ptx), *flags]
     report = None
     if "nvcc" in Path(compiler).name:
-        run(compiler, f"-arch={arch}", "-ptx", "-Wno-deprecated-gpu-targets", *common)
+        run(compiler, f"-arch={arch}", "-ptx", *common)
         report = run(compiler, f"-arch={arch}", "-cubin", "-Xptxas=-v", ptx, "-o", work / "cubin")
     else:
         target = f"-xcuda --cuda-device-only --cuda-gpu-arch={arch} -nocudainc -nocudalib -S"
