@@ -1,0 +1,59 @@
+# libsofthalf_cblas. Like the core, it needs no C++ runtime.
+option(SOFTHALF_CBLAS_ILP64 "Give the BLAS routines 64-bit integers" OFF)
+
+set(sources convert.cc gemm.cc gemv.cc multiply.cc xerbla.cc)
+list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+set(headers ${CMAKE_CURRENT_SOURCE_DIR}/include)
+
+function(softhalf_add_cblas target kind is_ilp64)
+  add_library(${target} ${kind} ${sources})
+  softhalf_set_common_flags(${target})
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${headers}>
+                             $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${target} PRIVATE softhalf::softhalf -pthread)
+  if(is_ilp64)
+    target_compile_definitions(${target} PUBLIC SOFTHALF_CBLAS_ILP64)
+  endif()
+endfunction()
+
+softhalf_add_cblas(softhalf_cblas STATIC ${SOFTHALF_CBLAS_ILP64})
+set_target_properties(softhalf_cblas PROPERTIES EXPORT_NAME cblas)
+add_library(softhalf::cblas ALIAS softhalf_cblas)
+
+softhalf_add_cblas(softhalf_cblas_shared SHARED ${SOFTHALF_CBLAS_ILP64})
+set_target_properties(softhalf_cblas_shared PROPERTIES EXPORT_NAME cblas_shared
+  OUTPUT_NAME softhalf_cblas VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+add_library(softhalf::cblas_shared ALIAS softhalf_cblas_shared)
+softhalf_hide_core(softhalf_cblas_shared)
+if(APPLE)
+  target_link_options(softhalf_cblas_shared PRIVATE LINKER:-U,_xerbla_)
+else()
+  # Its threads would outlive a dlclose.
+  target_link_options(softhalf_cblas_shared PRIVATE LINKER:-z,nodelete)
+endif()
+
+if(SOFTHALF_INSTALL)
+  install(TARGETS softhalf_cblas softhalf_cblas_shared EXPORT softhalf
+          INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(DIRECTORY include/softhalf TYPE INCLUDE)
+endif()
+
+if(SOFTHALF_TESTS)
+  function(softhalf_test_cblas name library)
+    add_executable(softhalf-${name}-test tests/cblas_test.c)
+    softhalf_set_common_flags(softhalf-${name}-test)
+    target_link_libraries(softhalf-${name}-test PRIVATE ${library} -lm -pthread)
+    softhalf_add_test(${name} ENVIRONMENT SOFTHALF_NUM_THREADS=3
+      COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:softhalf-${name}-test>)
+  endfunction()
+
+  softhalf_test_cblas(cblas softhalf_cblas)
+  if(SOFTHALF_UNIT_TESTS AND NOT CMAKE_CROSSCOMPILING)
+    softhalf_add_cblas(softhalf_cblas_ilp64 STATIC ON)
+    softhalf_test_cblas(cblas-ilp64 softhalf_cblas_ilp64)
+    softhalf_test_cblas(cblas-shared softhalf_cblas_shared)
+  endif()
+endif()

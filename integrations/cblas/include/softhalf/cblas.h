@@ -1,0 +1,65 @@
+/* The 16-bit routines of OpenBLAS and MKL, in libsofthalf_cblas.
+ *
+ * A program that has either library's header can keep to that one. This one is for programs that
+ * have neither, and may not be included beside them. */
+#ifndef SOFTHALF_CBLAS_H_
+#define SOFTHALF_CBLAS_H_
+
+#include "softhalf/scalar.h"
+
+SOFTHALF_BEGIN_C
+
+#ifdef SOFTHALF_CBLAS_ILP64
+typedef int64_t blasint;
+#else
+typedef int32_t blasint;
+#endif
+
+/* Integers and not enumerations, since a caller may pass any value and must get an error. */
+typedef int CBLAS_ORDER, CBLAS_LAYOUT, CBLAS_TRANSPOSE;
+enum { CblasRowMajor = 101, CblasColMajor = 102 };
+/* For real numbers, the conjugate forms mean the plain ones. */
+enum { CblasNoTrans = 111, CblasTrans = 112, CblasConjTrans = 113, CblasConjNoTrans = 114 };
+
+/* C = alpha * op(A) * op(B) + beta * C, with the bits of softhalf_gemm. */
+#define SOFTHALF_CBLAS_GEMM(name, Input, Output)                                              \
+  SOFTHALF_API void name(CBLAS_ORDER order, CBLAS_TRANSPOSE trans_a, CBLAS_TRANSPOSE trans_b, \
+                         blasint m, blasint n, blasint k, Output alpha, const Input* a,       \
+                         blasint lda, const Input* b, blasint ldb, Output beta, Output* c,    \
+                         blasint ldc)
+SOFTHALF_CBLAS_GEMM(cblas_sbgemm, softhalf_bf16, float);
+SOFTHALF_CBLAS_GEMM(cblas_shgemm, softhalf_fp16, float);
+SOFTHALF_CBLAS_GEMM(cblas_bgemm, softhalf_bf16, softhalf_bf16);
+SOFTHALF_CBLAS_GEMM(cblas_gemm_bf16bf16f32, softhalf_bf16, float);
+SOFTHALF_CBLAS_GEMM(cblas_gemm_f16f16f32, softhalf_fp16, float);
+
+/* Fortran's form: column-major, with N, T, R or C in either case. */
+SOFTHALF_API void sbgemm_(const char* trans_a, const char* trans_b, const blasint* m,
+                          const blasint* n, const blasint* k, const float* alpha,
+                          const softhalf_bf16* a, const blasint* lda, const softhalf_bf16* b,
+                          const blasint* ldb, const float* beta, float* c, const blasint* ldc);
+
+/* Below, a vector with a negative increment starts from its far end. */
+
+/* y = alpha * op(A) * x + beta * y, for an m x n matrix A. If A is empty, y is left as it is. */
+SOFTHALF_API void cblas_sbgemv(CBLAS_ORDER order, CBLAS_TRANSPOSE trans, blasint m, blasint n,
+                               float alpha, const softhalf_bf16* a, blasint lda,
+                               const softhalf_bf16* x, blasint incx, float beta, float* y,
+                               blasint incy);
+
+SOFTHALF_API float cblas_sbdot(blasint n, const softhalf_bf16* x, blasint incx,
+                               const softhalf_bf16* y, blasint incy);
+
+/* Each rounds once, to nearest, and keeps subnormals. */
+SOFTHALF_API void cblas_sbstobf16(blasint n, const float* in, blasint incin, softhalf_bf16* out,
+                                  blasint incout);
+SOFTHALF_API void cblas_sbdtobf16(blasint n, const double* in, blasint incin, softhalf_bf16* out,
+                                  blasint incout);
+SOFTHALF_API void cblas_sbf16tos(blasint n, const softhalf_bf16* in, blasint incin, float* out,
+                                 blasint incout);
+SOFTHALF_API void cblas_dbf16tod(blasint n, const softhalf_bf16* in, blasint incin, double* out,
+                                 blasint incout);
+
+SOFTHALF_END_C
+
+#endif /* SOFTHALF_CBLAS_H_ */
