@@ -1,0 +1,125 @@
+"""Puts the handlers in front of PyTorch's CPU kernels, and takes them away again."""
+
+import threading
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+
+from softhalf import _native
+from softhalf.torch import _layers, _norms, _products  # noqa: F401  They fill HANDLERS.
+from softhalf.torch._handlers import HANDLERS
+
+_lock = threading.RLock()
+_routes: dict[tuple[str, str], _native._Route] = {}
+_tallies: list[tuple[str, _native._Tally]] = []
+_library: torch.library.Library | None = None
+_is_switched_on = False
+_open_scopes = 0
+
+
+def _make_route(operator: str, key: str) -> _native._Route:
+    stock = torch.library.get_kernel(f"aten::{operator}", key)
+    keys = torch.DispatchKeySet(getattr(torch.DispatchKey, key))
+    return _native._Route(HANDLERS[operator, key], partial(stock.call_boxed, keys))
+
+
+def _install() -> torch.library.Library:
+    if not _routes:
+        kernels = _native._load_kernels()
+        _routes.update({target: _make_route(*target) for target in HANDLERS})
+        _tallies.extend(kernels.items())
+        _tallies.extend((operator, route.tally) for (operator, _), route in _routes.items())
+    library = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+        for (operator, key), route in _routes.items():
+            library.impl(operator, route, key)  # type: ignore[no-untyped-call]
+    _native._register_kernels()
+    return library
+
+
+def _update(*, switched_on: bool | None = None, scopes: int = 0) -> None:
+    global _library, _is_switched_on, _open_scopes
+    with _lock:
+        switched_on = _is_switched_on if switched_on is None else switched_on
+        is_wanted = switched_on or _open_scopes + scopes > 0
+        if is_wanted and _library is None:
+            _library = _install()
+        elif not is_wanted and _library is not None:
+            _native._unregister_kernels()
+            _library._destroy()  # type: ignore[no-untyped-call]
+            _library = None
+        # torch.compile remembers which keys had a kernel, and would lose a norm's gradient.
+        for operator, key in HANDLERS:
+            if key != "CPU":
+                getattr(torch.ops.aten, operator).default._dispatch_cache.clear()
+        _is_switched_on = switched_on
+        _open_scopes += scopes
+
+
+def enable() -> None:
+    """Routes bf16 and fp16 operations on the CPU to softhalf, in all threads."""
+    _update(switched_on=True)
+
+
+def disable() -> None:
+    """Undoes enable(). PyTorch's kernels return once no `enabled()` block is open either."""
+    _update(switched_on=False)
+
+
+def is_enabled() -> bool:
+    return _library is not None
+
+
+@contextmanager
+def enabled() -> Iterator[None]:
+    """Routes, in all threads, while the block or the decorated function runs. Blocks may nest."""
+    _update(scopes=1)
+    try:
+        yield
+    finally:
+        _update(scopes=-1)
+
+
+@dataclass(frozen=True)
+class Report:
+    """Counts of calls. Operators that softhalf does not replace are in none."""
+
+    routed: Counter[str]
+    """By operator: ran on softhalf."""
+    fell_back: Counter[tuple[str, str]]
+    """By operator and reason: had 16 bits, but went to PyTorch."""
+    other_types: Counter[str]
+    """By operator: went to PyTorch because the first argument is neither bf16 nor fp16."""
+
+    def __str__(self) -> str:
+        sections = {
+            "routed to softhalf": self.routed,
+            "fell back to PyTorch": {
+                f"{name}: {why}": n for (name, why), n in self.fell_back.items()
+            },
+            "left to PyTorch for their type": self.other_types,
+        }
+        lines = []
+        for title, counts in sections.items():
+            lines.append(f"{sum(counts.values())} calls {title}")
+            lines += [f"{count:10}  {name}" for name, count in Counter(counts).most_common()]
+        return "\n".join(lines)
+
+
+def report(*, reset: bool = False) -> Report:
+    """What has been routed and what has fallen back, since the start or the last reset."""
+    result = Report(Counter(), Counter(), Counter())
+    with _lock:
+        for operator, tally in _tallies:
+            result.routed[operator] += tally.routed
+            result.other_types[operator] += tally.other_types
+            result.fell_back.update({(operator, why): n for why, n in tally.refused.items()})
+            if reset:
+                tally.reset()
+    return Report(+result.routed, result.fell_back, +result.other_types)

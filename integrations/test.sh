@@ -1,0 +1,113 @@
+#!/usr/bin/env bash
+# Tests the Python package as it is installed, and the BLAS library against OpenBLAS.
+# It installs what it needs. `slow` runs the long tests instead, and `bench` the benchmark.
+# usage: integrations/test.sh [slow | bench [OPTION]...]
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source tools/setup.sh
+
+tools=$PWD/build/deps/pytorch
+python=$tools/bin/python
+build=$PWD/build/python
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export PIP_ROOT_USER_ACTION=ignore HF_HUB_DISABLE_PROGRESS_BARS=1 TRANSFORMERS_VERBOSITY=error
+
+step() {
+  say "$* (after $SECONDS s)"
+  "$@"
+}
+
+install_tools() {
+  need_packages g++ cmake ninja-build ccache git
+  # PyPI's PyTorch brings gigabytes of CUDA.
+  from_conda pytorch bin/torchrun pip pytorch-cpu=2.14 ||
+    { say "this needs micromamba, mamba or conda, and conda-forge" && exit 1; }
+  "$python" -m pip install --quiet accelerate==1.15.0 ml-dtypes==0.6.0 mypy==1.16.1 \
+    nanobind==3.1.0 pytest==9.2.0 scikit-build-core==1.1.2 transformers==5.23.0
+  local highway
+  newest_highway
+  export SOFTHALF_HIGHWAY_DIR=$highway
+  # One instruction level is enough here: the core's own tests compare them.
+  if grep -qw avx2 /proc/cpuinfo; then export SOFTHALF_LEVELS=${SOFTHALF_LEVELS:-avx2}; fi
+  export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=${CCACHE_DIR:-$PWD/build/deps/ccache}
+}
+
+install_from_checkout() {
+  "$python" -m pip install --quiet --force-reinstall --no-build-isolation . "${in_place[@]}"
+}
+in_place=(-C "build-dir=$build" -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+  -C "cmake.define.SOFTHALF_WERROR=${CI:-false}")
+
+# usage: install_afresh SOURCE. Into an environment that has NumPy alone.
+install_afresh() {
+  "$python" -m venv --clear --without-pip "$scratch/venv"
+  "$python" -m pip --python "$scratch/venv/bin/python" install --quiet numpy "$@"
+  "$scratch/venv/bin/python" -I -c 'if True:
+    import numpy, softhalf
+    ones = numpy.ones((4096, 2), numpy.float16)
+    assert (softhalf.gemm(ones.T, ones) == 4096).all()'
+}
+
+install_from_wheel() {
+  "$python" -m pip wheel --quiet --no-build-isolation --wheel-dir "$scratch" . "${in_place[@]}"
+  install_afresh "$scratch"/softhalf-*.whl
+}
+
+# The last commit, built in isolation as a user would.
+install_from_git() { install_afresh "git+file://$PWD"; }
+
+check_types() {
+  # The sources, beside the stub that the build wrote for the extension module.
+  cp -r integrations/python/softhalf "$scratch"
+  cp "$build"/integrations/python/_native.pyi "$scratch/softhalf"
+  "$python" -m mypy "$scratch/softhalf"
+  "$python" -m mypy --no-warn-return-any --allow-untyped-calls --config-file pyproject.toml \
+    integrations/python/examples
+}
+
+check_bindings() {
+  need_packages clang-tidy-19
+  find integrations/python/native -name '*.cc' -print0 |
+    xargs -0 -n 1 -P "${JOBS:-$(nproc)}" clang-tidy-19 --quiet -p "$build" \
+      --header-filter='/integrations/python/native/' 2> >(grep -v 'warnings generated' >&2)
+}
+
+# A program that knows only OpenBLAS's header, linked to the installed library and to OpenBLAS.
+test_blas() {
+  from_conda openblas include/cblas.h openblas
+  local openblas=$PWD/build/deps/openblas prefix=$scratch/prefix linkage
+  cmake -S . -B "$build" -DSOFTHALF_INSTALL=ON -DCMAKE_INSTALL_LIBDIR=lib >/dev/null
+  cmake --build "$build" --target softhalf_cblas softhalf_cblas_shared >/dev/null
+  cmake --install "$build" --prefix "$prefix" >/dev/null
+  for linkage in -lsofthalf_cblas '-l:libsofthalf_cblas.a -lsofthalf'; do
+    # shellcheck disable=SC2086  # one or two words
+    cc -DWITH_OPENBLAS -I"$openblas/include" integrations/cblas/tests/cblas_test.c \
+      -L"$prefix/lib" $linkage "$openblas/lib/libopenblas.so" -lm -pthread \
+      -Wl,-rpath,"$prefix/lib:$openblas/lib" -o "$scratch/blas"
+    "$scratch/blas"
+  done
+  # It exports the routines of its header, and nothing else.
+  diff <(nm -D --defined-only -j "$prefix/lib/libsofthalf_cblas.so" | sort) \
+    <(grep -oE '\b(cblas_\w+|sbgemm_)[(,]' "$prefix/include/softhalf/cblas.h" | tr -d '(,' | sort)
+}
+
+case ${1:-} in
+  '' | slow | bench) ;;
+  *) sed -n 's/^# usage/usage/p;T;q' "$0" >&2 && exit 2 ;;
+esac
+step install_tools
+step install_from_checkout
+case ${1:-} in
+  slow) step "$python" -m pytest --capture=no -m slow ;;
+  bench) "$python" integrations/python/examples/benchmark.py "${@:2}" ;;
+  *)
+    step "$python" -m pytest --quiet -m 'not slow'
+    step check_types
+    step check_bindings
+    step install_from_wheel
+    step install_from_git
+    step test_blas
+    say "passed in $SECONDS s"
+    ;;
+esac
