@@ -9,6 +9,8 @@ source tools/setup.sh
 tools=$PWD/build/deps/pytorch
 python=$tools/bin/python
 build=$PWD/build/python
+settings=(-C build-dir=build/python -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+  -C "cmake.define.SOFTHALF_WERROR=${CI:-false}")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export PIP_ROOT_USER_ACTION=ignore HF_HUB_DISABLE_PROGRESS_BARS=1 TRANSFORMERS_VERBOSITY=error
@@ -30,16 +32,15 @@ install_tools() {
   export SOFTHALF_HIGHWAY_DIR=$highway
   # One instruction level is enough here: the core's own tests compare them.
   if grep -qw avx2 /proc/cpuinfo; then export SOFTHALF_LEVELS=${SOFTHALF_LEVELS:-avx2}; fi
-  export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=${CCACHE_DIR:-$PWD/build/deps/ccache}
+  # With relative paths, the build from a clone finds the core in the cache.
+  export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=$PWD/build/deps/ccache CCACHE_BASEDIR=/
 }
 
 install_from_checkout() {
-  "$python" -m pip install --quiet --force-reinstall --no-build-isolation . "${in_place[@]}"
+  "$python" -m pip install --quiet --force-reinstall --no-build-isolation "${settings[@]}" .
 }
-in_place=(-C "build-dir=$build" -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
-  -C "cmake.define.SOFTHALF_WERROR=${CI:-false}")
 
-# usage: install_afresh SOURCE. Into an environment that has NumPy alone.
+# usage: install_afresh [OPTION]... SOURCE. Into an environment that has NumPy alone.
 install_afresh() {
   "$python" -m venv --clear --without-pip "$scratch/venv"
   "$python" -m pip --python "$scratch/venv/bin/python" install --quiet numpy "$@"
@@ -50,20 +51,18 @@ install_afresh() {
 }
 
 install_from_wheel() {
-  "$python" -m pip wheel --quiet --no-build-isolation --wheel-dir "$scratch" . "${in_place[@]}"
+  "$python" -m pip wheel --quiet --no-build-isolation --wheel-dir "$scratch" "${settings[@]}" .
   install_afresh "$scratch"/softhalf-*.whl
 }
 
 # The last commit, built in isolation as a user would.
-install_from_git() { install_afresh "git+file://$PWD"; }
+install_from_git() { install_afresh "${settings[@]}" "git+file://$PWD"; }
 
 check_types() {
   # The sources, beside the stub that the build wrote for the extension module.
   cp -r integrations/python/softhalf "$scratch"
   cp "$build"/integrations/python/_native.pyi "$scratch/softhalf"
-  "$python" -m mypy "$scratch/softhalf"
-  "$python" -m mypy --no-warn-return-any --allow-untyped-calls --config-file pyproject.toml \
-    integrations/python/examples
+  "$python" -m mypy "$scratch/softhalf" integrations/python/examples
 }
 
 check_bindings() {

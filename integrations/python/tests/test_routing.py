@@ -159,7 +159,16 @@ def test_all_forms_have_the_same_bits(name, shapes, options, dtype, backend):
     assert assert_all_routed().routed.total() > len(others)
 
 
+@pytest.mark.parametrize("function", [F.relu, F.gelu])
+def test_a_fused_activation_has_the_bits_of_two_calls(function, dtype, backend):
+    operands = random_operands(SUMS["addmm"], dtype)
+    fused = torch._addmm_activation(*operands, use_gelu=function is F.gelu)
+    assert st.report().routed == {"_addmm_activation": 1}
+    assert_same_bits(fused, function(torch.addmm(*operands)))
+
+
 def test_these_tests_reach_every_handler(backend):
+    torch._addmm_activation(*random_operands(SUMS["addmm"], torch.bfloat16))
     for name, shapes, options in FORMS:
         list(forms(name, random_operands(shapes, torch.bfloat16), **options))
     for function, shapes in DIFFERENTIABLE.values():

@@ -34,11 +34,11 @@ def _install() -> torch.library.Library:
         _routes.update({target: _make_route(*target) for target in HANDLERS})
         _tallies.extend(kernels.items())
         _tallies.extend((operator, route.tally) for (operator, _), route in _routes.items())
-    library = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
+    library = torch.library.Library("aten", "IMPL")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         for (operator, key), route in _routes.items():
-            library.impl(operator, route, key)  # type: ignore[no-untyped-call]
+            library.impl(operator, route, key)
     _native._register_kernels()
     return library
 
@@ -52,7 +52,7 @@ def _update(*, switched_on: bool | None = None, scopes: int = 0) -> None:
             _library = _install()
         elif not is_wanted and _library is not None:
             _native._unregister_kernels()
-            _library._destroy()  # type: ignore[no-untyped-call]
+            _library._destroy()
             _library = None
         # torch.compile remembers which keys had a kernel, and would lose a norm's gradient.
         for operator, key in HANDLERS:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from softhalf import Error, gemm
+from softhalf import Error, activation, gemm
 from softhalf.torch._handlers import Handler, destination, handles, require, require_one_dtype
 
 Scalar = complex  # to a type checker, also an int or a float
@@ -95,14 +95,23 @@ def addmv(addend: Tensor, a: Tensor, x: Tensor, *, out: Tensor | None = None, **
     return out
 
 
-def _in_place(handler: Handler) -> Handler:
-    def accumulate_in_place(addend: Tensor, a: Tensor, b: Tensor, **scales: Scalar) -> Any:
+@handles("_addmm_activation")
+def addmm_activation(*operands: Tensor, use_gelu: bool = False, **scales: Scalar) -> Any:
+    """For TransformerEncoderLayer in inference. It rounds twice, as that does in training."""
+    y = addmm(*operands, **scales)
+    return activation("gelu" if use_gelu else "relu", y, out=y)
+
+
+def _handle_all_forms(name: str, handler: Handler) -> None:
+    handles(name, f"{name}.out")(handler)
+
+    @handles(f"{name}_")
+    def in_place(addend: Tensor, a: Tensor, b: Tensor, **scales: Scalar) -> Any:
         require(addend.numel() > 0, "an empty tensor cannot grow in place")
         return handler(addend, a, b, out=addend, **scales)
 
-    return accumulate_in_place
 
-
-for _name, _handler in dict(addmm=addmm, baddbmm=baddbmm, addbmm=addbmm, addmv=addmv).items():
-    handles(_name, f"{_name}.out")(_handler)
-    handles(f"{_name}_")(_in_place(_handler))
+_handle_all_forms("addmm", addmm)
+_handle_all_forms("baddbmm", baddbmm)
+_handle_all_forms("addbmm", addbmm)
+_handle_all_forms("addmv", addmv)
