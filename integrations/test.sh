@@ -1,15 +1,21 @@
 #!/usr/bin/env bash
 # Tests the Python package as it is installed, and the BLAS library against OpenBLAS.
 # It installs what it needs. `slow` runs the long tests instead, and `bench` the benchmark.
-# usage: integrations/test.sh [slow | bench [OPTION]...]
+# usage: integrations/test.sh [--openblas] [slow | bench [OPTION]...]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/setup.sh
 
-tools=$PWD/build/deps/pytorch
-python=$tools/bin/python
-build=$PWD/build/python
-settings=(-C build-dir=build/python -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+# PyPI's PyTorch brings gigabytes of CUDA, so it comes from conda-forge. MKL is slow on AMD's CPUs,
+# where the build with OpenBLAS is the stronger peer. That one is also the oldest version supported.
+flavour=pytorch packages=(pytorch-cpu=2.14)
+if [[ ${1:-} == --openblas ]]; then
+  flavour=pytorch-openblas packages=('pytorch=2.13=cpu_generic*' 'libblas=*=*openblas')
+  shift
+fi
+python=$PWD/build/deps/$flavour/bin/python
+build=build/$flavour
+settings=(-C "build-dir=$build" -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
   -C "cmake.define.SOFTHALF_WERROR=${CI:-false}")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -22,8 +28,7 @@ step() {
 
 install_tools() {
   need_packages g++ cmake ninja-build ccache git
-  # PyPI's PyTorch brings gigabytes of CUDA.
-  from_conda pytorch bin/torchrun pip pytorch-cpu=2.14 ||
+  from_conda $flavour bin/torchrun pip "${packages[@]}" ||
     { say "this needs micromamba, mamba or conda, and conda-forge" && exit 1; }
   "$python" -m pip install --quiet accelerate==1.15.0 ml-dtypes==0.6.0 mypy==1.16.1 \
     nanobind==3.1.0 pytest==9.2.0 scikit-build-core==1.1.2 transformers==5.23.0

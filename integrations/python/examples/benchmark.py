@@ -13,7 +13,6 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -152,7 +151,6 @@ def main() -> None:
     add = parser.add_argument
     add("--only", action="append", choices=races)
     add("--avx2", action="store_true", help="hold both sides to AVX2, as on a CPU without bf16")
-    add("--blas", type=Path, help="a libopenblas.so for PyTorch to use: MKL is slow on AMD's CPUs")
     add("--threads", type=int, default=torch.get_num_threads())
     add("--rounds", type=int, default=9)
     add("--batch", type=int, default=4, help="of training")
@@ -163,19 +161,15 @@ def main() -> None:
     args = parser.parse_args()
     if min(args.threads, args.rounds, args.batch, args.sequences, args.tokens) < 1:
         parser.error("all numbers must be positive")
-    if args.blas and not args.blas.is_file():
-        parser.error(f"--blas: there is no file {args.blas}")
-    settings = AVX2_ONLY.copy() if args.avx2 else {}
-    if args.blas:
-        settings |= {"LD_PRELOAD": str(args.blas), "OPENBLAS_NUM_THREADS": str(args.threads)}
-    if not settings.items() <= os.environ.items():  # they are read as the libraries load
-        os.execve(sys.executable, sys.orig_argv, os.environ | settings)
     if args.avx2:
+        if not AVX2_ONLY.items() <= os.environ.items():  # they are read as the libraries load
+            os.execve(sys.executable, sys.orig_argv, os.environ | AVX2_ONLY)
         softhalf.cap_level("avx2")
     torch.set_num_threads(args.threads)
     print(
         f"{args.threads} threads. softhalf at {softhalf.level()}. PyTorch {torch.__version__} at "
-        f"{torch.backends.cpu.get_cpu_capability()}, with sgemm at {sgemm_gflops():.0f} GFLOP/s."
+        f"{torch.backends.cpu.get_cpu_capability()}, with sgemm at {sgemm_gflops():.0f} GFLOP/s "
+        f"({'MKL' if torch.backends.mkl.is_available() else 'not MKL'})."
     )
     for name in args.only or races:
         races[name](args)
