@@ -165,4 +165,6 @@ def main(argv: list[str] | None = None) -> dict[str, Outcome]:
 
 
 if __name__ == "__main__":
+    # A sample that the terminal cannot show must not cost the trained model.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     main()
