@@ -100,7 +100,8 @@ def _normalize(
         rows = x.flatten(-len(shape))
         return _normalize(kind, rows, [math.prod(shape)], weight, bias, eps).view(x.shape)
     if torch.is_grad_enabled() and any(each.requires_grad for each in (x, *parameters)):
-        return _Norm.apply(kind, eps, x, weight, bias)
+        record: Handler = _Norm.apply
+        return record(kind, eps, x, weight, bias)
     return kind.forward(x, weight, bias, eps=eps)
 
 
