@@ -37,16 +37,16 @@ class Operand {
     return static_cast<T*>(view_.data);
   }
 
-  void RequireShape(const Shape& shape) const;
+  void RequireShape(const Shape& wanted) const;
   bool IsDense() const;
 
   // All elements as one dense row.
   softhalf_layout Flat();
-  // The last two axes as matrices and the others as their batch, after broadcasting to `shape`.
-  softhalf_layout Matrices(const Shape& shape, unsigned freedom);
+  // The last two axes as matrices and the others as their batch, after broadcasting to `wanted`.
+  softhalf_layout Matrices(const Shape& wanted, unsigned freedom);
   softhalf_layout Matrices(unsigned freedom = kRowMajor) { return Matrices(shape(), freedom); }
-  // Four axes, after broadcasting to `shape`.
-  softhalf_heads Heads(const Shape& shape);
+  // Four axes, after broadcasting to `wanted`.
+  softhalf_heads Heads(const Shape& wanted);
   softhalf_heads Heads() { return Heads(shape()); }
 
   // For an output: if the kernel wrote to a copy, moves the result to the caller's array.
@@ -57,11 +57,11 @@ class Operand {
     size_t size, stride;
   };
 
-  std::optional<softhalf_layout> FitMatrices(const Shape& shape, unsigned freedom) const;
+  std::optional<softhalf_layout> FitMatrices(const Shape& wanted, unsigned freedom) const;
   // Counted from the last axis, which is 0. The stride is 0 where the array is broadcast.
-  Axis AxisFromEnd(const Shape& shape, size_t index) const;
-  void RequireBroadcast(const Shape& shape) const;
-  void SwitchToCopy(const Shape& shape);
+  Axis AxisFromEnd(const Shape& wanted, size_t index) const;
+  void RequireBroadcast(const Shape& wanted) const;
+  void SwitchToCopy(const Shape& wanted);
 
   const char* name_ = "";
   const Library* library_ = nullptr;
