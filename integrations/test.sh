@@ -77,7 +77,7 @@ check_bindings() {
       --header-filter='/integrations/python/native/' 2> >(grep -v 'warnings generated' >&2)
 }
 
-# A program that knows only OpenBLAS's header, linked to the installed library and to OpenBLAS.
+# The installed library: beside OpenBLAS, in a program that knows only its header, and from CMake.
 test_blas() {
   from_conda openblas include/cblas.h openblas
   local openblas=$PWD/build/deps/openblas prefix=$scratch/prefix linkage
@@ -91,6 +91,9 @@ test_blas() {
       -Wl,-rpath,"$prefix/lib:$openblas/lib" -o "$scratch/blas"
     "$scratch/blas"
   done
+  cmake -S integrations/cblas/tests -B "$scratch/consumer" -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
+  cmake --build "$scratch/consumer" >/dev/null
+  "$scratch/consumer/consumer"
   # It exports the routines of its header, and nothing else.
   diff <(nm -D --defined-only -j "$prefix/lib/libsofthalf_cblas.so" | sort) \
     <(grep -oE '\b(cblas_\w+|sbgemm_)[(,]' "$prefix/include/softhalf/cblas.h" | tr -d '(,' | sort)
