@@ -1,11 +1,12 @@
 """Times training and decoding with softhalf beside stock PyTorch, in one run.
 
-Contenders take turns, so that a change in the machine's speed reaches all alike. Each figure is the
-median over the rounds, and each ratio the median of the rounds' own ratios.
+Contenders take turns in a shuffled order, so that a change in the machine's speed reaches all
+alike. Each figure is the median over the rounds, and each ratio the median of the rounds' ratios.
 """
 
 import argparse
 import os
+import random
 import statistics
 import sys
 import time
@@ -59,8 +60,9 @@ def race(title: str, contenders: list[Contender], rounds: int) -> None:
             contender.seconds.append(first)
         else:
             quick.append(contender)
-    for turn in range(rounds):
-        for contender in quick if turn % 2 else reversed(quick):
+    chance = random.Random(0)
+    for _ in range(rounds):
+        for contender in chance.sample(quick, len(quick)):
             contender.seconds.append(contender.time())
     best = min((each for each in contenders if not each.uses_backend), key=lambda each: each.median)
     print(f"\n{title}\n{'':28}{'ms':>9}  speed against {best.name}")
@@ -113,10 +115,8 @@ def decoding(args: argparse.Namespace, dtype: str) -> Callable[[], None]:
 
 
 def race_training(args: argparse.Namespace) -> None:
-    fp32 = training_step(args, "fp32", ours=False)
     contenders = [
-        Contender("PyTorch fp32", fp32),
-        Contender("PyTorch fp32, backend on", fp32, uses_backend=True),
+        Contender("PyTorch fp32", training_step(args, "fp32", ours=False)),
         Contender("PyTorch bf16", training_step(args, "bf16", ours=False), may_crawl=True),
         Contender("softhalf bf16", training_step(args, "bf16", ours=True), uses_backend=True),
     ]
@@ -133,9 +133,12 @@ def race_decoding(args: argparse.Namespace) -> None:
 
 
 def race_overhead(args: argparse.Namespace) -> None:
-    run = decoding(args, "fp32")
-    contenders = [Contender("PyTorch fp32", run), Contender("PyTorch fp32, backend on", run, True)]
-    race("The same decoding in fp32, which only passes through", contenders, 6 * args.rounds)
+    for title, run, rounds in (
+        ("Training", training_step(args, "fp32", ours=False), 2 * args.rounds),
+        ("Decoding", decoding(args, "fp32"), 6 * args.rounds),
+    ):
+        contenders = [Contender("backend off", run), Contender("backend on", run, True)]
+        race(f"{title} in fp32, which only passes through", contenders, rounds)
 
 
 def sgemm_gflops() -> float:
