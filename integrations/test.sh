@@ -13,10 +13,12 @@ if [[ ${1:-} == --openblas ]]; then
   flavour=pytorch-openblas packages=('pytorch=2.13=cpu_generic*' 'libblas=*=*openblas')
   shift
 fi
+mode=${1:-}
 python=$PWD/build/deps/$flavour/bin/python
 build=build/$flavour
 settings=(-C "build-dir=$build" -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
-  -C "cmake.define.SOFTHALF_WERROR=${CI:-false}")
+  -C "cmake.define.SOFTHALF_WERROR=${CI:-false}"
+  -C cmake.define.CMAKE_DISABLE_PRECOMPILE_HEADERS=ON) # which would defeat ccache
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export PIP_ROOT_USER_ACTION=ignore HF_HUB_DISABLE_PROGRESS_BARS=1 TRANSFORMERS_VERBOSITY=error
@@ -35,8 +37,10 @@ install_tools() {
   local highway
   newest_highway
   export SOFTHALF_HIGHWAY_DIR=$highway
-  # One instruction level is enough here: the core's own tests compare them.
-  if grep -qw avx2 /proc/cpuinfo; then export SOFTHALF_LEVELS=${SOFTHALF_LEVELS:-avx2}; fi
+  # One instruction level is enough to test: the core's own tests compare them.
+  local levels=avx2
+  [[ $mode != bench ]] || levels='avx2;avx512'
+  if grep -qw avx2 /proc/cpuinfo; then export SOFTHALF_LEVELS=${SOFTHALF_LEVELS:-$levels}; fi
   # With relative paths, the build from a clone finds the core in the cache.
   export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=$PWD/build/deps/ccache CCACHE_BASEDIR=/
 }
@@ -99,13 +103,13 @@ test_blas() {
     <(grep -oE '\b(cblas_\w+|sbgemm_)[(,]' "$prefix/include/softhalf/cblas.h" | tr -d '(,' | sort)
 }
 
-case ${1:-} in
+case $mode in
   '' | slow | bench) ;;
   *) sed -n 's/^# usage/usage/p;T;q' "$0" >&2 && exit 2 ;;
 esac
 step install_tools
 step install_from_checkout
-case ${1:-} in
+case $mode in
   slow) step "$python" -m pytest --capture=no -m slow ;;
   bench) "$python" integrations/python/examples/benchmark.py "${@:2}" ;;
   *)
