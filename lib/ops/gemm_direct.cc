@@ -137,7 +137,7 @@ SOFTHALF_INLINE Sweep PartOf(const Sweep& whole, size_t col, size_t cols, size_t
 // [N,K] weights. Groups of rows take turns on each vector of columns, while it is in the cache.
 void SweepColumnMajor(const RowGroups& groups, Sweep sweep) {
   sweep.prefetch = 8 * kCacheLine;
-  const size_t vectors = DivideUp(sweep.cols, kLanes);
+  const size_t vectors = LaneSpacing(sweep.cols);
   const size_t turn = groups.count() == 1 ? vectors : 4;
   for (sweep.first_vector = 0; sweep.first_vector < vectors; sweep.first_vector += turn) {
     sweep.end_vector = sweep.first_vector + turn;
@@ -145,9 +145,9 @@ void SweepColumnMajor(const RowGroups& groups, Sweep sweep) {
   }
 }
 
-// Puts the totals of SweepColumns in the order of their columns. Writes up to kLanes too many.
+// Puts the totals of SweepColumns in the order of their columns, with any padding after them.
 void Deinterleave(const float* from, size_t cols, float* to) {
-  const size_t spacing = DivideUp(cols, kLanes);
+  const size_t spacing = LaneSpacing(cols);
   for (size_t i = 0; i < spacing; ++i) {
     SOFTHALF_UNROLL
     for (size_t j = 0; j < kLanes; ++j) to[j * spacing + i] = from[i * kLanes + j];

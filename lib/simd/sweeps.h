@@ -166,6 +166,13 @@ SOFTHALF_INLINE void AddRuns(const Sweep& sweep, const Lines& lines, size_t k, s
   }
 }
 
+// The columns that each lane of SweepColumns takes. An odd number keeps the lanes' streams from
+// being a multiple of 4 KiB apart, where they would compete for the same cache sets.
+constexpr size_t LaneSpacing(size_t cols) {
+  const size_t least = DivideUp(cols, kLanes);
+  return kLanes > 1 && least >= 32 ? least | 1 : least;
+}
+
 // For a B whose columns are contiguous. Lane j takes the columns from j * spacing on, so that each
 // lane reads one long stream, which memory serves fastest. The totals are interleaved accordingly:
 // that of column j * spacing + i is at i * kLanes + j.
@@ -173,7 +180,7 @@ template <softhalf_dtype kDtype, bool kExact, size_t kRows>
 void SweepColumns(const Sweep& job) {
   constexpr size_t kRuns = kRows <= 2 ? 2 : 1;
   const Sweep sweep = job;
-  const size_t spacing = DivideUp(sweep.cols, kLanes);
+  const size_t spacing = LaneSpacing(sweep.cols);
   const size_t last_lane = (sweep.cols - 1) / spacing;
   for (size_t i = sweep.first_vector; i < Min(sweep.end_vector, spacing); ++i) {
     const Lines lines(sweep.b.Element(i, 0), spacing * sweep.b.line_stride * SizeOf(kDtype),
