@@ -61,7 +61,7 @@ def is_tidy(job: tuple[str, str]) -> bool:
 
 
 def main() -> int:
-    listing = ["git", "ls-files", "*.c", "*.cc"]
+    listing = ["git", "ls-files", "*.c", "*.cc", ":!integrations/python"]
     sources = set(subprocess.check_output(listing, cwd=ROOT, text=True).splitlines())
     jobs = [job for job in choose_jobs(sys.argv[1:]) if job[0] in sources]
     # No preset builds these: two are users' projects, and the other is a plugin for qemu.

@@ -71,7 +71,7 @@ check_types() {
   # The sources, beside the stub that the build wrote for the extension module.
   cp -r integrations/python/softhalf "$scratch"
   cp "$build"/integrations/python/_native.pyi "$scratch/softhalf"
-  "$python" -m mypy "$scratch/softhalf" integrations/python/examples
+  "$python" -m mypy "$scratch/softhalf" integrations/python/examples bench/peers
 }
 
 check_bindings() {

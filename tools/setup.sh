@@ -85,7 +85,7 @@ configure() {
   local preset=$1 packages=() highway
   case $preset in
     native | generic | odd-port | gpu) ;;
-    avx512) packages=(qemu-user) ;;
+    new-x86) packages=(qemu-user) ;;
     clang) packages=(clang-19) ;;
     sanitize) packages=(clang-19 libclang-rt-19-dev) ;;
     aarch64) packages=(g++-aarch64-linux-gnu qemu-user) ;;
