@@ -68,7 +68,7 @@ else()
     softhalf_add_test(trainer.digests ENVIRONMENT "LEVELS=${levels}"
                       COMMAND ${scripts}/trainer.sh digests $<TARGET_FILE:softhalf-train>)
   endif()
-  if(levels STREQUAL "sse2 ssse3 sse4 avx avx2" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  if(levels MATCHES "^sse2 ssse3 sse4 avx avx2" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
     softhalf_test_emulated(old-x86 "qemu64=sse2;core2duo=ssse3;Nehalem=sse4;SandyBridge=avx"
                            qemu-x86_64)
   elseif(levels MATCHES "^avx2")
