@@ -76,7 +76,7 @@ const Timing* FastestRival(const Timing& ours, const Goal& goal, const std::vect
   return fastest;
 }
 
-// Prints the row, and sets the counters that report.py reads from the JSON output.
+// Prints the row, and sets the counters that publish.py reads from the JSON output.
 void Report(benchmark::State& state, const Row& row, const std::vector<Goal>& goals,
             const std::vector<Timing>& ours, const std::vector<Timing>& peers) {
   state.SetLabel(row.unit);

@@ -1,6 +1,6 @@
 """Rewrites the table and the chart of docs/performance.md from the benchmark's JSON output.
 
-usage: python3 bench/report.py RUN.json...
+usage: python3 bench/publish.py RUN.json...
 
 Each run becomes a column, and the first is also charted.
 """
@@ -136,7 +136,7 @@ def main(paths: list[str]) -> None:
         try:
             runs.append(read_run(Path(path)))
         except (OSError, ValueError, KeyError, TypeError) as error:
-            sys.exit(f"report.py: {path} is not the output of a good benchmark run: {error!r}")
+            sys.exit(f"publish.py: {path} is not the output of a good benchmark run: {error!r}")
     page = DOCS / "performance.md"
     new_page = TABLE.sub(lambda old: old[1] + table(runs) + old[2], page.read_text("utf-8"))
     new_chart = chart(runs[0])
