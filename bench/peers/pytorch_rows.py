@@ -34,7 +34,7 @@ def attention(q: Tensor, k: Tensor, v: Tensor, y: Tensor) -> Row:
 
 def attention_backward(q: Tensor, k: Tensor, v: Tensor, y: Tensor, dy: Tensor, dq: Tensor) -> Row:
     inputs = [tensor.requires_grad_() for tensor in (q, k, v)]
-    output = scaled_dot_product_attention(*inputs)
+    output = scaled_dot_product_attention(q, k, v)
 
     def run() -> tuple[Tensor, ...]:
         return torch.autograd.grad(output, inputs, dy, retain_graph=True)
