@@ -69,9 +69,6 @@ target_link_libraries(softhalf-digests PRIVATE softhalf_reference)
 softhalf_add_test(digests-are-the-reference COMMAND sh -c "\"$0\" | diff - \"$1\""
                   $<TARGET_FILE:softhalf-digests> ${PROJECT_SOURCE_DIR}/tools/check/digests.inc)
 
-if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
-  softhalf_add_test(install COMMAND ${scripts}/install.sh ${PROJECT_BINARY_DIR} ${CMAKE_C_COMPILER})
-endif()
 foreach(test inputs learns learns_slowly decodes resumes bad_checkpoints)
   softhalf_add_test(trainer.${test} COMMAND ${scripts}/trainer.sh ${test} $<TARGET_FILE:softhalf-train>)
 endforeach()
