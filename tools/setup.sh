@@ -87,7 +87,7 @@ configure() {
     native | generic | odd-port | gpu) ;;
     new-x86) packages=(qemu-user) ;;
     clang) packages=(clang-19) ;;
-    sanitize) packages=(clang-19 libclang-rt-19-dev) ;;
+    sanitize | tsan) packages=(clang-19 libclang-rt-19-dev) ;;
     aarch64) packages=(g++-aarch64-linux-gnu qemu-user) ;;
     armv7) packages=(g++-arm-linux-gnueabihf qemu-user) ;;
     armv6) packages=(g++-arm-linux-gnueabi qemu-user) ;;
