@@ -1,7 +1,4 @@
-/* Activation functions, their gated forms, and their backward passes.
- *
- * Tensors are bf16, fp16 or fp32, mixed freely, and row-major. Errors are stated for exact values
- * of at least 2^-126 in magnitude. No call uses a workspace. */
+/* Activation functions, their gated forms, and their backward passes. The rules of base.h apply. */
 #ifndef SOFTHALF_ACTIVATION_H_
 #define SOFTHALF_ACTIVATION_H_
 
@@ -42,9 +39,11 @@ static inline softhalf_activation_args softhalf_activation_defaults(softhalf_fun
 
 /* y = f(x), or f(x) * up with the product in fp32: SwiGLU is SOFTHALF_SILU with an `up`.
  *
- * A 16-bit y is within 1 ulp. In fp32, f(x) has a relative error below 10 * 2^-24, and for either
- * GELU of a negative x, below (10 + 4 x^2) * 2^-24. f(+-Inf) is the limit of f, and f(NaN) is NaN.
- * y may be x or up, with the same strides and element size. */
+ * Error: a 16-bit y is within 1 ulp. In fp32, f(x) has a relative error below 10 * 2^-24, and for
+ * either GELU of a negative x, below (10 + 4 x^2) * 2^-24.
+ *
+ * f(+-Inf) is the limit of f, and f(NaN) is NaN. GELU, SiLU and tanh keep the sign of x, also where
+ * they give 0. y may be in place on x or up. */
 SOFTHALF_API softhalf_status softhalf_activation(const softhalf_context* context,
                                                  const softhalf_activation_args* args,
                                                  const void* x, const void* up, void* y);
@@ -71,11 +70,12 @@ static inline softhalf_activation_backward_args softhalf_activation_backward_def
 }
 
 /* dx = dy * f'(x), where x is the forward input. Gated, dx = (dy * up) * f'(x) and dup = dy * f(x).
- * Each product is an IEEE fp32 one, so an infinite dy gives NaN where f' is 0.
  *
- * f' has the relative error of f plus 6 * 2^-24, except for x between -2 and -0.25, where the
- * slopes of GELU and SiLU cross zero: there it is within 2^-22. ReLU has the slope 0 at 0, and
- * f'(NaN) is NaN. dx and dup may each be any one input, with the same strides and element size. */
+ * Error: f' has the relative error of f plus 6 * 2^-24, except for x between -2 and -0.25, where
+ * the slopes of GELU and SiLU cross zero: there it is within 2^-22. Each product is an fp32 one.
+ *
+ * f'(+-Inf) is the limit of f', f'(NaN) is NaN, and ReLU has the slope 0 at 0. An infinite dy gives
+ * NaN where f' is 0. dx and dup may each be in place on any one input. */
 SOFTHALF_API softhalf_status softhalf_activation_backward(
     const softhalf_context* context, const softhalf_activation_backward_args* args, const void* x,
     const void* up, const void* dy, void* dx, void* dup);

@@ -1,6 +1,7 @@
 /* Scaled dot-product attention and its backward pass, without storing the matrix of scores.
  *
- * Below, a head has M queries and N keys. Queries and keys are D wide, and values are E wide. */
+ * The rules of base.h apply. Below, a head has M queries and N keys. Queries and keys are D wide,
+ * and values are E wide. There may be no sequences, queries or keys, but no other size is 0. */
 #ifndef SOFTHALF_ATTENTION_H_
 #define SOFTHALF_ATTENTION_H_
 
@@ -23,8 +24,7 @@ typedef struct softhalf_heads {
   size_t sequence_stride, head_stride, row_stride;
 } softhalf_heads;
 
-/* Dense [sequences, heads, rows, cols]. For a KV cache, describe its capacity, then lower `rows`.
- */
+/* Dense [sequences, heads, rows, cols]. For a KV cache, give its capacity, then lower `rows`. */
 static inline softhalf_heads softhalf_heads_stacked(softhalf_dtype dtype, size_t sequences,
                                                     size_t heads, size_t rows, size_t cols) {
   softhalf_heads layout = {dtype, sequences,           heads,       rows,
@@ -44,7 +44,7 @@ static inline softhalf_heads softhalf_heads_side_by_side(softhalf_dtype dtype, s
 
 typedef struct softhalf_attention_args {
   size_t struct_size;
-  float scale;          /* 0 stands for 1 / sqrt(D), with each step rounded to fp32 */
+  float scale;          /* finite; 0 stands for 1 / sqrt(D), with each step rounded to fp32 */
   softhalf_flags flags; /* SOFTHALF_CAUSAL, SOFTHALF_FLUSH_TINY */
   /* Each is bf16, fp16 or fp32, independently of the others, and all have the same sequences. The
    * heads of k and v divide those of q and y: each serves a group of consecutive query heads. */
@@ -92,7 +92,7 @@ static inline softhalf_attention_args softhalf_attention_defaults(softhalf_heads
  * `statistics` is null, or receives what the backward pass needs: max z and sum(w) for each query,
  * as a dense [sequences, heads, M, 2]. max z is -FLT_MAX where the sum is 0 or NaN.
  *
- * No output may overlap another buffer. It may be another block of columns in the same matrix. */
+ * It is never in place, but y may be another block of columns in the matrix of q, k and v. */
 SOFTHALF_API softhalf_status softhalf_attention(const softhalf_context* context,
                                                 const softhalf_attention_args* args, const void* q,
                                                 const void* k, const void* v, const void* bias,
@@ -144,14 +144,15 @@ static inline softhalf_attention_backward_args softhalf_attention_backward_defau
  * multiplies dy. dz is rounded to 13 bits if q or k is fp16, and otherwise to 16 if one is bf16.
  * SOFTHALF_FLUSH_TINY also cuts dz. Each result is rounded to nearest once.
  *
- * A query and a key whose weight was 0 add nothing to any sum, whatever q, k, v and dy hold.
+ * A query and a key whose weight was 0 add nothing to any sum, whatever q, k, v and dy hold. A dz
+ * of 2^117 or more may give NaN instead of a huge gradient.
  *
  * Error: before its rounding, a gradient is within (r + 2^-23 * (E + the length of its sum)) * g of
  * the exact formula for the given y. r is the largest of the forward pass, with the largest u of
  * any input, and g is the formula with all terms made positive and 2^-24 added to each visible p.
  * The rounding of a 16-bit y reaches dq, dk and dbias; an fp32 y avoids that.
  *
- * No output may overlap another buffer. dq, dk and dv may be blocks of columns in one matrix. */
+ * It is never in place, but dq, dk and dv may be blocks of columns in one matrix. */
 SOFTHALF_API softhalf_status softhalf_attention_backward(
     const softhalf_context* context, const softhalf_attention_backward_args* args, const void* q,
     const void* k, const void* v, const void* bias, const void* mask, const void* y,

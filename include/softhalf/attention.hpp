@@ -1,4 +1,4 @@
-// Attention on typed views. softhalf/attention.h gives the contract.
+// Attention on typed views. Each function f calls softhalf_f, as softhalf.hpp describes.
 #ifndef SOFTHALF_ATTENTION_HPP_
 #define SOFTHALF_ATTENTION_HPP_
 

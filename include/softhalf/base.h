@@ -1,4 +1,24 @@
-/* The version, statuses and flags that every part of the API shares. */
+/* The version, the statuses and flags, and the rules that all operations share.
+ *
+ * These hold wherever a function's comment does not say otherwise:
+ *
+ * Types     Tensors are bf16, fp16 or fp32, mixed freely, and row-major: see layout.h. An optional
+ *           one is absent if its dtype is SOFTHALF_NONE, and its pointer must then be null.
+ * Rounding  Inputs are widened exactly, and arithmetic is fp32, in a fixed order. A result is
+ *           rounded to its type once, to nearest with ties to even, and overflows to Inf.
+ * Specials  Inf, NaN and -0 pass through a formula as IEEE 754 says, so 0 * Inf is NaN. A sum
+ *           starts from +0. The sign and the payload of a NaN are not defined.
+ * Empty     A size may be 0. A buffer without elements may be null, and a sum of nothing is +0.
+ * Aliasing  Inputs may overlap each other. An output may overlap no other buffer, and no buffer the
+ *           workspace: that is SOFTHALF_OVERLAP. Blocks of columns in one matrix do not overlap.
+ *           "In place on x" allows x's own pointer, with the same shape, strides and element size.
+ * Error     A limit is the distance from the exact formula. It holds where inputs and exact results
+ *           are finite, and 0 or at least 2^-126 in magnitude. An ulp is that of the output's type.
+ * Bits      A result depends only on the values and the parameters, as long as no fp32 intermediate
+ *           is subnormal and no product overflows: see SOFTHALF_FLUSH_TINY.
+ * Safety    A call checks its arguments before it writes. It does not allocate, throw or set errno,
+ *           and any number may run at once. It ignores the caller's floating-point mode, and leaves
+ *           it as it was, but may raise the sticky exception flags. */
 #ifndef SOFTHALF_BASE_H_
 #define SOFTHALF_BASE_H_
 
@@ -7,8 +27,8 @@
 #include <string.h>
 
 #define SOFTHALF_VERSION_MAJOR 0
-#define SOFTHALF_VERSION_MINOR 0
-#define SOFTHALF_VERSION_PATCH 1
+#define SOFTHALF_VERSION_MINOR 1
+#define SOFTHALF_VERSION_PATCH 0
 
 #if defined(__GNUC__)
 #define SOFTHALF_API __attribute__((visibility("default")))
@@ -36,7 +56,7 @@ enum {
   SOFTHALF_BAD_STRIDE = 4,    /* a stride is too short, or no dimension is contiguous */
   SOFTHALF_BAD_VALUE = 5,     /* a hyperparameter, option or index is out of range */
   SOFTHALF_MISALIGNED = 6,    /* a buffer is not aligned to the size of its elements */
-  SOFTHALF_TOO_LARGE = 7,     /* an operand does not fit the address space */
+  SOFTHALF_TOO_LARGE = 7,     /* an operand exceeds the address space, or a stated limit */
   SOFTHALF_OVERLAP = 8,       /* an output shares memory with another buffer */
   SOFTHALF_UNSUPPORTED = 9,   /* the call is sensible, but this build or CPU cannot run it */
   SOFTHALF_NO_RESOURCES = 10, /* a create function or a GPU could not get memory or threads */
@@ -46,23 +66,24 @@ enum {
   SOFTHALF_DEVICE_ERROR = 14  /* a GPU driver failed in another way: see softhalf_gpu_log */
 };
 
-/* What a call returns. Unless `code` is SOFTHALF_OK, the call has written nothing. */
+/* What a call returns. Unless `code` is SOFTHALF_OK, the call has written nothing. The message is
+ * for people: its words may change, and a build with SOFTHALF_MESSAGES=OFF leaves them out. */
 typedef struct softhalf_status {
   softhalf_code code;
   const char* message; /* static and never null: names the argument and the rule that it broke */
 } softhalf_status;
 
-/* Options, combined with `|`. Each argument struct says which ones it takes. */
+/* Options, combined with `|`. Each argument struct names those it takes. Others are refused. */
 typedef uint32_t softhalf_flags;
 enum {
-  /* Write +0 for results below 2^-56 in magnitude. This keeps a chain of bf16 or fp32 operations
-   * clear of fp32 subnormals, the one place where machines may differ. */
+  /* Write +0 for results below 2^-56 in magnitude, -0 included. This keeps a chain of bf16 or fp32
+   * operations clear of fp32 subnormals, the one place where machines may differ. */
   SOFTHALF_FLUSH_TINY = 1 << 0,
   /* Clamp to the destination's largest finite value, infinities too. A NaN stays a NaN. */
   SOFTHALF_SATURATE = 1 << 1,
   /* The buffer of B was written by softhalf_pack. */
   SOFTHALF_PACKED_B = 1 << 2,
-  /* A softmax row whose logits are all -Inf gives zeros instead of NaN. */
+  /* A row whose logits are all -Inf gives +0 instead of NaN, in log-softmax too. */
   SOFTHALF_ZERO_MASKED_ROWS = 1 << 3,
   /* Read the gradients first, and return SOFTHALF_NON_FINITE if one is Inf or NaN. */
   SOFTHALF_SKIP_NON_FINITE = 1 << 4,

@@ -13,8 +13,8 @@ typedef void (*softhalf_task)(void* job, size_t index);
  * each other, so running them one by one is always correct. */
 typedef void (*softhalf_parallel_for)(void* pool, size_t count, softhalf_task task, void* job);
 
-/* Every operation takes a context, or null for one thread and no workspace. Calls that run at the
- * same time may share a pool, but not a workspace. */
+/* Every operation takes a context, or null for one thread and no workspace. Only those with a
+ * _workspace function use a workspace. Calls that run at once may share a pool, but not that. */
 typedef struct softhalf_context {
   size_t struct_size;
   void* workspace; /* any alignment; its contents mean nothing between calls */
@@ -36,9 +36,10 @@ static inline softhalf_context softhalf_context_defaults(void) {
   return context;
 }
 
-/* The answer to a workspace query, in bytes, for all threads together. */
+/* The answer to a workspace query, in bytes, for all threads together. It depends on the port, the
+ * level and the release. A query checks the argument struct as the call itself would. */
 typedef struct softhalf_workspace_size {
-  size_t least; /* the call needs this much */
+  size_t least; /* the call needs this much: 0, except in attention */
   size_t best;  /* more than this does not make it faster */
 } softhalf_workspace_size;
 

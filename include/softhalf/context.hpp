@@ -11,6 +11,7 @@
 
 namespace softhalf {
 
+// A softhalf_status: see base.h.
 class [[nodiscard]] Status {
  public:
   Status(softhalf_status status) : status_(status) {}
@@ -25,13 +26,15 @@ class [[nodiscard]] Status {
 
 // Serves one call at a time. It converts to the C context, so the C functions take it too.
 //
-// It never fails: short of memory or threads it holds fewer, and calls are slower but give the same
-// results. Its workspace is enough for every operation, and pages that no call uses cost nothing.
+// It never fails. Short of threads it holds one, and short of memory no workspace. Calls are then
+// slower but give the same results, except that attention may be refused. Otherwise its workspace
+// is enough for every operation, and pages that no call uses cost nothing.
 class Context {
  public:
   // One thread. This constructor also works in builds without the pool.
   Context() { Allocate(); }
 
+  // With a pool of up to 1024 threads, the calling one included.
   explicit Context(std::size_t threads) {
     softhalf_pool* pool = nullptr;
     if (threads > 1 && softhalf_pool_create(threads, &pool).code == SOFTHALF_OK) {

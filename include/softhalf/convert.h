@@ -1,4 +1,4 @@
-/* Array conversions among bf16, fp16, fp32 and fp64. */
+/* Array conversions among bf16, fp16, fp32 and fp64. The rules of base.h apply. */
 #ifndef SOFTHALF_CONVERT_H_
 #define SOFTHALF_CONVERT_H_
 
@@ -9,8 +9,8 @@ SOFTHALF_BEGIN_C
 
 typedef int32_t softhalf_rounding;
 enum {
-  SOFTHALF_ROUND_NEAREST = 0, /* ties to even */
-  SOFTHALF_ROUND_TOWARD_ZERO = 1,
+  SOFTHALF_ROUND_NEAREST = 0,     /* ties to even */
+  SOFTHALF_ROUND_TOWARD_ZERO = 1, /* so a finite value stays finite */
   /* To one of the two neighbours, with odds that make the mean exact (to 2^-16 of their distance
    * in bf16, and 2^-13 in fp16). A value beyond the largest finite one rounds as to nearest, so
    * luck never decides an overflow. The destination must be bf16 or fp16. */
@@ -40,9 +40,12 @@ static inline softhalf_convert_args softhalf_convert_defaults(softhalf_dtype fro
   return args;
 }
 
-/* destination[i] = source[i], rounded once. Subnormals, infinities and signed zeros are exact, and
- * a NaN stays a NaN. The buffers may be the same if the two types have the same size, and must
- * not overlap otherwise. Uses no workspace. */
+/* destination[i] = source[i] for two dense arrays, rounded once as `rounding` says, from fp64 too.
+ *
+ * Error: none but that rounding, for every input and on every machine. So widening is exact, and
+ * subnormals are never flushed. Zero keeps its sign, Inf stays Inf, and a NaN stays a NaN.
+ *
+ * It may be in place, if the two types have the same size. */
 SOFTHALF_API softhalf_status softhalf_convert(const softhalf_context* context,
                                               const softhalf_convert_args* args, const void* source,
                                               void* destination);

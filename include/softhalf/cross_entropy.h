@@ -1,4 +1,6 @@
-/* Cross-entropy of logits against class indices, fused with its gradient. */
+/* Cross-entropy of logits against class indices, fused with its gradient.
+ *
+ * The rules of base.h apply. Errors are stated for the rows of softmax.h. */
 #ifndef SOFTHALF_CROSS_ENTROPY_H_
 #define SOFTHALF_CROSS_ENTROPY_H_
 
@@ -17,11 +19,11 @@ typedef struct softhalf_cross_entropy_args {
   size_t struct_size;
   softhalf_dtype target_dtype; /* SOFTHALF_INT32 or SOFTHALF_INT64 */
   softhalf_reduction reduction;
-  float gradient_scale; /* multiplies the gradient but not the loss: the loss scale goes here */
+  float gradient_scale; /* finite; multiplies the gradient but not the loss: the loss scale */
   softhalf_flags flags; /* SOFTHALF_FLUSH_TINY */
   int64_t ignore_index;
-  softhalf_layout logits;   /* bf16, fp16 or fp32, row-major, one column for each class */
-  softhalf_layout gradient; /* of the same shape; absent if its dtype is SOFTHALF_NONE */
+  softhalf_layout logits;   /* one column for each class */
+  softhalf_layout gradient; /* of the same shape, or absent */
 } softhalf_cross_entropy_args;
 
 /* int32 targets, the mean, an ignore index of -100, and a gradient laid out like the logits. */
@@ -43,18 +45,21 @@ static inline softhalf_cross_entropy_args softhalf_cross_entropy_defaults(softha
  *   *loss         = sum(row_losses) / n
  *   gradient[r]   = (softmax(logits[r]) - one_hot(targets[r])) * gradient_scale / n
  *
- * where n counts the rows that are not ignored, or is 1 for SOFTHALF_REDUCE_SUM. Before its one
- * rounding, the gradient is within 2^-20 * |gradient_scale| / n of the exact one.
+ * where n counts the rows that are not ignored, or is 1 for SOFTHALF_REDUCE_SUM.
  *
- * A row whose target is the ignore index is not read, and its loss and gradient are +0. If all are
- * ignored the mean is NaN, as in PyTorch. Any other target outside the classes is refused. The
- * gradient may be the logits, with the same strides and element size. */
+ * Error: each loss has a relative error below 2^-16. Before its rounding, the gradient is within
+ * 2^-20 * |gradient_scale| / n.
+ *
+ * A row whose target is the ignore index is not read, and its loss and gradient are +0. The mean of
+ * no rows is NaN, as in PyTorch. Any other target outside the classes is SOFTHALF_BAD_VALUE. A row
+ * with NaN, +Inf or only -Inf has NaN for its loss and gradient. Otherwise a target whose logit is
+ * -Inf has a loss of +Inf and a finite gradient. The gradient may be in place on the logits. */
 SOFTHALF_API softhalf_status softhalf_cross_entropy(const softhalf_context* context,
                                                     const softhalf_cross_entropy_args* args,
                                                     const void* logits, const void* targets,
                                                     float* row_losses, float* loss, void* gradient);
 
-/* The workspace for that call on `threads` threads. The least is 0. */
+/* The workspace for that call on `threads` threads. */
 SOFTHALF_API softhalf_status softhalf_cross_entropy_workspace(
     const softhalf_cross_entropy_args* args, size_t threads, softhalf_workspace_size* size);
 

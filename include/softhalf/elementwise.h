@@ -1,6 +1,6 @@
 /* Add, multiply and scale, and the sums that are the backward pass of broadcasting.
  *
- * Tensors are bf16, fp16 or fp32, mixed freely, and row-major. No call uses a workspace. */
+ * The rules of base.h apply. */
 #ifndef SOFTHALF_ELEMENTWISE_H_
 #define SOFTHALF_ELEMENTWISE_H_
 
@@ -28,7 +28,7 @@ static inline softhalf_binary_args softhalf_binary_defaults(softhalf_layout a, s
 }
 
 /* y = a + b, as an IEEE fp32 addition that is then rounded to y. If all three have one dtype, that
- * is the correctly rounded sum. y may be a or b, with the same shape, strides and element size. */
+ * is the correctly rounded sum. y may be in place on a, or on a b that is not broadcast. */
 SOFTHALF_API softhalf_status softhalf_add(const softhalf_context* context,
                                           const softhalf_binary_args* args, const void* a,
                                           const void* b, void* y);
@@ -56,7 +56,7 @@ static inline softhalf_scale_args softhalf_scale_defaults(softhalf_layout x, flo
   return args;
 }
 
-/* y = scale * x, with the bits of softhalf_multiply by one fp32 value. y may be x. */
+/* y = scale * x, with the bits of softhalf_multiply by one fp32 value. y may be in place. */
 SOFTHALF_API softhalf_status softhalf_scale(const softhalf_context* context,
                                             const softhalf_scale_args* args, const void* x,
                                             void* y);
@@ -67,6 +67,7 @@ typedef struct softhalf_sums_args {
   softhalf_layout x, y;
 } softhalf_sums_args;
 
+/* Overwrites y. */
 static inline softhalf_sums_args softhalf_sums_defaults(softhalf_layout x, softhalf_layout y) {
   softhalf_sums_args args;
   memset(&args, 0, sizeof args);
@@ -78,9 +79,11 @@ static inline softhalf_sums_args softhalf_sums_defaults(softhalf_layout x, softh
 
 /* The sum of each row. y has the batch and rows of x, and one column.
  *
- * Element i goes to partial sum i mod 16, and each keeps its rounding errors. Before its one
- * rounding, a sum of n terms is within 2^-24 * |sum| + n^2 * 2^-48 * sum |x| of the exact one. A
- * sum of nothing is +0. Inf, NaN and overflow act as in any fp32 sum. y may not overlap x. */
+ * Order: element i goes to partial sum i mod 16, each of which keeps its rounding errors, and they
+ * are merged by halving. So zeros on either side of a row change nothing.
+ *
+ * Error: before its rounding, a sum of n terms is within 2^-24 * |sum| + n^2 * 2^-48 * sum |x|.
+ * Inf, NaN and overflow act as in any fp32 sum. It is never in place. */
 SOFTHALF_API softhalf_status softhalf_row_sums(const softhalf_context* context,
                                                const softhalf_sums_args* args, const void* x,
                                                void* y);
@@ -88,8 +91,8 @@ SOFTHALF_API softhalf_status softhalf_row_sums(const softhalf_context* context,
 /* The sum of each column. y has one row, the columns of x, and either its batch or a batch of 1,
  * which sums over all matrices.
  *
- * Rows are added in order, to one sum that keeps its rounding errors, so rows of zeros change
- * nothing. Otherwise as softhalf_row_sums. */
+ * Order: rows are added one by one, to one sum that keeps its rounding errors, so rows of zeros
+ * change nothing. Otherwise as softhalf_row_sums. */
 SOFTHALF_API softhalf_status softhalf_column_sums(const softhalf_context* context,
                                                   const softhalf_sums_args* args, const void* x,
                                                   void* y);

@@ -1,6 +1,4 @@
-/* Embedding lookup and its backward pass.
- *
- * Tensors are bf16, fp16 or fp32, mixed freely, and row-major. No two buffers may overlap. */
+/* Embedding lookup and its backward pass. The rules of base.h apply, and neither is in place. */
 #ifndef SOFTHALF_EMBEDDING_H_
 #define SOFTHALF_EMBEDDING_H_
 
@@ -32,8 +30,9 @@ static inline softhalf_embedding_args softhalf_embedding_defaults(softhalf_layou
   return args;
 }
 
-/* y[r] = table[indices[r]], rounded to nearest, for each of the batch * rows rows. The ignore index
- * gives a row of +0. Any other index outside the table is refused. Uses no workspace. */
+/* y[r] = table[indices[r]] for each of the batch * rows rows, with no error but the rounding to the
+ * type of y. The ignore index gives a row of +0, even if the table has such a row. Any other index
+ * outside the table is SOFTHALF_BAD_VALUE. */
 SOFTHALF_API softhalf_status softhalf_embedding(const softhalf_context* context,
                                                 const softhalf_embedding_args* args,
                                                 const void* table, const void* indices, void* y);
@@ -48,7 +47,7 @@ SOFTHALF_API softhalf_status softhalf_embedding_backward(const softhalf_context*
                                                          const void* dy, const void* indices,
                                                          void* dtable);
 
-/* The workspace for that call on `threads` threads. The least is 0. */
+/* The workspace for that call on `threads` threads. */
 SOFTHALF_API softhalf_status softhalf_embedding_backward_workspace(
     const softhalf_embedding_args* args, size_t threads, softhalf_workspace_size* size);
 

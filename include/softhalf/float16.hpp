@@ -12,9 +12,9 @@ namespace softhalf {
 
 // A 16-bit IEEE value: two bytes, trivially copyable, and uninitialised by default like a float.
 //
-// Every conversion and operation is rounded once, to nearest with ties to even, in integer
-// arithmetic. Conversions in both directions are explicit, so an expression never changes format
-// unseen.
+// Every conversion and operation is rounded once, in integer arithmetic, with the results and the
+// special values of scalar.h. Conversions in both directions are explicit, so an expression never
+// changes format unseen.
 template <class Format>
 class Float16 {
   using Math = detail::Arithmetic<Format>;
@@ -101,6 +101,7 @@ class Float16 {
 using bf16 = Float16<detail::Bf16Format>;
 using fp16 = Float16<detail::Fp16Format>;
 
+// As in <cmath>, but constexpr, and found by argument-dependent lookup.
 template <class F>
 constexpr Float16<F> sqrt(Float16<F> a) {
   return Float16<F>::from_bits(detail::Arithmetic<F>::Sqrt(a.bits()));

@@ -1,4 +1,4 @@
-/* Matrix multiplication. */
+/* Matrix multiplication. The rules of base.h apply. */
 #ifndef SOFTHALF_GEMM_H_
 #define SOFTHALF_GEMM_H_
 
@@ -20,7 +20,7 @@ typedef struct softhalf_gemm_args {
   softhalf_layout a;    /* M x K */
   softhalf_layout b;    /* K x N; for [N,K] weights, use softhalf_transposed */
   softhalf_layout c;    /* M x N */
-  softhalf_layout bias; /* 1 x N, M x 1, M x N or 1 x 1; absent if its dtype is SOFTHALF_NONE */
+  softhalf_layout bias; /* 1 x N, M x 1, M x N or 1 x 1, or absent */
 } softhalf_gemm_args;
 
 /* C = A * B. */
@@ -42,12 +42,14 @@ static inline softhalf_gemm_args softhalf_gemm_defaults(softhalf_layout a, softh
  * in fp32, and the runs' sums are added in order to a total that starts at +0. The result is
  * (alpha * total + beta * C) + bias, each step in fp32, then rounded to nearest once.
  *
- * Error: the total is within (R + K / R + 1) * 2^-24 * sum |a * b| of the exact one.
+ * Error: the total is within (R + K / R + 1) * 2^-24 * sum |a * b| of the exact one. The last steps
+ * add at most 3 * 2^-24 * (|alpha * total| + |beta * C| + |bias|) before the rounding.
  *
  * As in BLAS, C is not read if beta is 0, and A and B are not read (and may be null) if alpha or K
- * is 0. A term that is not read is left out; with no term left, C is +0.
+ * is 0. A term that is not read is left out; with no term left, C is +0. Inf or NaN in A or B
+ * reaches just its row or column of C, even where it meets a 0.
  *
- * C must not overlap A, B or bias. It may be another block of columns in the same matrix. */
+ * It is never in place: C may not be A, B or the bias. To add to C, use beta. */
 SOFTHALF_API softhalf_status softhalf_gemm(const softhalf_context* context,
                                            const softhalf_gemm_args* args, const void* a,
                                            const void* b, const void* bias, void* c);
@@ -60,7 +62,7 @@ SOFTHALF_API softhalf_status softhalf_gemm_activation(const softhalf_context* co
                                                       softhalf_function function, const void* a,
                                                       const void* b, const void* bias, void* c);
 
-/* The workspace for either call on `threads` threads. The least is 0. */
+/* The workspace for either call on `threads` threads. */
 SOFTHALF_API softhalf_status softhalf_gemm_workspace(const softhalf_gemm_args* args, size_t threads,
                                                      softhalf_workspace_size* size);
 
@@ -70,10 +72,11 @@ SOFTHALF_API softhalf_status softhalf_packed_size(const softhalf_layout* layout,
 
 /* Copies B, in its own type, into the order that multiplies fastest by a few rows. Pass the result
  * to softhalf_gemm as B, with SOFTHALF_PACKED_B and the same dtype and sizes; the strides of B are
- * then ignored. Packing changes no result. Aligning `packed` to 64 bytes is fastest.
+ * then ignored. Packing changes no result. `packed` has at least softhalf_packed_size bytes, and
+ * needs the alignment of one element, though 64 bytes is fastest.
  *
  * Packed weights may be moved in memory, but they are not a storage format: softhalf_gemm refuses
- * those of another version or byte order. */
+ * those of another release or byte order. */
 SOFTHALF_API softhalf_status softhalf_pack(const softhalf_context* context,
                                            const softhalf_layout* layout, const void* b,
                                            void* packed, size_t packed_bytes);

@@ -1,10 +1,12 @@
 /* The operations on a GPU, with the bits of the CPU. Get a handle from softhalf/opencl.h or
  * softhalf/cuda.h; all else is the same for both.
  *
- * softhalf_gpu_X is softhalf_X, with its argument struct, rules and results, except that:
+ * softhalf_gpu_X is softhalf_X, with its argument struct, its comment and the rules of base.h,
+ * except that:
  *
  * - It only enqueues work, in order with whatever else is on the handle's queue or stream. The
- *   argument struct may be reused at once.
+ *   argument struct may be reused at once. It may first compile a kernel, or allocate scratch
+ *   memory on the device.
  * - What depends on the data is not known when it returns. A call with a bad index, or a step that
  *   SOFTHALF_SKIP_NON_FINITE skips, writes nothing and raises a flag on the device, which
  *   softhalf_gpu_finish reports.
@@ -30,6 +32,7 @@ typedef struct softhalf_gpu_buffer {
   size_t offset; /* in bytes: a multiple of the element size */
 } softhalf_gpu_buffer;
 
+/* The operand that starts `offset` bytes into `memory`. */
 static inline softhalf_gpu_buffer softhalf_gpu_at(const void* memory, size_t offset) {
   softhalf_gpu_buffer buffer = {(void*)memory, offset};
   return buffer;
@@ -46,6 +49,7 @@ typedef struct softhalf_gpu_options {
   const char* build_options; /* OpenCL only: more options for the compiler, or null */
 } softhalf_gpu_options;
 
+/* The limits of the device alone. */
 static inline softhalf_gpu_options softhalf_gpu_options_defaults(void) {
   softhalf_gpu_options options;
   memset(&options, 0, sizeof options);
@@ -73,7 +77,8 @@ SOFTHALF_API const char* softhalf_gpu_log(const softhalf_gpu* gpu);
  * call met a bad index, or else SOFTHALF_NON_FINITE if a step was skipped. */
 SOFTHALF_API softhalf_status softhalf_gpu_finish(softhalf_gpu* gpu);
 
-/* Work that is enqueued still completes. Takes null. */
+/* Frees the handle, but no buffer of softhalf_gpu_allocate, so free those first. Work that is
+ * enqueued still completes. Null is ignored. */
 SOFTHALF_API void softhalf_gpu_destroy(softhalf_gpu* gpu);
 
 /* Memory, for callers who have none of their own. */
@@ -82,7 +87,8 @@ SOFTHALF_API void softhalf_gpu_destroy(softhalf_gpu* gpu);
  * and SOFTHALF_NO_RESOURCES if the device is out of memory. 0 bytes give a null buffer. */
 SOFTHALF_API softhalf_status softhalf_gpu_allocate(softhalf_gpu* gpu, size_t bytes,
                                                    softhalf_gpu_buffer* buffer);
-/* Takes a null buffer. Work that is enqueued still completes. */
+
+/* Work that is enqueued still completes. A null buffer is ignored. */
 SOFTHALF_API void softhalf_gpu_free(softhalf_gpu* gpu, softhalf_gpu_buffer buffer);
 
 /* Each copies after all enqueued work, and waits for the copy. */

@@ -1,6 +1,7 @@
 // The layers of a transformer other than attention, on views.
 //
-// Each function calls the C function of the same name, whose header gives the contract.
+// Each function f calls softhalf_f, as softhalf.hpp describes. An Index is std::int32_t or
+// std::int64_t.
 #ifndef SOFTHALF_LAYERS_HPP_
 #define SOFTHALF_LAYERS_HPP_
 
@@ -196,6 +197,7 @@ inline Status activation(const softhalf_context* context, softhalf_function func
   return gated_activation(context, function, x, {}, y, flags);
 }
 
+// softhalf_activation_backward with an `up` and a `dup`.
 inline Status gated_activation_backward(const softhalf_context* context, softhalf_function function,
                                         const Input& x, const Input& up, const Input& dy,
                                         const Output& dx, const Output& dup,

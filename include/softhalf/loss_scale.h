@@ -1,4 +1,6 @@
-/* Dynamic loss scaling, which keeps fp16 gradients in range, and gradient clipping. */
+/* Dynamic loss scaling, which keeps fp16 gradients in range, and gradient clipping.
+ *
+ * The rules of base.h apply, but each step of a formula here is an IEEE operation in double. */
 #ifndef SOFTHALF_LOSS_SCALE_H_
 #define SOFTHALF_LOSS_SCALE_H_
 
@@ -11,8 +13,8 @@ typedef struct softhalf_loss_scaler {
   size_t struct_size;
   double scale;                /* multiply the loss by this */
   double min_scale, max_scale; /* the floor and the cap: 2^-126 <= min <= scale <= max <= 2^127 */
-  double growth_factor;        /* at least 1 */
-  double backoff_factor;       /* above 0, and at most 1 */
+  double growth_factor;        /* from 1 to 2^127 */
+  double backoff_factor;       /* from 2^-126 to 1 */
   uint64_t growth_interval;    /* grow after this many finite steps in a row: at least 1 */
   uint64_t finite_steps;       /* since the last overflow or growth */
 } softhalf_loss_scaler;
@@ -31,8 +33,9 @@ enum {
   SOFTHALF_SCALER_AT_FLOOR = 2
 };
 
-/* Call once a step with the softhalf_sum_squares of all gradients; only whether it is finite
- * matters. This changes `scale`, so keep the value that the gradients were made with. */
+/* Call once a step with the softhalf_sum_squares of all gradients. If that is Inf or NaN, `scale`
+ * is multiplied by backoff_factor, and after growth_interval finite steps by growth_factor, within
+ * its floor and cap. So keep the value that the gradients were made with. */
 SOFTHALF_API softhalf_status softhalf_loss_scaler_update(softhalf_loss_scaler* scaler,
                                                          double sum_squares,
                                                          softhalf_scaler_verdict* verdict);
@@ -42,8 +45,8 @@ SOFTHALF_API softhalf_status softhalf_loss_scaler_update(softhalf_loss_scaler* s
  *   norm = sqrt(sum_squares) / loss_scale
  *   *gradient_scale = min(1, max_norm / (norm + 1e-6)) / loss_scale
  *
- * as in PyTorch's clip_grad_norm_. An infinite max_norm does not clip. Returns SOFTHALF_NON_FINITE
- * if sum_squares is not finite. */
+ * as in PyTorch's clip_grad_norm_. loss_scale is from 2^-126 to 2^127, and the others are not
+ * negative. A max_norm of Inf does not clip. An Inf or NaN sum_squares is SOFTHALF_NON_FINITE. */
 SOFTHALF_API softhalf_status softhalf_gradient_scale(double sum_squares, double loss_scale,
                                                      double max_norm, double* gradient_scale);
 

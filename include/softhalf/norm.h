@@ -1,7 +1,6 @@
 /* RMSNorm and LayerNorm over rows, optionally fused with a residual add, and their backward passes.
  *
- * Tensors are bf16, fp16 or fp32, mixed freely, and row-major. Errors are stated for rows of up to
- * 2^16 elements, and for values of at least 2^-126 in magnitude. No call uses a workspace. */
+ * The rules of base.h apply. Errors are stated for rows of up to 2^16 elements. */
 #ifndef SOFTHALF_NORM_H_
 #define SOFTHALF_NORM_H_
 
@@ -33,16 +32,17 @@ static inline softhalf_norm_args softhalf_norm_defaults(softhalf_layout x) {
   return args;
 }
 
-/* y = n * weight + bias in each row, where n = x / sqrt(mean(x^2) + epsilon). Before its one
- * rounding, y is within 2^-21 * (|n * weight| + |bias|) of that, so without a bias a 16-bit y is
- * within 1 ulp. This holds for every finite x, also where its squares leave the range of fp32.
+/* y = n * weight + bias in each row, where n = x / sqrt(mean(x^2) + epsilon).
  *
  * With a residual, sum = x + residual is written first, and then takes the place of x. The bits are
- * those of softhalf_add followed by the norm.
+ * those of softhalf_add followed by the norm. `statistics` is null, or receives
+ * SOFTHALF_NORM_STATISTICS floats for each of the batch * rows rows.
  *
- * A row that holds NaN or Inf is all NaN. Where the root is 0, n is 0. y and sum may each be x or
- * the residual, with the same strides and element size. `statistics` is null, or receives
- * SOFTHALF_NORM_STATISTICS floats for each of the batch * rows rows. */
+ * Error: before its rounding, y is within 2^-21 * (|n * weight| + |bias|), so without a bias a
+ * 16-bit y is within 1 ulp. This holds for every finite x, even if its squares leave fp32's range.
+ *
+ * A row that holds NaN or Inf is all NaN. Where the root is 0, n is 0. y and sum may each be in
+ * place on x or the residual, but not on the same one. */
 SOFTHALF_API softhalf_status softhalf_rms_norm(const softhalf_context* context,
                                                const softhalf_norm_args* args, const void* x,
                                                const void* residual, const void* weight,
@@ -51,8 +51,8 @@ SOFTHALF_API softhalf_status softhalf_rms_norm(const softhalf_context* context,
 
 /* The same with x - mean(x) in place of x. A constant row gives exactly the bias.
  *
- * Before its one rounding, y is within 2^-20 * (max |n| * |weight| + |bias|) of the formula,
- * however far the mean is from 0. */
+ * Error: before its rounding, y is within 2^-20 * (max |n| * |weight| + |bias|), however far the
+ * mean is from 0. */
 SOFTHALF_API softhalf_status softhalf_layer_norm(const softhalf_context* context,
                                                  const softhalf_norm_args* args, const void* x,
                                                  const void* residual, const void* weight,
@@ -86,9 +86,10 @@ static inline softhalf_norm_backward_args softhalf_norm_backward_defaults(softha
  *   dweight = softhalf_column_sums of the fp32 products dy * n, over the whole batch
  *   dbias   = softhalf_column_sums of dy, over the whole batch
  *
- * Before its one rounding, dx is within 2^-19 * (max |g| * (1 + max n^2) * r + |dsum|) of that. NaN
- * or Inf in a row of x or dy leaves no finite value in that row of dx. dx may be x, dy or dsum,
- * with the same strides and element size. */
+ * Error: before its rounding, dx is within 2^-19 * (max |g| * (1 + max n^2) * r + |dsum|).
+ *
+ * NaN or Inf in a row of x or dy leaves no finite value in that row of dx. Without rows, dweight
+ * and dbias are sums of nothing. dx may be in place on x, dy or dsum. */
 SOFTHALF_API softhalf_status softhalf_rms_norm_backward(const softhalf_context* context,
                                                         const softhalf_norm_backward_args* args,
                                                         const void* x, const float* statistics,

@@ -1,4 +1,4 @@
-/* AdamW, Adam and SGD steps that do not lose small updates. */
+/* AdamW, Adam and SGD steps that do not lose small updates. The rules of base.h apply. */
 #ifndef SOFTHALF_OPTIMIZER_H_
 #define SOFTHALF_OPTIMIZER_H_
 
@@ -37,10 +37,11 @@ typedef struct softhalf_optimizer_args {
   uint64_t step; /* 1 for the first step; do not count skipped ones */
   /* Give each tensor its own number, and each shard its offset: see softhalf_convert_args. */
   uint64_t seed, tensor, first_index;
+  /* Each is finite in fp32, and only gradient_scale may be negative. */
   double learning_rate, weight_decay;
   double gradient_scale;        /* undoes the loss scale and clips: see softhalf_gradient_scale */
-  double beta1, beta2, epsilon; /* AdamW and Adam */
-  double momentum, dampening;   /* SGD */
+  double beta1, beta2, epsilon; /* AdamW and Adam; the betas are below 1 */
+  double momentum, dampening;   /* SGD: at most 1. Nesterov needs a momentum, and no dampening */
 } softhalf_optimizer_args;
 
 /* Step 1 with PyTorch's default hyperparameters, gradients in the type of the weights, stochastic
@@ -73,22 +74,29 @@ static inline softhalf_optimizer_args softhalf_optimizer_defaults(softhalf_algor
  *   AdamW, Adam  m = beta1 * m + (1 - beta1) * g
  *                v = beta2 * v + (1 - beta2) * g * g
  *                w -= learning_rate * (m / c1) / (sqrt(v / c2) + epsilon)
- *   SGD          m = momentum * m + (1 - dampening) * g, or g itself at step 1
+ *   SGD          m = momentum * m + (1 - dampening) * g, or g at step 1 or with no momentum
  *                w -= learning_rate * (m, or g + momentum * m with SOFTHALF_NESTEROV)
  *
- * where c1 and c2 are softhalf_bias_correction of beta1 and beta2. The weight is rounded once.
- * Moments start as zeros, and one below 2^-100 is stored as +0.
+ * where c1 and c2 are softhalf_bias_correction of beta1 and beta2.
  *
- * m is `moment1`, v is `moment2`, and `extra` is the Kahan buffer or the master copy. Each buffer
- * has `count` elements, and no two may overlap. Pass null for those that the step does not use: SGD
- * has no v, and no m if its momentum is 0. Uses no workspace. */
+ * m is `moment1`, v is `moment2`, and `extra` is the Kahan buffer or the master copy. Each is a
+ * dense array of `count` elements, and no two may overlap. Those that the step does not use may be
+ * null: SGD has no v, and no m if its momentum is 0. Moments start as zeros.
+ *
+ * Rounding: the weight is rounded once, as `update` says, and takes the new moments before they are
+ * rounded. A moment or a Kahan buffer below 2^-100 is stored as +0. SOFTHALF_FLUSH_TINY cuts the
+ * weight. No limit is stated for the error, which is mostly the noise of these roundings.
+ *
+ * An Inf or NaN gradient ruins its own weight and moments for good, unless SOFTHALF_SKIP_NON_FINITE
+ * skips the step. A finite one that overflows v is not caught, and v then stays Inf. With an
+ * epsilon of 0, Adam gives NaN where m and v are 0. */
 SOFTHALF_API softhalf_status softhalf_optimizer_step(const softhalf_context* context,
                                                      const softhalf_optimizer_args* args,
                                                      void* weights, const void* gradients,
                                                      void* moment1, void* moment2, void* extra);
 
 /* 1 - beta^step for beta in [0, 1), with a relative error below 2^-46, in at most 64 rounds of
- * arithmetic at any step. NaN for any other beta. */
+ * arithmetic at any step. It is 0 at step 0, and NaN for any other beta. */
 SOFTHALF_API double softhalf_bias_correction(double beta, uint64_t step);
 
 SOFTHALF_END_C

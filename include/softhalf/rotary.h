@@ -1,7 +1,7 @@
 /* Rotary position embedding, and the table of cosines and sines that it reads.
  *
- * A table is one row-major fp32 matrix with a row for each position. A row holds the cosine for
- * each pair, and then the sine for each pair. No call uses a workspace. */
+ * The rules of base.h apply. A table is one fp32 matrix with a row for each position. A row holds
+ * the cosine for each pair, and then the sine for each pair, and there is at least one pair. */
 #ifndef SOFTHALF_ROTARY_H_
 #define SOFTHALF_ROTARY_H_
 
@@ -13,7 +13,7 @@ SOFTHALF_BEGIN_C
 typedef struct softhalf_rotary_table_args {
   size_t struct_size;
   double base;             /* from 1 to 2^64 */
-  uint32_t first_position; /* that of row 0 */
+  uint32_t first_position; /* that of row 0; plus the rows, it is below 2^32 */
   softhalf_layout table;
 } softhalf_rotary_table_args;
 
@@ -32,8 +32,8 @@ static inline softhalf_rotary_table_args softhalf_rotary_table_defaults(size_t p
  * For a model that rescales them, `frequencies` gives all width / 2, each from 0 to 1, in place of
  * the base; otherwise it is null.
  *
- * An entry is computed in double, without libm, and is within 2^-25 + (position + 1) * 2^-49 of
- * the exact value. It depends on its position, not on which rows are filled with it. */
+ * Error: an entry is computed in double, without libm, and is within 2^-25 + (position + 1) *
+ * 2^-49. It depends on its position, not on which rows are filled with it. */
 SOFTHALF_API softhalf_status softhalf_rotary_table(const softhalf_context* context,
                                                    const softhalf_rotary_table_args* args,
                                                    const double* frequencies, float* table);
@@ -51,7 +51,7 @@ typedef struct softhalf_rotary_args {
   softhalf_flags flags;          /* SOFTHALF_FLUSH_TINY */
   size_t first_position;         /* added to every position: the length of a cache, say */
   size_t head_width;             /* a row is whole heads, each at least as wide as the table */
-  softhalf_layout x, y;          /* bf16, fp16 or fp32, row-major and of one shape */
+  softhalf_layout x, y;          /* of one shape */
   softhalf_layout table;
 } softhalf_rotary_args;
 
@@ -68,13 +68,15 @@ static inline softhalf_rotary_args softhalf_rotary_defaults(softhalf_layout x,
   return args;
 }
 
-/* Turns each pair (a, b) into (a * cos - b * sin, b * cos + a * sin), with every product and sum an
- * IEEE fp32 one. Before its one rounding, a result is within 2^-22 * (|a| + |b|) of that formula.
- * The elements of a head beyond the table's width are only converted.
+/* Turns each pair (a, b) into (a * cos - b * sin, b * cos + a * sin), each step in fp32. The
+ * elements of a head beyond the table's width are only converted.
  *
- * `positions` has one element for each of the batch * rows rows. Without it, a row's position is
- * its index in its matrix. A negative position, or one that first_position takes beyond the table,
- * is refused. y may be x, with the same strides and element size. */
+ * A row of x takes the table's row first_position + p. Its p is in `positions`, which has one for
+ * each of the batch * rows rows, or else is its index in its matrix. A negative p, or a row that
+ * the table lacks, is refused.
+ *
+ * Error: before its rounding, a result is within 2^-22 * (|a| + |b|). Inf or NaN in a pair leaves
+ * neither of its results finite, even at position 0. y may be in place on x. */
 SOFTHALF_API softhalf_status softhalf_rotary(const softhalf_context* context,
                                              const softhalf_rotary_args* args, const void* x,
                                              const float* table, const void* positions, void* y);

@@ -1,8 +1,11 @@
 /* Scalar bf16 and fp16 arithmetic on bit patterns.
  *
- * Every result is the exact one, rounded once to nearest with ties to even, as IEEE 754 defines it.
- * The code uses integers only, so no compiler flag, floating-point mode or missing FPU affects it.
- * fma(a, b, c) is a * b + c. A NaN operand or an invalid operation gives a quiet NaN. */
+ * Every result is the exact one, rounded once to nearest with ties to even. Subnormals, overflow to
+ * Inf and the sign of zero are as IEEE 754 defines them, and a NaN operand or an invalid operation
+ * gives a quiet NaN. to_float is exact, and fma(a, b, c) is a * b + c.
+ *
+ * The code uses integers only, so no compiler flag, floating-point mode or missing FPU affects it,
+ * and it raises no exception flag. */
 #ifndef SOFTHALF_SCALAR_H_
 #define SOFTHALF_SCALAR_H_
 

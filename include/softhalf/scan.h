@@ -1,7 +1,7 @@
 /* Read-only passes over a tensor: its norm, whether it is finite, and whether it fits fp16.
  *
- * Each adds to a result that the caller has zeroed, so one result can cover many tensors. Tensors
- * are dense bf16, fp16 or fp32. None of the calls uses workspace. */
+ * The rules of base.h apply. `values` is a dense array. Each call adds to a result that the caller
+ * has zeroed, so one result can cover many tensors, and a count of 0 leaves it as it is. */
 #ifndef SOFTHALF_SCAN_H_
 #define SOFTHALF_SCAN_H_
 
@@ -17,9 +17,11 @@ SOFTHALF_API softhalf_status softhalf_count_non_finite(const softhalf_context* c
 
 /* Adds the squares of the values to *sum. Its square root is the global gradient norm.
  *
+ * Blocks of 4096 values are summed in fp32, scaled by a power of two where that is needed, and then
+ * added in order in double. The relative error is below 2^-15.
+ *
  * The sum stays finite if and only if all values are, however large they are, so this is the
- * non-finite check too. Blocks of 4096 values are summed in fp32, scaled by a power of two, and
- * then added in order in double. The relative error is below 2^-15. */
+ * non-finite check too. */
 SOFTHALF_API softhalf_status softhalf_sum_squares(const softhalf_context* context,
                                                   softhalf_dtype dtype, size_t count,
                                                   const void* values, double* sum);
@@ -35,6 +37,7 @@ typedef struct softhalf_fp16_range {
   double largest;       /* the largest finite magnitude */
 } softhalf_fp16_range;
 
+/* Adds to the counts of *range, and raises its `largest`. All are exact, and ignore the sign. */
 SOFTHALF_API softhalf_status softhalf_scan_fp16_range(const softhalf_context* context,
                                                       softhalf_dtype dtype, size_t count,
                                                       const void* values,

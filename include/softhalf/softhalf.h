@@ -1,4 +1,4 @@
-/* The whole C API. */
+/* The whole C API for the CPU. Start with base.h, which has the rules that all operations share. */
 #ifndef SOFTHALF_SOFTHALF_H_
 #define SOFTHALF_SOFTHALF_H_
 

@@ -1,7 +1,8 @@
 // The C++ API: the value types, views, an owning context, and the operations on views.
 //
-// Each function calls the C function of the same name, whose header gives the contract. `context`
-// is a Context, a C context, or nullptr. Nothing here throws.
+// Each function f calls softhalf_f, whose comment gives the contract along with the rules of
+// base.h. Options have the names and defaults of the C struct's fields. `context` is a Context, a C
+// context, or nullptr. Nothing here throws.
 #ifndef SOFTHALF_SOFTHALF_HPP_
 #define SOFTHALF_SOFTHALF_HPP_
 
@@ -14,6 +15,7 @@
 
 namespace softhalf {
 
+// To nearest. For other roundings, call softhalf_convert.
 template <class From, class To>
 Status convert(const softhalf_context* context, const From* source, To* destination,
                std::size_t count) {
@@ -57,7 +59,7 @@ inline Status gemm_activation(const softhalf_context* context, softhalf_function
                                   c.data);
 }
 
-// Owns a packed copy of B.
+// Owns a copy of B from softhalf_pack, in memory from malloc.
 class PackedWeights {
  public:
   PackedWeights() = default;
@@ -169,6 +171,7 @@ struct CrossEntropyOptions {
   softhalf_flags flags = 0;
 };
 
+// Index is std::int32_t or std::int64_t. There is no gradient unless the options give one.
 template <class Index>
 Status cross_entropy(const softhalf_context* context, const Input& logits, const Index* targets,
                      float* row_losses, float* loss, const CrossEntropyOptions& options = {}) {

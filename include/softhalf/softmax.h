@@ -1,7 +1,6 @@
 /* Softmax and log-softmax over rows, and their backward passes.
  *
- * Tensors are bf16, fp16 or fp32, mixed freely, and row-major. Errors are stated for exact results
- * of at least 2^-126 in magnitude, and for rows of up to 2^20 elements. */
+ * The rules of base.h apply. Errors are stated for rows of up to 2^18 elements. */
 #ifndef SOFTHALF_SOFTMAX_H_
 #define SOFTHALF_SOFTMAX_H_
 
@@ -12,7 +11,7 @@ SOFTHALF_BEGIN_C
 
 typedef struct softhalf_softmax_args {
   size_t struct_size;
-  float scale;
+  float scale;          /* finite */
   softhalf_flags flags; /* SOFTHALF_ZERO_MASKED_ROWS, SOFTHALF_FLUSH_TINY */
   softhalf_layout x, y; /* of one shape */
   /* Additive (bf16, fp16, fp32), SOFTHALF_BOOL, or absent. It has the columns of x. Its batch and
@@ -34,22 +33,25 @@ static inline softhalf_softmax_args softhalf_softmax_defaults(softhalf_layout x)
 /* y = exp(z) / sum exp(z) in each row, for the logits z = scale * x + mask, with the product and
  * the sum each rounded to fp32. Where a boolean mask is 0, z is -Inf whatever x holds.
  *
- * A 16-bit y is within 1 ulp of the exact function of z. An fp32 y has a relative error below
- * (16 + max z - z) * 2^-24. Logits of -Inf, on either side of a row, change no other bit of it.
+ * Error: a 16-bit y is within 1 ulp of the exact function of z. An fp32 y has a relative error
+ * below (16 + max z - z) * 2^-24.
  *
- * A row that holds NaN or +Inf is all NaN. So is a row of only -Inf, unless
- * SOFTHALF_ZERO_MASKED_ROWS is set. y may be x, with the same strides and element size. */
+ * A z of -Inf gives +0, and any number of them on either side of a row change no other bit of it. A
+ * row that holds NaN or +Inf is all NaN. So is a row of only -Inf, unless SOFTHALF_ZERO_MASKED_ROWS
+ * is set. y may be in place on x. */
 SOFTHALF_API softhalf_status softhalf_softmax(const softhalf_context* context,
                                               const softhalf_softmax_args* args, const void* x,
                                               const void* mask, void* y);
 
-/* y = z - log sum exp(z), otherwise as softhalf_softmax. The relative error of an fp32 y is below
- * 2^-16, and a 16-bit y is within 1 ulp, also where one logit dominates and y is almost 0. */
+/* y = z - log sum exp(z), so -Inf where z is. Otherwise as softhalf_softmax.
+ *
+ * Error: a 16-bit y is within 1 ulp, and an fp32 y has a relative error below 2^-16, also where one
+ * logit dominates and y is almost 0. */
 SOFTHALF_API softhalf_status softhalf_log_softmax(const softhalf_context* context,
                                                   const softhalf_softmax_args* args, const void* x,
                                                   const void* mask, void* y);
 
-/* The workspace for either call on `threads` threads. The least is 0. */
+/* The workspace for either call on `threads` threads. */
 SOFTHALF_API softhalf_status softhalf_softmax_workspace(const softhalf_softmax_args* args,
                                                         size_t threads,
                                                         softhalf_workspace_size* size);
@@ -78,8 +80,10 @@ static inline softhalf_softmax_backward_args softhalf_softmax_backward_defaults(
 
 /* dx = scale * y * (dy - sum(y * dy)) in each row, where y is the forward result.
  *
- * Before its one rounding, dx is within 2^-21 * |scale * y| * (|dy| + sum |y * dy|) of that
- * formula. dx may be y or dy, with the same strides and element size. Uses no workspace. */
+ * Error: before its rounding, dx is within 2^-21 * |scale * y| * (|dy| + sum |y * dy|).
+ *
+ * The sum takes in the whole row, so dy must be finite at hidden positions too: NaN or Inf in a row
+ * of dy leaves only the mask's zeros finite. dx may be in place on y or dy. */
 SOFTHALF_API softhalf_status softhalf_softmax_backward(const softhalf_context* context,
                                                        const softhalf_softmax_backward_args* args,
                                                        const void* y, const void* dy,
@@ -87,8 +91,8 @@ SOFTHALF_API softhalf_status softhalf_softmax_backward(const softhalf_context* c
 
 /* dx = scale * (dy - exp(y) * sum dy), where y is the forward result; a y above 0 counts as 0.
  *
- * Before its one rounding, dx is within 2^-20 * |scale| * (|dy| + exp(y) * sum |dy|) of that
- * formula, taking an exp(y) below 2^-126 as 0. Otherwise as softhalf_softmax_backward. */
+ * Error: before its rounding, dx is within 2^-20 * |scale| * (|dy| + exp(y) * sum |dy|), taking an
+ * exp(y) below 2^-126 as 0. Otherwise as softhalf_softmax_backward. */
 SOFTHALF_API softhalf_status softhalf_log_softmax_backward(
     const softhalf_context* context, const softhalf_softmax_backward_args* args, const void* y,
     const void* dy, const void* mask, void* dx);

@@ -11,6 +11,7 @@
 
 namespace softhalf {
 
+// The dtype of an element type. A mask is bool or std::uint8_t.
 template <class T>
 constexpr softhalf_dtype dtype_of() {
   using Element = std::remove_const_t<T>;
@@ -58,6 +59,7 @@ class View {
                  col * layout_.col_stride];
   }
 
+  // The same memory, with rows and columns exchanged.
   View transposed() const { return {data_, softhalf_transposed(layout_)}; }
 
   // In each matrix, `rows` x `cols` elements from (row, col) on.

@@ -1,7 +1,12 @@
 /* The 16-bit routines of OpenBLAS and MKL, in libsofthalf_cblas.
  *
  * A program that has either library's header can keep to that one. This one is for programs that
- * have neither, and may not be included beside them. */
+ * have neither, and may not be included beside them.
+ *
+ * A product has the bits of softhalf_gemm, so gemm.h gives its order, rounding, special values and
+ * error limit. Its output may not overlap an input. A bad argument goes to xerbla_, or to standard
+ * error if the program has none, and nothing is written. Unlike the core, products allocate and
+ * start threads. Any number of threads may call at once. */
 #ifndef SOFTHALF_CBLAS_H_
 #define SOFTHALF_CBLAS_H_
 
@@ -21,7 +26,7 @@ enum { CblasRowMajor = 101, CblasColMajor = 102 };
 /* For real numbers, the conjugate forms mean the plain ones. */
 enum { CblasNoTrans = 111, CblasTrans = 112, CblasConjTrans = 113, CblasConjNoTrans = 114 };
 
-/* C = alpha * op(A) * op(B) + beta * C, with the bits of softhalf_gemm. */
+/* C = alpha * op(A) * op(B) + beta * C, for an m x k op(A) and a k x n op(B). */
 #define SOFTHALF_CBLAS_GEMM(name, Input, Output)                                              \
   SOFTHALF_API void name(CBLAS_ORDER order, CBLAS_TRANSPOSE trans_a, CBLAS_TRANSPOSE trans_b, \
                          blasint m, blasint n, blasint k, Output alpha, const Input* a,       \
@@ -41,16 +46,19 @@ SOFTHALF_API void sbgemm_(const char* trans_a, const char* trans_b, const blasin
 
 /* Below, a vector with a negative increment starts from its far end. */
 
-/* y = alpha * op(A) * x + beta * y, for an m x n matrix A. If A is empty, y is left as it is. */
+/* y = alpha * op(A) * x + beta * y, for an m x n matrix A and increments that are not 0. If A is
+ * empty, y is left as it is. */
 SOFTHALF_API void cblas_sbgemv(CBLAS_ORDER order, CBLAS_TRANSPOSE trans, blasint m, blasint n,
                                float alpha, const softhalf_bf16* a, blasint lda,
                                const softhalf_bf16* x, blasint incx, float beta, float* y,
                                blasint incy);
 
+/* The sum of x[i] * y[i]. It is 0 unless n is positive, and NaN after a bad argument. */
 SOFTHALF_API float cblas_sbdot(blasint n, const softhalf_bf16* x, blasint incx,
                                const softhalf_bf16* y, blasint incy);
 
-/* Each rounds once, to nearest, and keeps subnormals. */
+/* out[i] = in[i], as softhalf_convert gives it to nearest: rounded once, and with subnormals kept.
+ * They do nothing unless n is positive. The two vectors may not overlap. */
 SOFTHALF_API void cblas_sbstobf16(blasint n, const float* in, blasint incin, softhalf_bf16* out,
                                   blasint incout);
 SOFTHALF_API void cblas_sbdtobf16(blasint n, const double* in, blasint incin, softhalf_bf16* out,
