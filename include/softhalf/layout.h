@@ -40,10 +40,10 @@ static inline size_t softhalf_dtype_size(softhalf_dtype dtype) {
 /* A batch of matrices. Element (b, i, j) is at b * batch_stride + i * row_stride + j * col_stride,
  * counted in elements.
  *
- * Each matrix is row-major (col_stride 1, row_stride >= cols) or column-major (row_stride 1,
- * col_stride >= rows). The stride of a dimension of size 1 is ignored, so a single row or column
- * may have any spacing. An input may have any batch_stride. The matrices of an output must not
- * overlap: they follow each other, or lie side by side like attention heads.
+ * Each matrix is row-major (col_stride 1, row_stride >= cols) or, in GEMM only, column-major
+ * (row_stride 1, col_stride >= rows). The stride of a dimension of size 1 is ignored, so a single
+ * column, and in GEMM a single row, may have any spacing. An input may have any batch_stride. The
+ * matrices of an output must not overlap: they follow each other, or lie side by side like heads.
  *
  * A buffer needs only the alignment of one element, and may be null if it has no elements. */
 typedef struct softhalf_layout {
