@@ -1,9 +1,9 @@
+#include "cpu_features.h"
+
 #include <stdio.h>
 #if defined(__linux__)
 #include <sys/auxv.h>
 #endif
-
-#include "trial.h"
 
 namespace check {
 namespace {

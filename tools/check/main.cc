@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "cpu_features.h"
 #include "device.h"
 #include "timings.h"
 #include "verdict.h"

@@ -8,7 +8,7 @@ namespace check {
 
 constexpr softhalf_dtype kFloats[] = {SOFTHALF_BF16, SOFTHALF_FP16, SOFTHALF_FP32};
 
-// What the smallest board has.
+// What the smallest board has: the SOFTHALF_CHECK_BYTES of softhalf-check-microbit.
 constexpr size_t kSmallestMemory = 8400;
 
 struct Tensor {
@@ -87,8 +87,6 @@ struct Case {
 // Each list ends with a null name.
 extern const Case kCoreCases[], kTransformerCases[];
 constexpr const Case* kCaseLists[] = {kCoreCases, kTransformerCases};
-
-void PrintCpuFeatures();
 
 }  // namespace check
 

@@ -1,0 +1,11 @@
+// What the CPU says that it has, for the first lines of a report.
+#ifndef SOFTHALF_TOOLS_CHECK_CPU_FEATURES_H_
+#define SOFTHALF_TOOLS_CHECK_CPU_FEATURES_H_
+
+namespace check {
+
+void PrintCpuFeatures();
+
+}  // namespace check
+
+#endif  // SOFTHALF_TOOLS_CHECK_CPU_FEATURES_H_
