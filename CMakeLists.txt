@@ -4,13 +4,23 @@ cmake_minimum_required(VERSION 3.18)
 file(STRINGS include/softhalf/base.h version REGEX "^#define SOFTHALF_VERSION_")
 string(REGEX MATCHALL "[0-9]+" version "${version}")
 list(JOIN version . version)
+set(outer_version "${CMAKE_PROJECT_VERSION}")
 project(softhalf VERSION ${version} LANGUAGES C CXX
         DESCRIPTION "bf16 and fp16 kernels for hardware without them")
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+if(NOT top_level AND outer_version STREQUAL "")
+  # project() has just given this version to a parent that has none.
+  foreach(part "" _MAJOR _MINOR _PATCH _TWEAK)
+    unset(CMAKE_PROJECT_VERSION${part} CACHE)
+  endforeach()
+endif()
 if(top_level AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
 endif()
+
+# The number in each SONAME. Every release keeps the ABI, so it does not follow the version.
+set(SOFTHALF_SOVERSION 0)
 
 set(SOFTHALF_PORT "" CACHE STRING "A name in ports/, or a path. Empty follows the target")
 set(SOFTHALF_LEVELS "" CACHE STRING "The port's instruction levels to build. Empty is its default")
@@ -50,6 +60,9 @@ endforeach()
 
 if(SOFTHALF_INSTALL)
   include(cmake/install.cmake)
+  if(top_level)
+    include(cmake/cpack.cmake)
+  endif()
 endif()
 if(SOFTHALF_EXAMPLES OR SOFTHALF_TESTS)
   add_subdirectory(tools/check)

@@ -2,16 +2,41 @@ if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   message(FATAL_ERROR "softhalf needs GCC or Clang, not ${CMAKE_CXX_COMPILER_ID}")
 endif()
 
-# For every target of this project. Target options follow CMAKE_CXX_FLAGS on the command line, so
-# these undo a parent's -ffast-math.
+# Adds options that override a parent project's, by coming later on the command line. They go in as
+# one group, since CMake would drop any single one that the parent has used too.
+function(softhalf_force_options target)
+  list(JOIN ARGN " " group)
+  target_compile_options(${target} PRIVATE "SHELL:${group}")
+endfunction()
+
+# For every target of this project. None takes part in link-time optimisation, which could mix code
+# from different levels or flags.
 function(softhalf_set_common_flags target)
-  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF C_EXTENSIONS OFF C_STANDARD 99)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF C_EXTENSIONS OFF C_STANDARD 99
+                        INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF)
   target_compile_features(${target} PRIVATE cxx_std_17)
-  target_compile_options(${target} PRIVATE
+  softhalf_force_options(${target}
     -fno-fast-math -fno-unsafe-math-optimizations -fno-finite-math-only -fno-associative-math
     -fno-reciprocal-math -fsigned-zeros -ffp-contract=off -fno-math-errno
+    $<$<CXX_COMPILER_ID:GNU>:-fno-single-precision-constant> -fno-lto
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
     $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi> $<$<BOOL:${SOFTHALF_WERROR}>:-Werror>)
+endfunction()
+
+# For the CPU's libraries, which are built for the port's oldest CPU. Further arguments are options,
+# which the port's may override.
+function(softhalf_set_library_flags target)
+  softhalf_set_common_flags(${target})
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  softhalf_force_options(${target} -fno-exceptions -fno-rtti ${ARGN} ${SOFTHALF_PORT_FLAGS})
+endfunction()
+
+# For a shared library. Linked with -ffast-math, -funsafe-math-optimizations or -Ofast, it would get
+# start-up code that turns on flush-to-zero in every process that loads it.
+function(softhalf_set_shared_flags target)
+  set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION}
+                        SOVERSION ${SOFTHALF_SOVERSION})
+  target_link_options(${target} PRIVATE "SHELL:-O2 -fno-fast-math -fno-unsafe-math-optimizations")
 endfunction()
 
 # An executable that uses the library. All go to the top of the build folder.

@@ -14,6 +14,7 @@ if(SOFTHALF_GPU_PORTS)
   install(TARGETS softhalf_gpu EXPORT softhalf)
 endif()
 install(FILES cmake/softhalf-config.cmake DESTINATION ${package_dir})
+# Every release keeps the API and the ABI of those before it, across major versions too.
 write_basic_package_version_file(softhalf-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/softhalf-config-version.cmake DESTINATION ${package_dir})
 

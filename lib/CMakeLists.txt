@@ -36,18 +36,13 @@ list(TRANSFORM SOFTHALF_BUILT_LEVELS REPLACE ".+" "MACRO(\\0, argument)"
 list(JOIN for_each_level " " for_each_level)
 configure_file(levels.h.in generated/levels.h @ONLY)
 
-# The kernels are optimised in every build type: unoptimised, they are a hundred times slower. They
-# stay out of link-time optimisation, which could mix code from different levels or flags.
+# The kernels are optimised in every build type: unoptimised, they are a hundred times slower.
 function(softhalf_add_objects target)
   add_library(${target} OBJECT ${ARGN})
-  softhalf_set_common_flags(${target})
-  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden
-    POSITION_INDEPENDENT_CODE ${position_independent} INTERPROCEDURAL_OPTIMIZATION OFF
-    UNITY_BUILD OFF)
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include
+  softhalf_set_library_flags(${target} -O2 -ffunction-sections -fdata-sections)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ${position_independent})
+  target_include_directories(${target} BEFORE PRIVATE ${PROJECT_SOURCE_DIR}/include
     ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated ${SOFTHALF_PORT_DIR})
-  target_compile_options(${target} PRIVATE -O2 -fno-lto -fno-exceptions -fno-rtti
-    -ffunction-sections -fdata-sections ${SOFTHALF_PORT_FLAGS})
   target_compile_definitions(${target} PRIVATE SOFTHALF_MESSAGES=$<BOOL:${SOFTHALF_MESSAGES}>
     ${SOFTHALF_PORT_DEFINITIONS})
   target_sources(softhalf PRIVATE $<TARGET_OBJECTS:${target}>)
@@ -62,16 +57,27 @@ endif()
 # To CMake this is a C library, since linking it takes no C++ runtime.
 add_library(softhalf)
 add_library(softhalf::softhalf ALIAS softhalf)
-set_target_properties(softhalf PROPERTIES LINKER_LANGUAGE C VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(softhalf PROPERTIES LINKER_LANGUAGE C)
+if(BUILD_SHARED_LIBS)
+  softhalf_set_shared_flags(softhalf)
+endif()
 target_include_directories(softhalf INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(softhalf PRIVATE ${system_libraries})
+
+# A folder from a parent's include_directories() must not hide the Highway that was chosen.
+get_directory_property(inherited_folders INCLUDE_DIRECTORIES)
+foreach(folder IN LISTS inherited_folders)
+  if(EXISTS "${folder}/hwy/highway.h")
+    list(REMOVE_ITEM inherited_folders "${folder}")
+  endif()
+endforeach()
+set_directory_properties(PROPERTIES INCLUDE_DIRECTORIES "${inherited_folders}")
 
 softhalf_add_objects(softhalf_baseline ${baseline_sources})
 foreach(level IN LISTS SOFTHALF_BUILT_LEVELS)
   softhalf_add_objects(softhalf_${level} ${level_sources})
   target_include_directories(softhalf_${level} SYSTEM PRIVATE ${SOFTHALF_HIGHWAY_INCLUDE})
-  target_compile_options(softhalf_${level} PRIVATE ${SOFTHALF_FLAGS_OF_${level}})
+  softhalf_force_options(softhalf_${level} ${SOFTHALF_FLAGS_OF_${level}})
   # Most files would spend longer on Highway than on their own code.
   target_precompile_headers(softhalf_${level} PRIVATE <hwy/highway.h>)
   # Renaming Highway's namespace keeps its inline functions apart from those of another level, and

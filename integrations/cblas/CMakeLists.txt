@@ -7,10 +7,9 @@ set(headers ${CMAKE_CURRENT_SOURCE_DIR}/include)
 
 function(softhalf_add_cblas target kind is_ilp64)
   add_library(${target} ${kind} ${sources})
-  softhalf_set_common_flags(${target})
-  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C CXX_VISIBILITY_PRESET hidden
-    VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON)
-  target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti)
+  softhalf_set_library_flags(${target})
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C VISIBILITY_INLINES_HIDDEN ON
+                        POSITION_INDEPENDENT_CODE ON)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${headers}>
                              $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${target} PRIVATE softhalf::softhalf -pthread)
@@ -25,7 +24,8 @@ add_library(softhalf::cblas ALIAS softhalf_cblas)
 
 softhalf_add_cblas(softhalf_cblas_shared SHARED ${SOFTHALF_CBLAS_ILP64})
 set_target_properties(softhalf_cblas_shared PROPERTIES EXPORT_NAME cblas_shared
-  OUTPUT_NAME softhalf_cblas VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+                      OUTPUT_NAME softhalf_cblas)
+softhalf_set_shared_flags(softhalf_cblas_shared)
 add_library(softhalf::cblas_shared ALIAS softhalf_cblas_shared)
 softhalf_hide_core(softhalf_cblas_shared)
 if(APPLE)
@@ -33,12 +33,17 @@ if(APPLE)
 else()
   # Its threads would outlive a dlclose.
   target_link_options(softhalf_cblas_shared PRIVATE LINKER:-z,nodelete)
+  if(BUILD_SHARED_LIBS)  # A program's own RUNPATH does not serve to find libsofthalf.so from here.
+    set_property(TARGET softhalf_cblas_shared APPEND PROPERTY INSTALL_RPATH $ORIGIN)
+  endif()
 endif()
 
 if(SOFTHALF_INSTALL)
   install(TARGETS softhalf_cblas softhalf_cblas_shared EXPORT softhalf
           INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   install(DIRECTORY include/softhalf TYPE INCLUDE)
+else()  # A parent project builds only those that it links.
+  set_target_properties(softhalf_cblas softhalf_cblas_shared PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
 if(SOFTHALF_TESTS)
@@ -51,9 +56,11 @@ if(SOFTHALF_TESTS)
   endfunction()
 
   softhalf_test_cblas(cblas softhalf_cblas)
+  softhalf_test_exports(softhalf_cblas)
   if(SOFTHALF_UNIT_TESTS AND NOT CMAKE_CROSSCOMPILING)
     softhalf_add_cblas(softhalf_cblas_ilp64 STATIC ON)
     softhalf_test_cblas(cblas-ilp64 softhalf_cblas_ilp64)
     softhalf_test_cblas(cblas-shared softhalf_cblas_shared)
+    softhalf_test_exports(softhalf_cblas_shared)
   endif()
 endif()
