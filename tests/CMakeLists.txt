@@ -12,6 +12,7 @@ function(softhalf_add_test name)
     ENVIRONMENT "${test_ENVIRONMENT}" FAIL_REGULAR_EXPRESSION "Running 0 tests")
 endfunction()
 
+include(abi/tests.cmake)
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
   softhalf_add_test(symbols COMMAND ${scripts}/symbols.sh ${CMAKE_NM} ${CMAKE_OBJDUMP}
                     $<TARGET_FILE:softhalf> ${SOFTHALF_BUILT_LEVELS})
