@@ -22,6 +22,7 @@ ALLOWED = {
     "ports/": {"port.h", "simd"},
     "tests/odd-port/": {"simd"},
     "tests/gpu/": {"gpu", "spec"},
+    "tests/install/": {"hwy"},
     "tests/": {"spec"},
 }
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^/">]+)', re.MULTILINE)

@@ -15,6 +15,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 # With each port and level, these reach its headers and the branches of lib/simd that it takes.
 FOR_EACH_LEVEL = "lib/ops/gemm_blocked.cc", "lib/ops/gemm_compact.cc"
+# Users' programs, and a plugin for qemu.
+OUTSIDE_PRESETS = "tests/install/", "tests/gpu/consumer/", "bench/count/icount.c"
 GCC_ONLY = re.compile(
     r"-mfp16-format=.*|-mtune-ctrl=.*|-fno-schedule-insns|-Wno-maybe-uninitialized|-Winvalid-pch"
     r"|-Werror|-include|.*pch\..*"
@@ -64,9 +66,10 @@ def main() -> int:
     listing = ["git", "ls-files", "*.c", "*.cc", ":!integrations/python"]
     sources = set(subprocess.check_output(listing, cwd=ROOT, text=True).splitlines())
     jobs = [job for job in choose_jobs(sys.argv[1:]) if job[0] in sources]
-    # No preset builds these: two are users' projects, and the other is a plugin for qemu.
-    for source in ("tests/consumer/main.c", "tests/gpu/consumer/main.c", "bench/count/icount.c"):
-        jobs.append((source, "cc -std=c99 -Iinclude -o unused"))
+    for source in sorted(sources):
+        if source.startswith(OUTSIDE_PRESETS):
+            standard = "c99" if source.endswith(".c") else "c++17"
+            jobs.append((source, f"cc -std={standard} -Iinclude -o unused"))
     if unchecked := sources - {source for source, _ in jobs}:
         print("no build compiles", *sorted(unchecked))
         return 1
