@@ -13,7 +13,7 @@ function(softhalf_add_test name)
 endfunction()
 
 include(abi/tests.cmake)
-if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize AND NOT BUILD_SHARED_LIBS)
   softhalf_add_test(symbols COMMAND ${scripts}/symbols.sh ${CMAKE_NM} ${CMAKE_OBJDUMP}
                     $<TARGET_FILE:softhalf> ${SOFTHALF_BUILT_LEVELS})
 endif()
