@@ -22,7 +22,7 @@ install(FILES ${PROJECT_BINARY_DIR}/softhalf-config-version.cmake DESTINATION ${
 file(RELATIVE_PATH pc_includedir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
      ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 list(JOIN SOFTHALF_SYSTEM_LIBRARIES " " pc_libraries)
-file(CONFIGURE OUTPUT softhalf.pc @ONLY CONTENT [[
+file(CONFIGURE OUTPUT softhalf.pc CONTENT [[
 libdir=${pcfiledir}/..
 includedir=${pcfiledir}/@pc_includedir@
 
@@ -31,5 +31,5 @@ Description: @PROJECT_DESCRIPTION@
 Version: @PROJECT_VERSION@
 Cflags: -I${includedir}
 Libs: -L${libdir} -lsofthalf @pc_libraries@
-]])
+]] @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/softhalf.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
