@@ -10,7 +10,7 @@ set(baseline_sources
 set(level_sources
   ops/activation.cc ops/attention.cc ops/attention_backward.cc ops/attention_blocked.cc
   ops/attention_chains.cc ops/attention_direct.cc ops/attention_gradients.cc
-  ops/attention_problem.cc ops/attention_strips.cc ops/convert.cc ops/cross_entropy.cc
+  ops/attention_problem.cc ops/attention_bands.cc ops/convert.cc ops/cross_entropy.cc
   ops/elementwise.cc ops/embedding.cc ops/gemm.cc ops/gemm_activation.cc ops/gemm_finish.cc
   ops/norm.cc ops/norm_backward.cc ops/optimizer.cc ops/pack_weights.cc ops/rotary.cc
   ops/scan.cc ops/softmax.cc ops/softmax_backward.cc ops/softmax_row.cc ops/sums.cc

@@ -24,7 +24,7 @@ target_link_libraries(softhalf-tests PRIVATE softhalf_reference GTest::gtest_mai
 # Most suites take longer to optimise than to run.
 target_compile_options(softhalf-tests PRIVATE -O0)
 target_precompile_headers(softhalf-tests PRIVATE <gtest/gtest.h> <algorithm> <cmath> <random>)
-set_source_files_properties(support/tensor.cc exhaustive_test.cc functions_test.cc
+set_source_files_properties(support/random.cc support/tensor.cc exhaustive_test.cc functions_test.cc
                             PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
 # One CTest test for each level, and one for all that needs no level.

@@ -1,12 +1,6 @@
 #include "api/call.h"
 
 namespace softhalf {
-namespace {
-
-// More would overflow a workspace size on a 32-bit CPU, and no operation would gain from them.
-constexpr size_t kMostThreads = 1024;
-
-}  // namespace
 
 softhalf_status Call::Begin(const softhalf_context* context) {
   level_ = CurrentLevel();

@@ -11,11 +11,10 @@
 #include <initializer_list>
 #include <new>
 
-#include "check/status.h"
+#include "api/call.h"
 
 namespace {
 
-constexpr size_t kMostThreads = 1024;
 // An idle thread yields this often before it sleeps: a few hundred microseconds, which bridges the
 // gaps between the calls of a model.
 constexpr int kYieldsBeforeSleep = 1000;
@@ -154,7 +153,7 @@ softhalf_pool* NewPool(size_t threads) {
 
 softhalf_status softhalf_pool_create(size_t threads, softhalf_pool** pool) {
   SOFTHALF_REQUIRE(pool != nullptr, SOFTHALF_NULL_POINTER, "pool: is null");
-  SOFTHALF_REQUIRE(threads >= 1 && threads <= kMostThreads, SOFTHALF_BAD_VALUE,
+  SOFTHALF_REQUIRE(threads >= 1 && threads <= softhalf::kMostThreads, SOFTHALF_BAD_VALUE,
                    "threads: must be from 1 to 1024");
   const int callers_errno = errno;
   softhalf_pool* created = NewPool(threads);

@@ -12,9 +12,9 @@ constexpr Role kC = SOFTHALF_ROLE("c", kOutput);
 
 softhalf_status PackedBytes(const softhalf_layout& layout, size_t* bytes) {
   SOFTHALF_TRY(Dtype(kB, layout.dtype));
-  size_t size = layout.cols / kPackedCols + (layout.cols % kPackedCols != 0 ? 1 : 0);
+  size_t size = layout.cols / kGroupLines + (layout.cols % kGroupLines != 0 ? 1 : 0);
   const bool overflows =
-      __builtin_mul_overflow(size, kPackedCols * softhalf_dtype_size(layout.dtype), &size) ||
+      __builtin_mul_overflow(size, kGroupLines * softhalf_dtype_size(layout.dtype), &size) ||
       __builtin_mul_overflow(size, layout.rows, &size) ||
       __builtin_mul_overflow(size, layout.batch, &size) || size > PTRDIFF_MAX - kPackedHeaderBytes;
   SOFTHALF_REQUIRE(!overflows || IsEmpty(layout), SOFTHALF_TOO_LARGE,

@@ -59,7 +59,7 @@ bool MayShare(const Operand output, uintptr_t output_start, const Operand other,
 
 const char* MessageOf(const Role& role, Rule rule) {
   const char* text = role.messages;
-  for (int i = 0; SOFTHALF_MESSAGES && i < rule; ++i) text += strlen(text) + 1;
+  for (int i = 0; i < rule; ++i) text += strlen(text) + 1;
   return text;
 }
 

@@ -2,11 +2,11 @@
 #ifndef SOFTHALF_CHECK_PACKED_H_
 #define SOFTHALF_CHECK_PACKED_H_
 
+#include "simd/packed_form.h"
 #include "softhalf/layout.h"
 
 namespace softhalf::check {
 
-constexpr size_t kPackedCols = 32;
 constexpr size_t kPackedHeaderBytes = 64;
 
 struct PackedHeader {

@@ -5,9 +5,9 @@
 namespace softhalf::SOFTHALF_LEVEL {
 namespace {
 
-// A strip costs the same however few of its lanes are queries.
-bool FillsStrips(const attention::Problem& problem) {
-  return !SOFTHALF_COMPACT && problem.q.rows > Max(attention::kStrip / 4, 1);
+// A band costs the same however few of its lanes are queries.
+bool FillsBands(const attention::Problem& problem) {
+  return !SOFTHALF_COMPACT && problem.q.rows > Max(attention::kBand / 4, 1);
 }
 
 }  // namespace
@@ -19,7 +19,7 @@ void Attention(const softhalf_context& context, const softhalf_attention_args& a
                  [&](size_t tasks, size_t index, Scratch scratch) {
                    const attention::ForwardTask task = {problem, y,     statistics,
                                                         tasks,   index, scratch};
-                   if (!FillsStrips(problem) || !AttendBlocked(task)) AttendDirect(task);
+                   if (!FillsBands(problem) || !AttendBlocked(task)) AttendDirect(task);
                  });
 }
 
@@ -27,8 +27,8 @@ softhalf_workspace_size AttentionWorkspace(const softhalf_attention_args& args, 
   const attention::Problem problem(args, {});
   const size_t tasks = problem.Tasks(threads);
   const size_t least = LeastDirectFloats(problem);
-  const size_t best = FillsStrips(problem) ? BlockedScratchFloats(problem, tasks)
-                                           : DirectScratchFloats(problem, tasks);
+  const size_t best = FillsBands(problem) ? BlockedScratchFloats(problem, tasks)
+                                          : DirectScratchFloats(problem, tasks);
   return {WorkspaceBytes(1, least), WorkspaceBytes(tasks, Max(least, best))};
 }
 

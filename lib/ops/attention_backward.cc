@@ -24,7 +24,7 @@ struct Wanted {
 };
 
 size_t FloatsPerKey(const Problem& problem) {
-  return RoundUp(problem.k.cols, kStrip) + RoundUp(problem.v.cols, kStrip);
+  return RoundUp(problem.k.cols, kBand) + RoundUp(problem.v.cols, kBand);
 }
 
 struct Arrays {
@@ -39,7 +39,7 @@ struct Arrays {
   float* totals;
 };
 
-constexpr Plan kLeastPlan = {{kStrip, 1}, 1, false};
+constexpr Plan kLeastPlan = {{kBand, 1}, 1, false};
 
 Plan MakePlan(const Problem& problem, size_t tasks, size_t floats) {
   const size_t keys = Max(problem.k.rows, 1);
@@ -48,7 +48,7 @@ Plan MakePlan(const Problem& problem, size_t tasks, size_t floats) {
   const auto fits = [&](size_t span) {
     return FloatsFor<Arrays>(problem, Plan{block, span, false}) <= floats;
   };
-  while (block.queries > kStrip && !fits(Min(keys, 4 * block.chunk))) block.queries -= kStrip;
+  while (block.queries > kBand && !fits(Min(keys, 4 * block.chunk))) block.queries -= kBand;
   while (block.chunk > 1 && !fits(block.chunk)) block.chunk /= 2;
   const size_t left = floats - FloatsFor<BlockArrays>(problem, block);
   const size_t span = Max(RoundDown(left, kLineFloats) / FloatsPerKey(problem), 1);
@@ -108,8 +108,8 @@ class BackwardTask {
   }
 
   void SweepForKeys(size_t key_head, Range keys, bool with_queries) const {
-    const Strip dk = {arrays_.totals, RoundUp(problem_.k.cols, kStrip)};
-    const Strip dv = {dk.Row(Count(keys)), RoundUp(problem_.v.cols, kStrip)};
+    const Band dk = {arrays_.totals, RoundUp(problem_.k.cols, kBand)};
+    const Band dv = {dk.Row(Count(keys)), RoundUp(problem_.v.cols, kBand)};
     FillFloats(arrays_.totals, Count(keys) * FloatsPerKey(problem_), 0);
     for (size_t member = 0; member < problem_.group; ++member) {
       Sweep(problem_.QueryHead(key_head * problem_.group + member), {0, problem_.q.rows}, keys,
@@ -130,7 +130,7 @@ class BackwardTask {
     const Range heads = dbias.heads == 1 ? Range{0, q.heads} : Range{index.head, index.head + 1};
     const Range queries = dbias.rows == 1 ? Range{0, q.rows} : rows;
     const size_t width = RoundUp(Count(keys), kLanes);
-    const Strip totals = {arrays_.totals, dbias.rows == 1 ? 0 : width};
+    const Band totals = {arrays_.totals, dbias.rows == 1 ? 0 : width};
     FillFloats(totals.data, Count(rows) * width, 0);
     for (size_t sequence = sequences.begin; sequence < sequences.end; ++sequence) {
       for (size_t head = heads.begin; head < heads.end; ++head) {
@@ -143,7 +143,7 @@ class BackwardTask {
     StoreTotals(totals, 1, RowsOf(dbias, call_.buffers.dbias, index), rows, keys);
   }
 
-  void StoreTotals(Strip totals, float factor, const OutputRows& to, Range rows, Range cols) const {
+  void StoreTotals(Band totals, float factor, const OutputRows& to, Range rows, Range cols) const {
     const auto store = [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
       for (size_t i = 0; i < Count(rows); ++i) {
         StoreEach(dtype, At(dtype, to.Row(rows.begin + i), cols.begin), Count(cols),

@@ -1,6 +1,6 @@
 // The forward path for many queries.
+#include "ops/attention_bands.h"
 #include "ops/attention_forward.h"
-#include "ops/attention_strips.h"
 
 namespace softhalf::SOFTHALF_LEVEL::attention {
 namespace {
@@ -17,10 +17,10 @@ struct Arrays {
         peaks(arena.Take(slots.rows)),
         sums(arena.Take(slots.rows)),
         chunk(arena.Take(slots.chunk * RoundUp(Max(problem.k.cols, problem.v.cols), kLanes))),
-        spare(arena.Take(problem.bias.dtype != SOFTHALF_NONE ? slots.chunk * kStrip : 0)),
+        spare(arena.Take(problem.bias.dtype != SOFTHALF_NONE ? slots.chunk * kBand : 0)),
         logits(arena.Take(slots.Floats())) {}
 
-  Strips q, totals;
+  Bands q, totals;
   float *peaks, *sums;
   float* chunk;  // of K or of V
   float *spare, *logits;
@@ -36,10 +36,10 @@ Slots MakePlan(const Problem& problem, size_t tasks, size_t floats) {
     if (left >= chunk * queries) {
       const Slots slots = Slots::Fitting(problem.k.rows, chunk, queries, left);
       const bool keeps_all = slots.count * chunk >= problem.k.rows;
-      if (keeps_all || queries <= Max(kFewestToKeepLogits, kStrip)) return slots;
+      if (keeps_all || queries <= Max(kFewestToKeepLogits, kBand)) return slots;
     }
-    if (queries > kStrip) {
-      queries -= kStrip;
+    if (queries > kBand) {
+      queries -= kBand;
     } else if (chunk > Tile::kRows) {
       chunk = RoundDown(chunk - 1, Tile::kRows);
     } else {
@@ -48,21 +48,21 @@ Slots MakePlan(const Problem& problem, size_t tasks, size_t floats) {
   }
 }
 
-void RaisePeaks(Strip logits, size_t keys, float* peaks) {
+void RaisePeaks(Band logits, size_t keys, float* peaks) {
   PerQuery peak(peaks);
-  ForEachInStrip(keys, [&](size_t row, size_t lane) SOFTHALF_INLINE_LAMBDA {
+  ForEachInBand(keys, [&](size_t row, size_t lane) SOFTHALF_INLINE_LAMBDA {
     peak[lane] = hn::Max(peak[lane], LoadFloats(logits.Row(row) + lane));
   });
   peak.Save(peaks);
 }
 
 // Turns logits, whose rows are adjacent, into weights, and adds those to the sums.
-void Weigh(Strip logits, size_t keys, float room, const float* peaks, float* sums) {
-  ExpInPlace(logits.data, keys * kStrip, SPEC_WEIGHT_FLOOR,
+void Weigh(Band logits, size_t keys, float room, const float* peaks, float* sums) {
+  ExpInPlace(logits.data, keys * kBand, SPEC_WEIGHT_FLOOR,
              [&](Floats z, size_t i)
-                 SOFTHALF_INLINE_LAMBDA { return z - LoadFloats(peaks + i % kStrip); });
+                 SOFTHALF_INLINE_LAMBDA { return z - LoadFloats(peaks + i % kBand); });
   PerQuery sum(sums);
-  UpdateStrip(logits, keys, [&](Floats exponential, size_t, size_t lane) SOFTHALF_INLINE_LAMBDA {
+  UpdateBand(logits, keys, [&](Floats exponential, size_t, size_t lane) SOFTHALF_INLINE_LAMBDA {
     const Floats weight = Shorten(exponential, room);
     sum[lane] = sum[lane] + weight;
     return weight;
@@ -84,7 +84,7 @@ class QueryBlock {
         keys_(head_.KeysFor(queries.end - 1)) {}
 
   void Run() const {
-    TransposeToStrips(head_.q, queries_, arrays_.q);
+    TransposeToBands(head_.q, queries_, arrays_.q);
     FillFloats(arrays_.peaks, slots_.rows, SPEC_LEAST_PEAK);
     FillFloats(arrays_.sums, slots_.rows, 0);
     FillFloats(arrays_.totals.data, slots_.rows * head_.v.cols, 0);
@@ -93,17 +93,17 @@ class QueryBlock {
       if (!slots_.Keeps(chunk, keys_)) Score(chunk, false);
       AddValues(chunk);
     });
-    ForEachPiece(queries_, kStrip, [&](Range strip) { Finish(strip); });
+    ForEachPiece(queries_, kBand, [&](Range band) { Finish(band); });
   }
 
  private:
-  Strips LogitsOf(Range chunk) const {
+  Bands LogitsOf(Range chunk) const {
     return {arrays_.logits + slots_.OffsetOf(chunk, keys_), slots_.chunk};
   }
 
   void Score(Range chunk, bool finds_peaks) const {
-    const Strip k = {arrays_.chunk, RoundUp(head_.k.cols, kLanes)};
-    const Strips logits = LogitsOf(chunk);
+    const Band k = {arrays_.chunk, RoundUp(head_.k.cols, kLanes)};
+    const Bands logits = LogitsOf(chunk);
     WidenRows(head_.k, chunk, k);
     ForEachPatch(head_, queries_, chunk, [&](size_t offset, const Patch& patch) {
       ComputeLogits(head_, patch, k, arrays_.q.At(offset), arrays_.spare, logits.At(offset));
@@ -112,8 +112,8 @@ class QueryBlock {
   }
 
   void AddValues(Range chunk) const {
-    const Strip v = {arrays_.chunk, RoundUp(head_.v.cols, kLanes)};
-    const Strips logits = LogitsOf(chunk);
+    const Band v = {arrays_.chunk, RoundUp(head_.v.cols, kLanes)};
+    const Bands logits = LogitsOf(chunk);
     const Terms terms =
         WeightedTerms(head_.v.dtype, WidenRows(head_.v, chunk, v), Terms::kSkipWhereBIsZero);
     ForEachPatch(head_, queries_, chunk, [&](size_t offset, const Patch& patch) {
@@ -125,16 +125,16 @@ class QueryBlock {
     });
   }
 
-  void Finish(Range strip) const {
+  void Finish(Range band) const {
     const Problem& problem = task_.problem;
-    const size_t offset = strip.begin - queries_.begin;
-    const Strip totals = arrays_.totals.At(offset);
+    const size_t offset = band.begin - queries_.begin;
+    const Band totals = arrays_.totals.At(offset);
     PerQuery sum(arrays_.sums + offset);
-    UpdateStrip(totals, head_.v.cols,
-                [&](Floats total, size_t, size_t lane)
-                    SOFTHALF_INLINE_LAMBDA { return WeightedMean(total, sum[lane]); });
-    StoreTransposed(totals, strip, problem.flush_tiny, RowsOf(problem.y, task_.y, index_));
-    for (size_t i = offset; i < offset + Count(strip); ++i) {
+    UpdateBand(totals, head_.v.cols, [&](Floats total, size_t, size_t lane) SOFTHALF_INLINE_LAMBDA {
+      return WeightedMean(total, sum[lane]);
+    });
+    StoreTransposed(totals, band, problem.flush_tiny, RowsOf(problem.y, task_.y, index_));
+    for (size_t i = offset; i < offset + Count(band); ++i) {
       task_.SaveStatistics(index_, queries_.begin + i, arrays_.peaks[i], arrays_.sums[i]);
     }
   }

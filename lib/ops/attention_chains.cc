@@ -3,11 +3,11 @@
 namespace softhalf::SOFTHALF_LEVEL::attention {
 namespace {
 
-// The widest vector that divides a strip.
-using Tag = hn::CappedTag<float, kStrip & (0 - kStrip)>;
+// The widest vector that divides a band.
+using Tag = hn::CappedTag<float, kBand & (0 - kBand)>;
 using Vector = hn::Vec<Tag>;
 constexpr size_t kWidth = hn::MaxLanes(Tag());
-constexpr size_t kVectors = kStrip / kWidth;
+constexpr size_t kVectors = kBand / kWidth;
 
 template <Terms kTerms>
 SOFTHALF_INLINE Vector AddTerm(Vector sum, Vector a, Vector b) {
@@ -67,12 +67,12 @@ SOFTHALF_NOINLINE void MultiplyFrom(const Chains& job, size_t row) {
   // Where the usual strides are constants, the main loop need not step its pointers.
   constexpr bool kIsMain =
       kLanes > 1 && kRows == Tile::kRows && kTerms == (kHasFma ? Terms::kExact : Terms::kRounded);
-  if (!kIsMain || chains.b.stride != kStrip) {
+  if (!kIsMain || chains.b.stride != kBand) {
     multiply(chains.a.k_stride, chains.b.stride);
   } else if (chains.a.k_stride == 1) {
-    multiply(1, kStrip);
+    multiply(1, kBand);
   } else {
-    multiply(chains.a.k_stride, kStrip);
+    multiply(chains.a.k_stride, kBand);
   }
   if constexpr (kRows > 1) {
     constexpr size_t kShorter = SOFTHALF_COMPACT ? 1 : PowerOfTwoBelow(kRows);

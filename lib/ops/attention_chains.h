@@ -10,7 +10,7 @@
 namespace softhalf::SOFTHALF_LEVEL::attention {
 
 // The columns of one product.
-constexpr size_t kStrip = Tile::kCols;
+constexpr size_t kBand = Tile::kCols;
 
 enum class Terms {
   kRounded,
@@ -20,8 +20,8 @@ enum class Terms {
   kSkipWhereBIsZero,
 };
 
-// kStrip adjacent floats in each row.
-struct Strip {
+// kBand adjacent floats in each row.
+struct Band {
   SOFTHALF_INLINE float* Row(size_t row) const { return data + row * stride; }
 
   float* data;
@@ -34,13 +34,13 @@ struct Scalars {
   size_t row_stride, k_stride;
 };
 
-constexpr Scalars AsStored(Strip matrix) { return {matrix.data, matrix.stride, 1}; }
-constexpr Scalars Transposed(Strip matrix) { return {matrix.data, 1, matrix.stride}; }
+constexpr Scalars AsStored(Band matrix) { return {matrix.data, matrix.stride, 1}; }
+constexpr Scalars Transposed(Band matrix) { return {matrix.data, 1, matrix.stride}; }
 
 struct Chains {
-  Scalars a;     // rows x depth
-  Strip b;       // depth x kStrip
-  Strip totals;  // rows x kStrip
+  Scalars a;    // rows x depth
+  Band b;       // depth x kBand
+  Band totals;  // rows x kBand
   size_t rows, depth;
   Terms terms;
   bool resumes;  // the chains go on from the totals, instead of starting from +0

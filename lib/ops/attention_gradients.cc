@@ -3,21 +3,21 @@
 namespace softhalf::SOFTHALF_LEVEL::attention {
 namespace {
 
-Strip TakeRows(Arena& arena, size_t rows, size_t stride) {
+Band TakeRows(Arena& arena, size_t rows, size_t stride) {
   return {arena.Take(rows * stride), stride};
 }
 
-// A stride that is off the powers of two, so that a strip's rows do not compete for cache sets.
+// A stride that is off the powers of two, so that a band's rows do not compete for cache sets.
 constexpr size_t Skewed(size_t stride) {
   return stride % (4 * kLineFloats) == 0 ? stride + kLineFloats : stride;
 }
 
-Strip Columns(Strip matrix, size_t first) { return {matrix.data + first, matrix.stride}; }
+Band Columns(Band matrix, size_t first) { return {matrix.data + first, matrix.stride}; }
 
-// Widens rows that a product will read in whole strips.
-bool WidenPadded(const InputRows& from, Range rows, Strip to) {
+// Widens rows that a product will read in whole bands.
+bool WidenPadded(const InputRows& from, Range rows, Band to) {
   const size_t widened = RoundUp(from.cols, kLanes);
-  const size_t padding = RoundUp(from.cols, kStrip) - widened;
+  const size_t padding = RoundUp(from.cols, kBand) - widened;
   for (size_t i = 0; padding > 0 && i < Count(rows); ++i)
     FillFloats(to.Row(i) + widened, padding, 0);
   return WidenRows(from, rows, to);
@@ -30,8 +30,8 @@ BlockArrays::BlockArrays(const Problem& problem, const BlockSize& size, Arena& a
       dy{arena.Take(problem.v.cols * size.queries), problem.v.cols},
       // y passes through here first.
       dq{arena.Take(Max(problem.q.cols, problem.v.cols) * size.queries), problem.q.cols},
-      q_rows(TakeRows(arena, size.queries, Skewed(RoundUp(problem.q.cols, kStrip)))),
-      dy_rows(TakeRows(arena, size.queries, Skewed(RoundUp(problem.v.cols, kStrip)))),
+      q_rows(TakeRows(arena, size.queries, Skewed(RoundUp(problem.q.cols, kBand)))),
+      dy_rows(TakeRows(arena, size.queries, Skewed(RoundUp(problem.v.cols, kBand)))),
       peaks(arena.Take(size.queries)),
       inverse_sums(arena.Take(size.queries)),
       dy_dot_y(arena.Take(size.queries)),
@@ -39,16 +39,16 @@ BlockArrays::BlockArrays(const Problem& problem, const BlockSize& size, Arena& a
       v(TakeRows(arena, size.chunk, RoundUp(problem.v.cols, kLanes))),
       p(TakeRows(arena, size.chunk, Skewed(size.queries))),
       dz(TakeRows(arena, size.chunk, Skewed(size.queries))),
-      spare(arena.Take(problem.bias.dtype != SOFTHALF_NONE ? size.chunk * kStrip : 0)) {}
+      spare(arena.Take(problem.bias.dtype != SOFTHALF_NONE ? size.chunk * kBand : 0)) {}
 
 GradientBlock::GradientBlock(const BackwardCall& call, const BlockArrays& arrays, const Head& head,
                              HeadIndex index, Range queries, bool for_keys)
     : call_(call), arrays_(arrays), head_(head), index_(index), queries_(queries) {
   const InputRows dy = RowsOf(call.args.dy, call.buffers.dy, index);
-  TransposeToStrips(head.q, queries, arrays.q);
-  TransposeToStrips(dy, queries, arrays.dy);
+  TransposeToBands(head.q, queries, arrays.q);
+  TransposeToBands(dy, queries, arrays.dy);
   LoadStatistics();
-  FillFloats(arrays.dq.data, RoundUp(Count(queries), kStrip) * head.q.cols, 0);
+  FillFloats(arrays.dq.data, RoundUp(Count(queries), kBand) * head.q.cols, 0);
   if (!for_keys) return;
   dk_terms_ = WeightedTerms(head.q.dtype, WidenPadded(head.q, queries, arrays.q_rows),
                             Terms::kSkipWhereAIsZero);
@@ -60,17 +60,17 @@ void GradientBlock::LoadStatistics() const {
   const size_t count = Count(queries_);
   const float* const saved =
       call_.buffers.statistics + call_.problem.StatisticsAt(index_, queries_.begin);
-  for (size_t i = 0; i < RoundUp(count, kStrip); ++i) {
+  for (size_t i = 0; i < RoundUp(count, kBand); ++i) {
     arrays_.peaks[i] = saved[2 * Min(i, count - 1)];
     arrays_.inverse_sums[i] = spec_divide(1, saved[2 * Min(i, count - 1) + 1]);
     arrays_.dy_dot_y[i] = 0;
   }
   // In the order of sum(dy * v), so that the two cancel exactly where one key has all the weight.
-  const Strips y = {arrays_.dq.data, arrays_.dy.rows};
-  TransposeToStrips(RowsOf(call_.args.y, call_.buffers.y, index_), queries_, y);
-  for (size_t offset = 0; offset < count; offset += kStrip) {
+  const Bands y = {arrays_.dq.data, arrays_.dy.rows};
+  TransposeToBands(RowsOf(call_.args.y, call_.buffers.y, index_), queries_, y);
+  for (size_t offset = 0; offset < count; offset += kBand) {
     PerQuery dot(arrays_.dy_dot_y + offset);
-    ForEachInStrip(y.rows, [&](size_t row, size_t lane) SOFTHALF_INLINE_LAMBDA {
+    ForEachInBand(y.rows, [&](size_t row, size_t lane) SOFTHALF_INLINE_LAMBDA {
       dot[lane] = dot[lane] + LoadFloats(arrays_.dy.At(offset).Row(row) + lane) *
                                   LoadFloats(y.At(offset).Row(row) + lane);
     });
@@ -88,19 +88,19 @@ void GradientBlock::Differentiate(Range chunk) {
     first_seeing_ = Min(first_seeing_, offset);
     DifferentiatePatch(offset, patch);
     for (size_t row = Count(patch.keys); row < Count(chunk); ++row) {
-      FillFloats(arrays_.p.Row(row) + offset, kStrip, 0);
-      FillFloats(arrays_.dz.Row(row) + offset, kStrip, 0);
+      FillFloats(arrays_.p.Row(row) + offset, kBand, 0);
+      FillFloats(arrays_.dz.Row(row) + offset, kBand, 0);
     }
   });
 }
 
 void GradientBlock::DifferentiatePatch(size_t offset, const Patch& patch) const {
   const size_t keys = Count(patch.keys);
-  const Strip p = Columns(arrays_.p, offset), dz = Columns(arrays_.dz, offset);
+  const Band p = Columns(arrays_.p, offset), dz = Columns(arrays_.dz, offset);
   const softhalf_dtype dy_dtype = call_.args.dy.dtype;
   ComputeLogits(head_, patch, arrays_.k, arrays_.q.At(offset), arrays_.spare, p);
   PerQuery peak(arrays_.peaks + offset), inverse_sum(arrays_.inverse_sums + offset);
-  UpdateStrip(p, keys, [&](Floats z, size_t, size_t lane) SOFTHALF_INLINE_LAMBDA {
+  UpdateBand(p, keys, [&](Floats z, size_t, size_t lane) SOFTHALF_INLINE_LAMBDA {
     return Probability(z - peak[lane], inverse_sum[lane]);
   });
   Multiply({AsStored(arrays_.v), arrays_.dy.At(offset), dz, keys, head_.v.cols,
@@ -110,7 +110,7 @@ void GradientBlock::DifferentiatePatch(size_t offset, const Patch& patch) const 
   const float q_room = RoomFor(head_.q.dtype), k_room = RoomFor(head_.k.dtype);
   const float dz_room = q_room > k_room ? q_room : k_room;
   PerQuery dy_dot_y(arrays_.dy_dot_y + offset);
-  UpdateStrip(dz, keys, [&](Floats dy_dot_v, size_t row, size_t lane) SOFTHALF_INLINE_LAMBDA {
+  UpdateBand(dz, keys, [&](Floats dy_dot_v, size_t row, size_t lane) SOFTHALF_INLINE_LAMBDA {
     const Floats probability = LoadFloats(p.Row(row) + lane);
     StoreFloats(Shorten(probability, p_room), p.Row(row) + lane);
     return LogitGradient(probability, dy_dot_v - dy_dot_y[lane], tiny, dz_room);
@@ -125,8 +125,8 @@ void GradientBlock::AddToQueries() const {
 }
 
 void GradientBlock::AddToKeys(const KeyTotals& totals) const {
-  const auto add = [&](Strip weights, Strip factors, Strip sums, size_t cols, Terms terms) {
-    for (size_t col = 0; col < cols; col += kStrip) {
+  const auto add = [&](Band weights, Band factors, Band sums, size_t cols, Terms terms) {
+    for (size_t col = 0; col < cols; col += kBand) {
       Multiply({AsStored(Columns(weights, first_seeing_)),
                 {factors.Row(first_seeing_) + col, factors.stride},
                 {sums.Row(chunk_.begin - totals.keys.begin) + col, sums.stride},
@@ -140,7 +140,7 @@ void GradientBlock::AddToKeys(const KeyTotals& totals) const {
   add(arrays_.p, arrays_.dy_rows, totals.dv, head_.v.cols, dv_terms_);
 }
 
-void GradientBlock::AddToBias(Strip totals) const {
+void GradientBlock::AddToBias(Band totals) const {
   ForEachLane(arrays_.dz, Count(chunk_), {first_seeing_, Count(queries_)},
               [&](size_t query, size_t key, size_t lanes, Floats dz) SOFTHALF_INLINE_LAMBDA {
                 float* const row = totals.Row(query);
@@ -151,12 +151,12 @@ void GradientBlock::AddToBias(Strip totals) const {
 void GradientBlock::StoreQueries() const {
   const OutputRows dq = RowsOf(call_.args.dq, call_.buffers.dq, index_);
   const float scale = head_.scale;
-  ForEachPiece(queries_, kStrip, [&](Range strip) {
-    const Strip totals = arrays_.dq.At(strip.begin - queries_.begin);
-    UpdateStrip(totals, dq.cols, [&](Floats x, size_t, size_t) SOFTHALF_INLINE_LAMBDA {
+  ForEachPiece(queries_, kBand, [&](Range band) {
+    const Band totals = arrays_.dq.At(band.begin - queries_.begin);
+    UpdateBand(totals, dq.cols, [&](Floats x, size_t, size_t) SOFTHALF_INLINE_LAMBDA {
       return ScaleGradient(x, scale);
     });
-    StoreTransposed(totals, strip, call_.problem.flush_tiny, dq);
+    StoreTransposed(totals, band, call_.problem.flush_tiny, dq);
   });
 }
 

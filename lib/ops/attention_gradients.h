@@ -2,7 +2,7 @@
 #ifndef SOFTHALF_OPS_ATTENTION_GRADIENTS_H_
 #define SOFTHALF_OPS_ATTENTION_GRADIENTS_H_
 
-#include "ops/attention_strips.h"
+#include "ops/attention_bands.h"
 
 namespace softhalf::SOFTHALF_LEVEL::attention {
 
@@ -13,7 +13,7 @@ struct BackwardCall {
 };
 
 struct BlockSize {
-  size_t queries;  // whole strips
+  size_t queries;  // whole bands
   size_t chunk;
 };
 
@@ -21,17 +21,17 @@ struct BlockArrays {
   BlockArrays(const Problem& problem, const BlockSize& size, Arena& arena);
 
   // For the block.
-  Strips q, dy, dq;
-  Strip q_rows, dy_rows;  // padded to whole strips
+  Bands q, dy, dq;
+  Band q_rows, dy_rows;  // padded to whole bands
   float *peaks, *inverse_sums, *dy_dot_y;
   // For the chunk, each with a row for each key.
-  Strip k, v, p, dz;
+  Band k, v, p, dz;
   float* spare;
 };
 
-// Rows of unfinished gradients for some keys, padded to whole strips.
+// Rows of unfinished gradients for some keys, padded to whole bands.
 struct KeyTotals {
-  Strip dk, dv;
+  Band dk, dv;
   Range keys;
 };
 
@@ -48,7 +48,7 @@ class GradientBlock {
   void AddToQueries() const;
   void AddToKeys(const KeyTotals& totals) const;
   // The dz of query i of the block and key j of the chunk goes to totals.Row(i)[j].
-  void AddToBias(Strip totals) const;
+  void AddToBias(Band totals) const;
 
   void StoreQueries() const;
 
@@ -63,7 +63,7 @@ class GradientBlock {
   const Range queries_;
   Terms dq_terms_, dk_terms_, dv_terms_;
   Range chunk_;
-  size_t first_seeing_;  // the strips before this query of the block see nothing of the chunk
+  size_t first_seeing_;  // the bands before this query of the block see nothing of the chunk
 };
 
 }  // namespace softhalf::SOFTHALF_LEVEL::attention

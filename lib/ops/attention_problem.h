@@ -45,7 +45,7 @@ struct Problem {
         group(q.heads / k.heads),
         scale(spec_attention_scale(args.scale, static_cast<uint32_t>(q.cols))),
         causal((args.flags & SOFTHALF_CAUSAL) != 0),
-        flush_tiny((args.flags & SOFTHALF_FLUSH_TINY) != 0) {}
+        flush_tiny(Flushes(args.flags)) {}
 
   // Heads are counted through all sequences.
   size_t QueryHeads() const { return q.sequences * q.heads; }

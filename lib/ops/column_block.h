@@ -74,7 +74,8 @@ SOFTHALF_INLINE void ShareColumns(const softhalf_context& context, const softhal
       const Target target = {y.dtype, RowOf(y, y_data, {matrix, 0, matrix}), 0, flags};
       SumColumns(stack, cols, target, [&](ColumnBlock& block, Span span) {
         span.row = {matrix, 0, matrix * x.rows};
-        for (size_t left = rows; left > 0; --left, span.NextRow(x)) add_row(block, span);
+        for (size_t left = rows; left > 0; --left, span.row = RowAfter(x, span.row))
+          add_row(block, span);
       });
     }
   });

@@ -36,7 +36,7 @@ void CrossEntropy(const softhalf_context& context, const softhalf_cross_entropy_
                   size_t counted_rows, const CrossEntropyBuffers& buffers) {
   const float divisor =
       args.reduction == SOFTHALF_REDUCE_SUM ? 1 : static_cast<float>(counted_rows);
-  const bool flush_tiny = (args.flags & SOFTHALF_FLUSH_TINY) != 0;
+  const bool flush_tiny = Flushes(args.flags);
   const size_t tasks = RowTasks(context.threads, args.logits);
   RunTasks(context, tasks, [&](size_t task) {
     TaskMemory memory;

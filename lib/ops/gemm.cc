@@ -87,7 +87,7 @@ SOFTHALF_INLINE void MakeBatch(const softhalf_gemm_args& args, const GemmBuffers
   product.beta = args.beta;
   product.fused = kHasFma && a.dtype != SOFTHALF_FP32 && b.dtype != SOFTHALF_FP32;
   product.packed = (args.flags & SOFTHALF_PACKED_B) != 0;
-  product.flush_tiny = (args.flags & SOFTHALF_FLUSH_TINY) != 0;
+  product.flush_tiny = Flushes(args.flags);
   batch.count = c.batch;
   batch.a_stride = BatchStride(a);
   batch.b_stride = BatchStride(b);

@@ -62,7 +62,7 @@ struct Wanted {
 };
 
 // A strip of A times a piece of B, over one slab.
-struct Strip {
+struct StripJob {
   const float *a, *b;
   float* totals;
   size_t stride;  // of the totals, which is also the padded width of the piece
@@ -72,7 +72,7 @@ struct Strip {
 };
 
 template <bool kExact, size_t kUsedRows>
-SOFTHALF_NOINLINE void MultiplyStrip(const Strip strip) {
+SOFTHALF_NOINLINE void MultiplyStrip(const StripJob strip) {
   for (size_t j = 0; j < strip.stride; j += Tile::kCols) {
     SOFTHALF_UNROLL
     for (size_t i = 0; i < kUsedRows; ++i) {
@@ -91,7 +91,7 @@ SOFTHALF_NOINLINE void MultiplyStrip(const Strip strip) {
 
 // The last strip of a block uses a shorter tile, in steps of two rows.
 template <bool kExact, size_t kUsedRows = Tile::kRows>
-SOFTHALF_INLINE void MultiplyRows(const Strip& strip, size_t rows) {
+SOFTHALF_INLINE void MultiplyRows(const StripJob& strip, size_t rows) {
   if constexpr (kUsedRows > 2) {
     if (rows <= kUsedRows - 2) return MultiplyRows<kExact, kUsedRows - 2>(strip, rows);
   }
@@ -136,7 +136,7 @@ void MultiplyBlock(const Product& product, const Plan& plan, const Block& block,
         const Block part = {block.row + i, rows, block.col + j, cols};
         const bool last = k + depth == product.k;
         if (last) wanted.results = ResultsOf(product, part);
-        const Strip strip = {a, b_panels, totals, stride, depth, k == 0, &wanted};
+        const StripJob strip = {a, b_panels, totals, stride, depth, k == 0, &wanted};
         if (product.fused) {
           MultiplyRows<kHasFma>(strip, rows);
         } else {

@@ -115,7 +115,7 @@ void OptimizerStep(const softhalf_context& context, const softhalf_optimizer_arg
   const Recipe recipe = {args.weight_dtype, args.gradient_dtype, args.moment_dtype, args.update,
                          args.algorithm != SOFTHALF_SGD};
   const Job job = {buffers, spec_step_constants(&args), buffers.moment1 != nullptr,
-                   (args.flags & SOFTHALF_FLUSH_TINY) != 0};
+                   Flushes(args.flags)};
   const auto step = [&](size_t begin, size_t end, const RandomWords& random) {
     if (!SOFTHALF_COMPACT && (StepIfDefault<SOFTHALF_BF16>(recipe, job, begin, end, random) ||
                               StepIfDefault<SOFTHALF_FP16>(recipe, job, begin, end, random) ||

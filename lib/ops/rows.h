@@ -12,6 +12,15 @@ struct RowIndex {
   size_t flat;  // counted through the whole batch
 };
 
+SOFTHALF_INLINE RowIndex RowAt(const softhalf_layout& layout, size_t flat) {
+  return {flat / layout.rows, flat % layout.rows, flat};
+}
+
+SOFTHALF_INLINE RowIndex RowAfter(const softhalf_layout& layout, const RowIndex& index) {
+  if (index.row + 1 == layout.rows) return {index.batch + 1, 0, index.flat + 1};
+  return {index.batch, index.row + 1, index.flat + 1};
+}
+
 // The byte offset of a row. A batch or row count of 1 serves every index.
 SOFTHALF_INLINE size_t RowOffset(const softhalf_layout& layout, const RowIndex& index) {
   const size_t batch = layout.batch == 1 ? 0 : index.batch;
@@ -41,11 +50,8 @@ SOFTHALF_INLINE void ForEachRow(const softhalf_layout& layout, size_t tasks, siz
                                 const Body& body) {
   const Range range = Share(layout.batch * layout.rows, tasks, task);
   if (range.begin == range.end) return;
-  RowIndex index = {range.begin / layout.rows, range.begin % layout.rows, range.begin};
-  for (; index.flat < range.end; ++index.flat) {
-    body(index);
-    if (++index.row == layout.rows) index = {index.batch + 1, 0, index.flat};
-  }
+  RowIndex index = RowAt(layout, range.begin);
+  for (; index.flat < range.end; index = RowAfter(layout, index)) body(index);
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL

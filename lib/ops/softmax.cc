@@ -37,11 +37,11 @@ void Softmax(const softhalf_context& context, const softhalf_softmax_args& args,
                              args.mask.dtype,
                              args.x.cols,
                              args.scale};
-      const RowOutput output = {RowOf(args.y, buffers.y, index), args.y.dtype,
-                                (args.flags & SOFTHALF_FLUSH_TINY) != 0};
-      const size_t next_row = index.row + 1 < args.x.rows ? index.row + 1 : 0;
-      const Upcoming upcoming = {RowOf(args.x, buffers.x, {index.batch, next_row, 0}), output.data,
-                                 SizeOf(logits.dtype), SizeOf(output.dtype)};
+      const RowOutput output = {RowOf(args.y, buffers.y, index), args.y.dtype, Flushes(args.flags)};
+      const bool is_last = index.flat + 1 == args.x.batch * args.x.rows;
+      const RowIndex next = is_last ? index : RowAfter(args.x, index);
+      const Upcoming upcoming = {RowOf(args.x, buffers.x, next), output.data, SizeOf(logits.dtype),
+                                 SizeOf(output.dtype)};
       SoftmaxRow row(logits, scratch);
       const bool written = kind == SoftmaxKind::kLog ? WriteLogSoftmax(row, output)
                                                      : WriteSoftmax(row, output, upcoming);

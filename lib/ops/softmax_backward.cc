@@ -1,5 +1,5 @@
 #include "ops/operations.h"
-#include "ops/rows.h"
+#include "ops/spans.h"
 #include "simd/functions.h"
 #include "simd/memory.h"
 #include "simd/sums.h"
@@ -27,7 +27,7 @@ void BackwardRow(const softhalf_softmax_backward_args& args, bool is_log,
       row_sum.Add(slot, is_log ? dy : Load(y_dtype, row.y, i, lanes) * dy);
     });
     const Floats sum = Splat(row_sum.Finish());
-    StoreEach(dx_dtype, row.dx, count, (args.flags & SOFTHALF_FLUSH_TINY) != 0,
+    StoreEach(dx_dtype, row.dx, count, Flushes(args.flags),
               [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
                 const Floats y = Load(y_dtype, row.y, i, lanes);
                 const Floats dy = Load(dy_dtype, row.dy, i, lanes);
@@ -43,13 +43,10 @@ void BackwardRow(const softhalf_softmax_backward_args& args, bool is_log,
 
 void SoftmaxBackward(const softhalf_context& context, const softhalf_softmax_backward_args& args,
                      SoftmaxKind kind, const SoftmaxBackwardBuffers& buffers) {
-  const size_t tasks = RowTasks(context.threads, args.y);
-  RunTasks(context, tasks, [&](size_t task) {
-    ForEachRow(args.y, tasks, task, [&](const RowIndex& index) {
-      BackwardRow(args, kind == SoftmaxKind::kLog,
-                  {RowOf(args.y, buffers.y, index), RowOf(args.dy, buffers.dy, index),
-                   RowOf(args.mask, buffers.mask, index), RowOf(args.dx, buffers.dx, index)});
-    });
+  ShareRows(context, args.y, [&](const Span& span) {
+    BackwardRow(args, kind == SoftmaxKind::kLog,
+                {RowOf(args.y, buffers.y, span.row), RowOf(args.dy, buffers.dy, span.row),
+                 RowOf(args.mask, buffers.mask, span.row), RowOf(args.dx, buffers.dx, span.row)});
   });
 }
 

@@ -8,8 +8,6 @@
 
 namespace softhalf::SOFTHALF_LEVEL {
 
-SOFTHALF_INLINE bool Flushes(softhalf_flags flags) { return (flags & SOFTHALF_FLUSH_TINY) != 0; }
-
 SOFTHALF_INLINE Floats Flushed(softhalf_flags flags, Floats x) {
   return Flushes(flags) ? Cut(x, SPEC_TINY_RESULT) : x;
 }
@@ -73,18 +71,10 @@ struct Span {
     return RowOffset(layout, row) +
            (layout.cols == 1 ? 0 : col * softhalf_dtype_size(layout.dtype));
   }
-  SOFTHALF_INLINE void NextRow(const softhalf_layout& layout) {
-    ++row.flat;
-    if (++row.row == layout.rows) row = {row.batch + 1, 0, row.flat};
-  }
 
   RowIndex row;
   size_t col, count;
 };
-
-SOFTHALF_INLINE RowIndex RowAt(const softhalf_layout& layout, size_t flat) {
-  return {flat / layout.rows, flat % layout.rows, flat};
-}
 
 // Calls body(span) on all threads, until each element of an output is covered. A long row is shared
 // too. `cost` is that of an element, in additions.
@@ -98,7 +88,7 @@ SOFTHALF_INLINE void ShareSpans(const softhalf_context& context, const softhalf_
       span.count = Min(output.cols - span.col, end - begin);
       body(span);
       span.col = 0;
-      span.NextRow(output);
+      span.row = RowAfter(output, span.row);
     }
   });
 }

@@ -117,6 +117,8 @@ SOFTHALF_INLINE Mask LoadBooleans(const void* array, size_t index, size_t lanes)
   return hn::RebindMask(FloatTag(), values > hn::Zero(IntTag()));
 }
 
+SOFTHALF_INLINE bool Flushes(softhalf_flags flags) { return (flags & SOFTHALF_FLUSH_TINY) != 0; }
+
 // Writes value(index, lanes) to each vector of an array, cutting tiny results if asked to.
 template <class Value>
 SOFTHALF_INLINE void StoreEach(softhalf_dtype dtype, void* array, size_t count, bool flush_tiny,

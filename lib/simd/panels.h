@@ -2,15 +2,13 @@
 #ifndef SOFTHALF_SIMD_PANELS_H_
 #define SOFTHALF_SIMD_PANELS_H_
 
+#include "simd/packed_form.h"
 #include "simd/transpose.h"
 #include "spec/sums.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
 
 constexpr size_t kRun = SPEC_GEMM_RUN;
-
-// Packed weights keep this many columns side by side: a cache line of 16-bit values.
-constexpr size_t kGroupLines = 32;
 
 // A GEMM operand as lines along k: the rows of A, or the columns of B. Strides are in elements, and
 // either k_stride or line_stride is 1.

@@ -1,18 +1,38 @@
+#include <vector>
+
 #include "reference/elements.h"
 #include "reference/reference.h"
 
 namespace reference {
+namespace {
+
+// The first `depth` columns of one matrix, row by row.
+std::vector<float> Widened(const softhalf_layout& layout, const void* data, size_t matrix,
+                           size_t depth) {
+  std::vector<float> values(layout.rows * depth);
+  for (size_t i = 0; i < layout.rows; ++i) {
+    for (size_t k = 0; k < depth; ++k) values[i * depth + k] = Get(layout, data, matrix, i, k);
+  }
+  return values;
+}
+
+}  // namespace
 
 void Gemm(const softhalf_gemm_args& args, const void* a, const void* b, const void* bias, void* c,
           softhalf_function function) {
   const size_t depth = args.alpha == 0 ? 0 : args.a.cols;
+  std::vector<float> rows, columns;
   ForEachRow(args.c, [&](size_t matrix, size_t i) {
+    if (i == 0) {
+      rows = Widened(args.a, a, matrix, depth);
+      columns = Widened(softhalf_transposed(args.b), b, matrix, depth);
+    }
     for (size_t j = 0; j < args.c.cols; ++j) {
       float total = 0;
       for (size_t first = 0; first < depth; first += SPEC_GEMM_RUN) {
         float run = 0;
         for (size_t k = first; k < depth && k < first + SPEC_GEMM_RUN; ++k) {
-          run += Get(args.a, a, matrix, i, k) * Get(args.b, b, matrix, k, j);
+          run += rows[i * depth + k] * columns[j * depth + k];
         }
         total += run;
       }

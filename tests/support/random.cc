@@ -16,6 +16,27 @@ uint64_t FromEnvironment(const char* name, uint64_t fallback) {
 
 }  // namespace
 
+uint64_t Random::Bits() { return engine_(); }
+
+size_t Random::Between(size_t low, size_t high) {
+  const uint64_t choices = uint64_t{high} - low + 1;
+  // Most ranges are powers of two, and old CPUs divide slowly.
+  const bool masks = (choices & (choices - 1)) == 0;
+  return low + static_cast<size_t>(masks ? Bits() & (choices - 1) : Bits() % choices);
+}
+
+bool Random::OneIn(size_t odds) { return Between(1, odds) == 1; }
+
+double Random::Uniform(double low, double high) {
+  return low + (high - low) * static_cast<double>(Bits() >> 11) * 0x1p-53;
+}
+
+double Random::Spread(int low, int high) {
+  const int exponent = low + static_cast<int>(Between(0, high - low));
+  const double magnitude = std::ldexp(Uniform(1, 2), exponent);
+  return OneIn(2) ? magnitude : -magnitude;
+}
+
 void Property(int trials, const std::function<void(Random&)>& trial) {
   const uint64_t first = FromEnvironment("SOFTHALF_SEED", 1);
   const uint64_t count =

@@ -17,21 +17,13 @@ class Random {
  public:
   explicit Random(uint64_t seed) : engine_(seed) {}
 
-  uint64_t Bits() { return engine_(); }
+  uint64_t Bits();
   // Both ends included.
-  size_t Between(size_t low, size_t high) {
-    return low + static_cast<size_t>(Bits() % (uint64_t{high} - low + 1));
-  }
-  bool OneIn(size_t odds) { return Between(1, odds) == 1; }
-  double Uniform(double low, double high) {
-    return low + (high - low) * static_cast<double>(Bits() >> 11) * 0x1p-53;
-  }
+  size_t Between(size_t low, size_t high);
+  bool OneIn(size_t odds);
+  double Uniform(double low, double high);
   // Of either sign, with a magnitude from 2^low to 2^(high + 1).
-  double Spread(int low, int high) {
-    const int exponent = low + static_cast<int>(Between(0, high - low));
-    const double magnitude = std::ldexp(Uniform(1, 2), exponent);
-    return OneIn(2) ? magnitude : -magnitude;
-  }
+  double Spread(int low, int high);
   template <class T>
   T Pick(std::initializer_list<T> choices) {
     return choices.begin()[Between(0, choices.size() - 1)];

@@ -1,4 +1,4 @@
-#include "ops/attention_strips.h"
+#include "ops/attention_bands.h"
 
 #include "simd/panels.h"
 
@@ -8,23 +8,23 @@ namespace {
 void Transpose(const InputRows& from, Range rows, Range cols, float* to) {
   const size_t stride = from.pitch / SizeOf(from.dtype);
   const Factor factor = {from.data, from.dtype, stride, 1, kGroupLines * stride};
-  FillPanels<kStrip>(factor, rows.begin, Count(rows), rows.end, cols.begin, Count(cols), to);
+  FillPanels<kBand>(factor, rows.begin, Count(rows), rows.end, cols.begin, Count(cols), to);
 }
 
 // Only the keys past the first query's own are hidden from any lane.
-void HideTheFuture(const Head& head, const Patch& patch, Strip logits) {
+void HideTheFuture(const Head& head, const Patch& patch, Band logits) {
   const size_t first = Max(patch.keys.begin, head.CausalEnd(patch.queries.begin));
   if (first >= patch.keys.end) return;
   const size_t hidden_lanes = first + head.queries - head.keys - patch.queries.begin;
-  UpdateStrip({logits.Row(first - patch.keys.begin), logits.stride}, patch.keys.end - first,
-              [&](Floats z, size_t row, size_t lane) SOFTHALF_INLINE_LAMBDA {
-                const Mask hidden = hn::Iota(FloatTag(), static_cast<float>(lane)) <
-                                    Splat(static_cast<float>(hidden_lanes + row));
-                return hn::IfThenElse(hidden, Pattern(SPEC_HIDDEN), z);
-              });
+  UpdateBand({logits.Row(first - patch.keys.begin), logits.stride}, patch.keys.end - first,
+             [&](Floats z, size_t row, size_t lane) SOFTHALF_INLINE_LAMBDA {
+               const Mask hidden = hn::Iota(FloatTag(), static_cast<float>(lane)) <
+                                   Splat(static_cast<float>(hidden_lanes + row));
+               return hn::IfThenElse(hidden, Pattern(SPEC_HIDDEN), z);
+             });
 }
 
-void HideMasked(const Head& head, const Patch& patch, Strip logits) {
+void HideMasked(const Head& head, const Patch& patch, Band logits) {
   if (head.mask.pitch != 0) {
     for (size_t lane = 0; lane < Count(patch.queries); ++lane) {
       head.Hide(patch.queries.begin + lane, patch.keys, logits.data + lane, logits.stride);
@@ -33,17 +33,17 @@ void HideMasked(const Head& head, const Patch& patch, Strip logits) {
   }
   for (size_t row = 0; row < Count(patch.keys); ++row) {
     if (head.mask.data[patch.keys.begin + row] == 0)
-      FillFloats(logits.Row(row), kStrip, SPEC_HIDDEN);
+      FillFloats(logits.Row(row), kBand, SPEC_HIDDEN);
   }
 }
 
 }  // namespace
 
-void TransposeToStrips(const InputRows& from, Range queries, const Strips& to) {
+void TransposeToBands(const InputRows& from, Range queries, const Bands& to) {
   Transpose(from, queries, {0, from.cols}, to.data);
 }
 
-void StoreTransposed(Strip from, Range queries, bool flush_tiny, const OutputRows& to) {
+void StoreTransposed(Band from, Range queries, bool flush_tiny, const OutputRows& to) {
   const uint32_t tiny = flush_tiny ? SPEC_TINY_RESULT : 0;
   const auto store = [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
     ForEachLane(from, to.cols, {0, Count(queries)},
@@ -54,7 +54,7 @@ void StoreTransposed(Strip from, Range queries, bool flush_tiny, const OutputRow
   WithDtypes(store, to.dtype);
 }
 
-bool WidenRows(const InputRows& source, Range rows, Strip to) {
+bool WidenRows(const InputRows& source, Range rows, Band to) {
   const InputRows from = source;
   Floats nans = Zeros();
   const auto widen = [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
@@ -71,18 +71,18 @@ bool WidenRows(const InputRows& source, Range rows, Strip to) {
   return hn::AllTrue(FloatTag(), nans == Zeros());
 }
 
-void ComputeLogits(const Head& head, const Patch& patch, Strip k, Strip q, float* spare,
-                   Strip logits) {
+void ComputeLogits(const Head& head, const Patch& patch, Band k, Band q, float* spare,
+                   Band logits) {
   const size_t keys = Count(patch.keys);
   Multiply({AsStored(k), q, logits, keys, head.k.cols, TermsOf(head.q.dtype, head.k.dtype), false});
   const Floats scale = Splat(head.scale);
   if (head.bias.data == nullptr) {
-    UpdateStrip(logits, keys,
-                [&](Floats x, size_t, size_t) SOFTHALF_INLINE_LAMBDA { return scale * x; });
+    UpdateBand(logits, keys,
+               [&](Floats x, size_t, size_t) SOFTHALF_INLINE_LAMBDA { return scale * x; });
   } else {
     Transpose(head.bias, patch.queries, patch.keys, spare);
-    UpdateStrip(logits, keys, [&](Floats x, size_t row, size_t lane) SOFTHALF_INLINE_LAMBDA {
-      return AddBias(scale * x, LoadFloats(spare + row * kStrip + lane));
+    UpdateBand(logits, keys, [&](Floats x, size_t row, size_t lane) SOFTHALF_INLINE_LAMBDA {
+      return AddBias(scale * x, LoadFloats(spare + row * kBand + lane));
     });
   }
   if (head.mask.data != nullptr) HideMasked(head, patch, logits);
@@ -92,7 +92,7 @@ void ComputeLogits(const Head& head, const Patch& patch, Strip k, Strip q, float
 size_t BlockQueries(const Problem& problem, size_t most, size_t tasks) {
   const size_t queries = Max(problem.q.rows, 1);
   const size_t blocks = Max(DivideUp(queries, most), DivideUp(tasks, Max(problem.QueryHeads(), 1)));
-  return RoundUp(DivideUp(queries, blocks), kStrip);
+  return RoundUp(DivideUp(queries, blocks), kBand);
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL::attention
