@@ -50,8 +50,11 @@ Slots MakePlan(const Problem& problem, size_t tasks, size_t floats) {
 
 void RaisePeaks(Band logits, size_t keys, float* peaks) {
   PerQuery peak(peaks);
-  ForEachInBand(keys, [&](size_t row, size_t lane) SOFTHALF_INLINE_LAMBDA {
-    peak[lane] = hn::Max(peak[lane], LoadFloats(logits.Row(row) + lane));
+  const auto at = [&](size_t row, size_t lane)
+                      SOFTHALF_INLINE_LAMBDA { return LoadFloats(logits.Row(row) + lane); };
+  // From both ends at once, which halves the chain. A middle row counts twice.
+  ForEachInBand(DivideUp(keys, 2), [&](size_t row, size_t lane) SOFTHALF_INLINE_LAMBDA {
+    peak[lane] = hn::Max(peak[lane], hn::Max(at(row, lane), at(keys - 1 - row, lane)));
   });
   peak.Save(peaks);
 }

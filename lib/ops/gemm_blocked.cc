@@ -24,7 +24,8 @@ struct Plan {
   // Each has a line to spare, for the vector that filling a panel may write past its end.
   size_t BFloats() const { return RoundUp(depth * piece_cols, kLineFloats) + kLineFloats; }
   size_t AFloats() const {
-    return RoundUp(depth * (keeps_a ? rows : Tile::kRows), kLineFloats) + kLineFloats;
+    const size_t strips = keeps_a ? rows / Tile::kRows : 1;
+    return RoundUp(strips * PanelPitch<Tile::kRows>(depth), kLineFloats) + kLineFloats;
   }
   size_t TotalsFloats() const { return keeps_totals ? rows * cols : Tile::kRows * piece_cols; }
   size_t Floats() const { return BFloats() + AFloats() + TotalsFloats(); }
@@ -113,6 +114,10 @@ Lookahead NextPiece(const Product& product, const Plan& plan, const Block& block
 void MultiplyBlock(const Product& product, const Plan& plan, const Block& block, float* scratch) {
   float* const b_panels = scratch;
   float* const a_panels = b_panels + plan.BFloats();
+  // A strip of a wide, transposed A is a small part of each of its cache lines, and those compete
+  // for the same cache sets. So many strips are widened together.
+  const bool is_scattered = plan.keeps_a && product.a.k_stride > 512;
+  const size_t rows_at_once = Tile::kRows * (is_scattered ? 16 : 1);
   for (size_t k = 0; k < product.k; k += plan.depth) {
     const size_t depth = Min(product.k - k, plan.depth);
     float* totals = a_panels + plan.AFloats();
@@ -125,14 +130,18 @@ void MultiplyBlock(const Product& product, const Plan& plan, const Block& block,
       // Any earlier, and the next piece would leave the cache again.
       const size_t lead = (DivideUp(next_b.StepsLeft(), stride / Tile::kCols) + 1) * Tile::kRows;
       const size_t fetching_row = RoundUp(block.rows - Min(lead, block.rows), Tile::kRows);
-      for (size_t i = 0; i < block.rows; i += Tile::kRows) {
+      for (size_t i = 0, filled = 0; i < block.rows; i += Tile::kRows) {
         const size_t rows = Min(block.rows - i, Tile::kRows);
-        float* const a = a_panels + (plan.keeps_a ? i * depth : 0);
-        if (j == 0) FillPanels<Tile::kRows>(product.a, block.row + i, rows, product.m, k, depth, a);
-        if (i == fetching_row) wanted.next_b = next_b;
-        if (j == 0 && product.a.k_stride == 1 && i + rows < block.rows) {
-          wanted.next_a = Lookahead::Of(product.a, block.row + i + rows, Tile::kRows, k, depth);
+        float* const a =
+            a_panels + (plan.keeps_a ? i / Tile::kRows * PanelPitch<Tile::kRows>(depth) : 0);
+        if (j == 0 && i == filled) {
+          const size_t count = Min(block.rows - i, rows_at_once);
+          FillPanels<Tile::kRows>(product.a, block.row + i, count, product.m, k, depth, a);
+          filled += count;
+          if (filled < block.rows && (product.a.k_stride == 1 || is_scattered))
+            wanted.next_a = Lookahead::Of(product.a, block.row + filled, rows_at_once, k, depth);
         }
+        if (i == fetching_row) wanted.next_b = next_b;
         const Block part = {block.row + i, rows, block.col + j, cols};
         const bool last = k + depth == product.k;
         if (last) wanted.results = ResultsOf(product, part);

@@ -1,6 +1,7 @@
 #include "simd/norm.h"
 
 #include "ops/spans.h"
+#include "simd/pairs.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
 namespace {
@@ -12,36 +13,41 @@ struct Row {
   NormKind kind;
 };
 
+// The folded sum of term(normalizer, strip).
 template <class Term>
-SOFTHALF_INLINE float SumTerms(const Row& row, const Term& term) {
-  const auto terms_of = [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
-    return [&row, &term, dtype](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
-      LookAhead(dtype, row.upcoming, i, 0);
-      return term(LoadStrip(dtype, row.x.data, i, width));
+SOFTHALF_INLINE float SumTerms(const Row& row, const spec_norm& norm, const Term& term) {
+  const auto terms_of = [&](const Normalizer& normalizer, auto dtype) SOFTHALF_INLINE_LAMBDA {
+    return [&row, &term, normalizer, dtype](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
+      PrefetchStrip(dtype, row.upcoming, i, 0);
+      return term(normalizer, LoadStrip(dtype, row.x.data, i, width));
     };
   };
-  return FoldedSum(row.count, terms_of(row.x.dtype), [&](const auto& use) SOFTHALF_INLINE_LAMBDA {
-    WithDtypes([&](auto dtype) SOFTHALF_INLINE_LAMBDA { use(terms_of(dtype)); }, row.x.dtype);
-  });
+  const auto with_fast_term = [&](const auto& use) SOFTHALF_INLINE_LAMBDA {
+    WithNormalizer(
+        norm, [&](const auto&... choices) SOFTHALF_INLINE_LAMBDA { use(terms_of(choices...)); },
+        row.x.dtype);
+  };
+  return FoldedSum(row.count, terms_of(Normalizer(norm), row.x.dtype), with_fast_term);
 }
 
 spec_norm Centre(const Row row, float scale) {
-  if (row.kind == NormKind::kRms) return {scale, 0, 0, 0};
+  const spec_norm uncentred = {scale, 0, 0, 0};
+  if (row.kind == NormKind::kRms) return uncentred;
   const float first = LoadOne(row.x.dtype, row.x.data, 0) * scale;
-  const Normalizer normalizer({scale, 0, 0, 0});
-  const float distances = SumTerms(row, [&](const Strip& x) SOFTHALF_INLINE_LAMBDA {
+  const auto distance = [&](const Normalizer& normalizer, const Strip& x) SOFTHALF_INLINE_LAMBDA {
     return normalizer.Scaled(x) - SplatStrip(first);
-  });
-  return spec_norm_centre(scale, first, distances, static_cast<float>(row.count));
+  };
+  return spec_norm_centre(scale, first, SumTerms(row, uncentred, distance),
+                          static_cast<float>(row.count));
 }
 
 float Radicand(const Row row, const spec_norm& norm, float epsilon) {
-  const Normalizer normalizer(norm);
-  const float squares = SumTerms(row, [&](const Strip& x) SOFTHALF_INLINE_LAMBDA {
+  const auto square = [](const Normalizer& normalizer, const Strip& x) SOFTHALF_INLINE_LAMBDA {
     const Strip deviation = normalizer.Deviation(x);
     return deviation * deviation;
-  });
-  return spec_norm_radicand(norm.scale, squares, static_cast<float>(row.count), epsilon);
+  };
+  return spec_norm_radicand(norm.scale, SumTerms(row, norm, square), static_cast<float>(row.count),
+                            epsilon);
 }
 
 uint32_t Reach(const Row row) {
@@ -65,24 +71,56 @@ spec_norm Measure(const Row& row, float epsilon) {
   return norm;
 }
 
+// Writes whole strips of an all-bf16 row, which as pairs need no shuffles. Returns how far it came.
+//
+// A NaN here comes from a bf16 operand or is the default one, so it is 0 in its lower half.
+#if !SOFTHALF_ONE_LANE
+SOFTHALF_INLINE size_t WritePairs(const Row& row, const spec_norm& norm, const Source& weight, const Source& bias, const Target& y) {
+  size_t done = 0;
+  const auto suits = [](softhalf_dtype dtype) {
+    return dtype == SOFTHALF_BF16 || dtype == SOFTHALF_NONE;
+  };
+  const auto write = [&](const Normalizer& normalize) SOFTHALF_INLINE_LAMBDA {
+    for (; row.count - done >= kStrip; done += kStrip) {
+      Strip n = normalize(LoadPairedStrip(row.x.data, done));
+      if (weight.present()) n = n * LoadPairedStrip(weight.data, done);
+      if (bias.present()) n = n + LoadPairedStrip(bias.data, done);
+      PrefetchStrip(SOFTHALF_BF16, y.data, done, y.ahead);
+      StorePairedStrip(n, y.data, done);
+    }
+  };
+  if (kStripVectors % 2 == 0 && suits(row.x.dtype) && suits(y.dtype) && suits(weight.dtype) &&
+      suits(bias.dtype) && !Flushes(y.flags)) {
+    const NormSteps steps = Normalizer::StepsOf(norm);
+    if (steps == kNoSteps) write(Normalizer(norm, kNoSteps));
+    if (steps == kCentring) write(Normalizer(norm, kCentring));
+  }
+  return done;
+}
+#endif
+
 void WriteRow(const Row row, const spec_norm& norm, const Source weight, const Source bias,
               const Target y) {
-  const Normalizer normalize(norm);
-  const auto write = [&](auto x_type, auto y_type, auto weight_type, auto bias_type, size_t i,
+  const auto write = [&](const Normalizer& normalize, auto x_type, auto y_type, auto weight_type, auto bias_type, size_t i,
                          size_t width) SOFTHALF_INLINE_LAMBDA {
     Strip n = normalize(LoadStrip(x_type, row.x.data, i, width));
     if (weight.present()) n = n * LoadStrip(weight_type, weight.data, i, width);
     if (bias.present()) n = n + LoadStrip(bias_type, bias.data, i, width);
     Target{y_type, y.data, y.ahead, y.flags}.Write(n, i, width);
   };
+#if SOFTHALF_ONE_LANE
+  const size_t done = 0;
+#else
+  const size_t done = WritePairs(row, norm, weight, bias, y);
+#endif
   const size_t whole = RoundDown(row.count, kStrip);
-  const auto write_whole = [&](auto... types) SOFTHALF_INLINE_LAMBDA {
-    for (size_t i = 0; i < whole; i += kStrip) write(types..., i, kStrip);
+  const auto write_whole = [&](const auto&... choices) SOFTHALF_INLINE_LAMBDA {
+    for (size_t i = done; i < whole; i += kStrip) write(choices..., i, kStrip);
   };
-  WithDtypes(write_whole, row.x.dtype, y.dtype, weight.present() ? weight.dtype : y.dtype,
+  WithNormalizer(norm, write_whole, row.x.dtype, y.dtype, weight.present() ? weight.dtype : y.dtype,
              bias.present() ? bias.dtype : y.dtype);
   if (whole < row.count)
-    write(row.x.dtype, y.dtype, weight.dtype, bias.dtype, whole, row.count % kStrip);
+    write(Normalizer(norm), row.x.dtype, y.dtype, weight.dtype, bias.dtype, whole, row.count % kStrip);
 }
 
 }  // namespace

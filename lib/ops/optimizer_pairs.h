@@ -23,19 +23,19 @@ SOFTHALF_INLINE void StepPairBlock(const spec_step& step, const OptimizerBuffers
     for (size_t pair = 0; pair < kPairsPerBlock; ++pair) body(pair, begin + pair * kPairLanes);
   };
   // Each loop does a share, so that the memory is never idle.
-  const auto look_ahead = [&](const void* array, size_t i) SOFTHALF_INLINE_LAMBDA {
+  const auto prefetch = [&](const void* array, size_t i) SOFTHALF_INLINE_LAMBDA {
     Prefetch(At(kDtype, array, i), 32 * kCacheLine);
   };
   PairWords words[kPairsPerBlock];
   for_each_pair([&](size_t pair, size_t i) SOFTHALF_INLINE_LAMBDA {
-    look_ahead(buffers.gradients, i);
+    prefetch(buffers.gradients, i);
     words[pair] = PairWords(generator);
   });
 
   Pair moments1[kPairsPerBlock], roots[kPairsPerBlock];
   for_each_pair([&](size_t pair, size_t i) SOFTHALF_INLINE_LAMBDA {
-    look_ahead(buffers.moment1, i);
-    look_ahead(buffers.moment2, i);
+    prefetch(buffers.moment1, i);
+    prefetch(buffers.moment2, i);
     const Pair raw = LoadPair<kDtype>(buffers.gradients, i);
     const Floats even = Splat(step.gradient_scale) * raw.even;
     const Floats odd = Splat(step.gradient_scale) * raw.odd;
@@ -51,15 +51,25 @@ SOFTHALF_INLINE void StepPairBlock(const spec_step& step, const OptimizerBuffers
     StorePair<SOFTHALF_BF16>(new2, words[pair].ForMoment2(), SPEC_TINY_MOMENT, buffers.moment2, i);
   });
 
+  // Rounding to fp16 is another long chain, which gets a fourth loop.
+  constexpr bool kRoundsAtOnce = kDtype == SOFTHALF_BF16;
+  Pair(&results)[kPairsPerBlock] = roots;
   const auto update = [&](uint32_t cut) SOFTHALF_INLINE_LAMBDA {
+    const auto round = [&](const Pair& result, size_t pair, size_t i) SOFTHALF_INLINE_LAMBDA {
+      StorePair<kDtype>(result, words[pair].ForValue(), cut, buffers.weights, i);
+    };
     for_each_pair([&](size_t pair, size_t i) SOFTHALF_INLINE_LAMBDA {
-      look_ahead(buffers.weights, i);
+      prefetch(buffers.weights, i);
       const Pair weight = LoadPair<kDtype>(buffers.weights, i);
       const Pair result = {
           weight.even - AdamChange(step, weight.even, moments1[pair].even, roots[pair].even),
           weight.odd - AdamChange(step, weight.odd, moments1[pair].odd, roots[pair].odd)};
-      StorePair<kDtype>(result, words[pair].ForValue(), cut, buffers.weights, i);
+      if (kRoundsAtOnce) return round(result, pair, i);
+      results[pair].even = result.even;
+      results[pair].odd = result.odd;
     });
+    if (kRoundsAtOnce) return;
+    for_each_pair([&](size_t pair, size_t i) SOFTHALF_INLINE_LAMBDA { round(results[pair], pair, i); });
   };
   if (flush_tiny) return update(SPEC_TINY_RESULT);
   update(0);

@@ -14,7 +14,7 @@ SOFTHALF_INLINE Floats Flushed(softhalf_flags flags, Floats x) {
 
 // Prefetches a strip's worth, `ahead` bytes after an element. A loop that computes has too few
 // loads in flight to keep the memory busy by itself.
-SOFTHALF_INLINE void LookAhead(softhalf_dtype dtype, const void* array, size_t index,
+SOFTHALF_INLINE void PrefetchStrip(softhalf_dtype dtype, const void* array, size_t index,
                                size_t ahead) {
   if (kLanes == 1) return;
   Prefetch(At(dtype, array, index), ahead);
@@ -26,7 +26,7 @@ struct Source {
   SOFTHALF_INLINE bool present() const { return dtype != SOFTHALF_NONE; }
   SOFTHALF_INLINE Source From(size_t index) const { return {dtype, At(dtype, data, index), ahead}; }
   SOFTHALF_INLINE Strip Read(size_t index, size_t count) const {
-    LookAhead(dtype, data, index, ahead);
+    PrefetchStrip(dtype, data, index, ahead);
     return LoadStrip(dtype, data, index, count);
   }
 
@@ -40,8 +40,8 @@ struct Target {
     return {dtype, At(dtype, data, index), ahead, flags};
   }
   SOFTHALF_INLINE void Write(Strip x, size_t index, size_t count) const {
-    LookAhead(dtype, data, index, ahead);
-    if (Flushes(flags)) {
+    PrefetchStrip(dtype, data, index, ahead);
+    if (HWY_UNLIKELY(Flushes(flags))) {
       x = Map([](Floats a) SOFTHALF_INLINE_LAMBDA { return Cut(a, SPEC_TINY_RESULT); }, x);
     }
     StoreStrip(dtype, x, data, index, count);

@@ -2,7 +2,7 @@
 #ifndef SOFTHALF_SIMD_FUNCTIONS_H_
 #define SOFTHALF_SIMD_FUNCTIONS_H_
 
-#include "simd/vector.h"
+#include "simd/memory.h"
 #include "spec/functions.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
@@ -52,28 +52,24 @@ SOFTHALF_INLINE Floats Exp(Floats x, int lift = 0) {
   return one[0];
 }
 
-template <size_t kCount>
-struct Vectors {
-  static constexpr size_t value = kCount;
-};
-
 // Replaces each of `count` floats by the exponential of change(vector, index). Works on whole
 // vectors.
 template <class Change>
 SOFTHALF_INLINE void ExpInPlace(float* values, size_t count, float floor, const Change& change) {
   constexpr size_t kTogether = kLanes == 1 ? 1 : 4;
   const auto run = [&](size_t first, auto vectors) SOFTHALF_INLINE_LAMBDA {
-    Floats x[decltype(vectors)::value];
+    constexpr size_t kCount = decltype(vectors)();
+    Floats x[kCount];
     SOFTHALF_UNROLL
-    for (size_t v = 0; v < vectors.value; ++v)
+    for (size_t v = 0; v < kCount; ++v)
       x[v] = change(LoadFloats(values + first + v * kLanes), first + v * kLanes);
     ExpEach(x, floor);
     SOFTHALF_UNROLL
-    for (size_t v = 0; v < vectors.value; ++v) StoreFloats(x[v], values + first + v * kLanes);
+    for (size_t v = 0; v < kCount; ++v) StoreFloats(x[v], values + first + v * kLanes);
   };
   size_t i = 0;
-  for (; i + kTogether * kLanes <= count; i += kTogether * kLanes) run(i, Vectors<kTogether>());
-  for (; kTogether > 1 && i < count; i += kLanes) run(i, Vectors<1>());
+  for (; i + kTogether * kLanes <= count; i += kTogether * kLanes) run(i, Constant<kTogether>());
+  for (; kTogether > 1 && i < count; i += kLanes) run(i, Constant<1>());
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL

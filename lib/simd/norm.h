@@ -11,20 +11,26 @@ namespace softhalf::SOFTHALF_LEVEL {
 
 static_assert(sizeof(spec_norm) == SOFTHALF_NORM_STATISTICS * sizeof(float));
 
+// What a row needs before it is multiplied by the inverse. Each includes the steps before it.
+enum NormSteps : int32_t { kNoSteps, kCentring, kScaling };
+
 // Skips the steps that change nothing: all of them, for most rows of an RMSNorm.
 class Normalizer {
  public:
-  SOFTHALF_INLINE explicit Normalizer(const spec_norm& norm)
-      : norm_(norm),
-        unscaled_(norm.scale == 1),
-        plain_(unscaled_ && (spec_bits(norm.mean) | spec_bits(norm.mean_error)) == 0) {}
+  SOFTHALF_INLINE explicit Normalizer(const spec_norm& norm) : Normalizer(norm, StepsOf(norm)) {}
+  SOFTHALF_INLINE Normalizer(const spec_norm& norm, int32_t steps) : norm_(norm), steps_(steps) {}
+
+  static SOFTHALF_INLINE NormSteps StepsOf(const spec_norm& norm) {
+    if (norm.scale != 1) return kScaling;
+    return (spec_bits(norm.mean) | spec_bits(norm.mean_error)) != 0 ? kCentring : kNoSteps;
+  }
 
   SOFTHALF_INLINE Strip Deviation(const Strip& x) const {
-    if (plain_) return x;
+    if (steps_ == kNoSteps) return x;
     return (Scaled(x) - SplatStrip(norm_.mean)) - SplatStrip(norm_.mean_error);
   }
   SOFTHALF_INLINE Strip Scaled(const Strip& x) const {
-    return unscaled_ ? x : x * SplatStrip(norm_.scale);
+    return steps_ == kScaling ? x * SplatStrip(norm_.scale) : x;
   }
   SOFTHALF_INLINE Strip operator()(const Strip& x) const {
     return Deviation(x) * SplatStrip(norm_.inverse);
@@ -32,8 +38,22 @@ class Normalizer {
 
  private:
   spec_norm norm_;
-  bool unscaled_, plain_;
+  int32_t steps_;
 };
+
+// Like WithDtypes, but calls body(normalizer, dtypes...), and its steps are constants too.
+template <class Body, class... Rest>
+SOFTHALF_INLINE void WithNormalizer(const spec_norm& norm, const Body& body, softhalf_dtype first,
+                                    Rest... rest) {
+  const NormSteps steps = Normalizer::StepsOf(norm);
+  if (SOFTHALF_COMPACT || steps == kScaling || ((rest != first) || ...))
+    return body(Normalizer(norm, steps), first, rest...);
+  WithConstant(first, [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
+    if (steps == kNoSteps)
+      return body(Normalizer(norm, kNoSteps), dtype, (static_cast<void>(rest), dtype)...);
+    body(Normalizer(norm, kCentring), dtype, (static_cast<void>(rest), dtype)...);
+  });
+}
 
 // +0 past the first `width` elements, for terms that would not be 0 there.
 SOFTHALF_INLINE Strip Trimmed(Strip x, size_t width) {

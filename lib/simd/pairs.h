@@ -5,6 +5,7 @@
 #define SOFTHALF_SIMD_PAIRS_H_
 
 #include "simd/rounding.h"
+#include "simd/strips.h"
 
 #if !SOFTHALF_ONE_LANE
 namespace softhalf::SOFTHALF_LEVEL {
@@ -43,6 +44,27 @@ SOFTHALF_INLINE Pair LoadPair(const void* array, size_t index) {
     return {WidenUpperFp16(hn::ShiftLeft<16>(words)), WidenUpperFp16(words)};
 #endif
   return {AsFloats(hn::ShiftLeft<16>(words)), AsFloats(words & SplatBits(0xFFFF0000))};
+}
+
+// A whole strip of bf16 as pairs, in an order that only StorePairedStrip undoes.
+SOFTHALF_INLINE Strip LoadPairedStrip(const void* array, size_t index) {
+  Strip x;
+  ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA {
+    const Pair pair = LoadPair<SOFTHALF_BF16>(array, index + v / 2 * kPairLanes);
+    x.vectors[v] = v % 2 == 0 ? pair.even : pair.odd;
+  });
+  return x;
+}
+
+// Rounds to nearest. A NaN must be 0 in its lower half.
+SOFTHALF_INLINE void StorePairedStrip(const Strip& x, void* array, size_t index) {
+  const hn::RebindToUnsigned<ShortsTag> patterns;
+  SOFTHALF_UNROLL
+  for (size_t v = 0; v + 1 < kStripVectors; v += 2) {
+    const Shorts rounded = UpperShorts(CarryToBf16(x.vectors[v]), CarryToBf16(x.vectors[v + 1]));
+    hn::StoreU(hn::BitCast(patterns, rounded), patterns,
+               static_cast<uint16_t*>(array) + index + v * kLanes);
+  }
 }
 
 // Sixteen random bits for each element, with the highest inverted, so that a signed comparison

@@ -27,6 +27,12 @@ struct Factor {
 // A panel is `depth` steps of kWidth adjacent values, one from each line. Writing one may also
 // overwrite the kLanes floats after it. Lines past the operand's end hold arbitrary numbers.
 
+// From one panel to the next. Where vectors stick out, the last one needs room.
+template <size_t kWidth>
+constexpr size_t PanelPitch(size_t depth) {
+  return kWidth * depth + (kWidth % kLanes == 0 ? 0 : kLanes);
+}
+
 template <size_t kWidth, softhalf_dtype kDtype>
 SOFTHALF_INLINE void TransposeToPanel(const Factor& from, size_t line, size_t lines, size_t k,
                                       size_t depth, float* panel) {
@@ -90,23 +96,22 @@ SOFTHALF_INLINE void CopyToPanel(const Factor& from, size_t line, size_t lines, 
 template <size_t kWidth>
 SOFTHALF_NOINLINE void FillPanels(const Factor& from, size_t line, size_t count, size_t end,
                                   size_t k, size_t depth, float* panels) {
+  const auto panel = [&](size_t j) { return panels + j / kWidth * PanelPitch<kWidth>(depth); };
   const auto fill = [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
     constexpr softhalf_dtype kDtype = decltype(dtype)();
     if (from.k_stride == 1) {
       for (size_t j = 0; j < count; j += kWidth) {
-        TransposeToPanel<kWidth, kDtype>(from, line + j, Min(count - j, kWidth), k, depth,
-                                         panels + j * depth);
+        TransposeToPanel<kWidth, kDtype>(from, line + j, Min(count - j, kWidth), k, depth, panel(j));
       }
       return;
     }
     // A few steps of every panel at a time, so that the source is read along its rows.
-    const size_t slice = from.k_stride <= kGroupLines || count <= kWidth || kWidth % kLanes != 0
-                             ? depth
+    const size_t slice = from.k_stride <= kGroupLines || count <= kWidth ? depth
                              : kCopySlice;
     for (size_t i = 0; i < depth; i += slice) {
       for (size_t j = 0; j < count; j += kWidth) {
         CopyToPanel<kWidth, kDtype>(from, line + j, end - line - j, k + i, Min(depth - i, slice),
-                                    panels + j * depth + i * kWidth);
+                                    panel(j) + i * kWidth);
       }
     }
   };
