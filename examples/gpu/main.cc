@@ -21,7 +21,11 @@ constexpr uint64_t kSteps = 200;
 constexpr uint64_t kStepsPerReport = 50;
 
 // Keeps tiny probabilities from becoming fp32 subnormals, which some GPUs flush.
-constexpr softhalf_flags kFlags = SOFTHALF_FLUSH_TINY;
+template <class Args>
+Args Flushing(Args args) {
+  args.flags |= SOFTHALF_FLUSH_TINY;
+  return args;
+}
 
 constexpr char kText[] =
 #include "sample.inc"
@@ -49,12 +53,12 @@ class Model {
     for (const Parameter* p : parameters_) {
       softhalf_optimizer_args adamw =
           softhalf_optimizer_defaults(SOFTHALF_ADAMW, SOFTHALF_BF16, p->weights.count());
-      adamw.flags = kFlags | SOFTHALF_SKIP_NON_FINITE;
+      adamw.flags = SOFTHALF_SKIP_NON_FINITE;
       adamw.learning_rate = 0.01;
       adamw.step = step;
       adamw.tensor = number++;
-      RUN_ON(machine_, optimizer_step, adamw, p->weights, p->gradients, p->moment1, p->moment2,
-             kNone);
+      RUN_ON(machine_, optimizer_step, Flushing(adamw), p->weights, p->gradients, p->moment1,
+             p->moment2, kNone);
     }
   }
 
@@ -98,7 +102,7 @@ class Model {
   void Multiply(const Tensor& a, const Tensor& b, const Tensor& c, const Tensor& bias = kNone) {
     softhalf_gemm_args gemm = softhalf_gemm_defaults(a.layout, b.layout, c.layout);
     gemm.bias = bias.layout;
-    RUN_ON(machine_, gemm, gemm, a, b, bias, c);
+    RUN_ON(machine_, gemm, Flushing(gemm), a, b, bias, c);
   }
 
   softhalf_embedding_args Lookup() const {
@@ -109,14 +113,15 @@ class Model {
   // Leaves the gradient of the logits in their place.
   void Forward() {
     RUN_ON(machine_, embedding, Lookup(), table_.weights, tokens_, inputs_);
-    RUN_ON(machine_, rms_norm, softhalf_norm_defaults(inputs_.layout), inputs_, kNone, kNone, kNone,
-           kNone, normed_, statistics_);
+    RUN_ON(machine_, rms_norm, Flushing(softhalf_norm_defaults(inputs_.layout)), inputs_, kNone,
+           kNone, kNone, kNone, normed_, statistics_);
     Multiply(normed_, first_.weights, linear_, bias_.weights);
-    RUN_ON(machine_, activation, softhalf_activation_defaults(SOFTHALF_GELU, linear_.layout),
-           linear_, kNone, hidden_);
+    RUN_ON(machine_, activation,
+           Flushing(softhalf_activation_defaults(SOFTHALF_GELU, linear_.layout)), linear_, kNone,
+           hidden_);
     Multiply(hidden_, second_.weights, logits_);
-    RUN_ON(machine_, cross_entropy, softhalf_cross_entropy_defaults(logits_.layout), logits_,
-           targets_, row_losses_, loss_, logits_);
+    RUN_ON(machine_, cross_entropy, Flushing(softhalf_cross_entropy_defaults(logits_.layout)),
+           logits_, targets_, row_losses_, loss_, logits_);
   }
 
   // Each gradient replaces an activation that is no longer needed.
@@ -124,15 +129,16 @@ class Model {
     Multiply(hidden_.transposed(), logits_, second_.gradients);
     Multiply(logits_, second_.weights.transposed(), hidden_);
     RUN_ON(machine_, activation_backward,
-           softhalf_activation_backward_defaults(SOFTHALF_GELU, linear_.layout), linear_, kNone,
-           hidden_, linear_, kNone);
-    RUN_ON(machine_, column_sums, softhalf_sums_defaults(linear_.layout, bias_.gradients.layout),
-           linear_, bias_.gradients);
+           Flushing(softhalf_activation_backward_defaults(SOFTHALF_GELU, linear_.layout)), linear_,
+           kNone, hidden_, linear_, kNone);
+    RUN_ON(machine_, column_sums,
+           Flushing(softhalf_sums_defaults(linear_.layout, bias_.gradients.layout)), linear_,
+           bias_.gradients);
     Multiply(normed_.transposed(), linear_, first_.gradients);
     Multiply(linear_, first_.weights.transposed(), normed_);
-    RUN_ON(machine_, rms_norm_backward, softhalf_norm_backward_defaults(inputs_.layout), inputs_,
-           statistics_, kNone, normed_, kNone, inputs_, kNone, kNone);
-    RUN_ON(machine_, embedding_backward, Lookup(), inputs_, tokens_, table_.gradients);
+    RUN_ON(machine_, rms_norm_backward, Flushing(softhalf_norm_backward_defaults(inputs_.layout)),
+           inputs_, statistics_, kNone, normed_, kNone, inputs_, kNone, kNone);
+    RUN_ON(machine_, embedding_backward, Flushing(Lookup()), inputs_, tokens_, table_.gradients);
   }
 
   Machine& machine_;

@@ -8,8 +8,7 @@ namespace {
 softhalf_status CheckIndices(const softhalf_embedding_args& args, const void* indices) {
   for (size_t i = 0; i < args.y.batch * args.y.rows; ++i) {
     const int64_t index = IndexAt(args.index_dtype, indices, i);
-    SOFTHALF_REQUIRE(index == args.ignore_index ||
-                         (index >= 0 && static_cast<uint64_t>(index) < args.table.rows),
+    SOFTHALF_REQUIRE(index == args.ignore_index || IsIndexBelow(index, args.table.rows),
                      SOFTHALF_BAD_VALUE,
                      "indices: one is neither a row of the table nor the ignore index");
   }

@@ -1,5 +1,6 @@
 #include "api/call.h"
 #include "check/packed.h"
+#include "check/plain_gemm.h"
 #include "ops/layers.h"
 
 using namespace softhalf;
@@ -10,6 +11,9 @@ namespace {
 SOFTHALF_INLINE softhalf_status Begin(Call& call, const softhalf_context* context,
                                       const softhalf_gemm_args* args, GemmBuffers& buffers) {
   SOFTHALF_TRY(call.Begin(context));
+  if (!SOFTHALF_COMPACT &&
+      check::IsPlainGemm(call.context(), args, buffers.a, buffers.b, buffers.bias, buffers.c))
+    return kOk;
   SOFTHALF_TRY(
       check::GemmCall(call.context(), args, {buffers.a, buffers.b, buffers.bias, buffers.c}));
   if ((args->flags & SOFTHALF_PACKED_B) != 0 && buffers.b != nullptr) {

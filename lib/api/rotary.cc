@@ -9,9 +9,8 @@ softhalf_status CheckPositions(const softhalf_rotary_args& args, const void* pos
   if (args.position_dtype == SOFTHALF_NONE) return kOk;
   for (size_t i = 0; i < args.x.batch * args.x.rows; ++i) {
     const int64_t position = IndexAt(args.position_dtype, positions, i);
-    SOFTHALF_REQUIRE(
-        position >= 0 && static_cast<uint64_t>(position) < args.table.rows - args.first_position,
-        SOFTHALF_BAD_VALUE, "positions: one is negative, or beyond the table");
+    SOFTHALF_REQUIRE(IsIndexBelow(position, args.table.rows - args.first_position),
+                     SOFTHALF_BAD_VALUE, "positions: one is negative, or beyond the table");
   }
   return kOk;
 }

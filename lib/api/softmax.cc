@@ -41,8 +41,8 @@ softhalf_status CountTargets(const softhalf_cross_entropy_args& args, const void
   for (size_t i = 0; i < args.logits.batch * args.logits.rows; ++i) {
     const int64_t target = IndexAt(args.target_dtype, targets, i);
     if (target == args.ignore_index) continue;
-    SOFTHALF_REQUIRE(target >= 0 && static_cast<uint64_t>(target) < args.logits.cols,
-                     SOFTHALF_BAD_VALUE, "targets: one is neither a class nor the ignore index");
+    SOFTHALF_REQUIRE(IsIndexBelow(target, args.logits.cols), SOFTHALF_BAD_VALUE,
+                     "targets: one is neither a class nor the ignore index");
     ++*counted;
   }
   return kOk;

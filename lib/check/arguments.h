@@ -10,7 +10,7 @@ namespace softhalf::check {
 
 softhalf_status Convert(const softhalf_convert_args* args, Operand (&operands)[2]);
 softhalf_status Gemm(const softhalf_gemm_args* args, Operand (&operands)[4]);
-// The same and the buffers A, B, bias and C, at once and faster.
+// The same, then the buffers A, B, bias and C, and the header of a packed B.
 softhalf_status GemmCall(const softhalf_context& context, const softhalf_gemm_args* args,
                          const void* const (&buffers)[4]);
 softhalf_status Softmax(const softhalf_softmax_args* args, Operand (&operands)[3]);

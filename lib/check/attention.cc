@@ -36,14 +36,6 @@ constexpr HeadsRole kDv = SOFTHALF_HEADS_ROLE("dv", kOutput, "the shape of v");
 constexpr HeadsRole kDbias =
     SOFTHALF_HEADS_ROLE("dbias", kOutput | kOptional, "the shape of a bias that is present");
 
-// a * b + c, or SIZE_MAX, which no operand can hold.
-size_t Saturated(size_t a, size_t b, size_t c = 0) {
-  size_t result = 0;
-  const bool overflows =
-      __builtin_mul_overflow(a, b, &result) || __builtin_add_overflow(result, c, &result);
-  return overflows ? SIZE_MAX : result;
-}
-
 struct Axis {
   size_t size, stride;
 };

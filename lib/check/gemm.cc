@@ -1,6 +1,5 @@
 #include "check/arguments.h"
 #include "check/packed.h"
-#include "check/rules.h"
 
 namespace softhalf::check {
 namespace {
@@ -23,22 +22,22 @@ softhalf_status PackedBytes(const softhalf_layout& layout, size_t* bytes) {
   return kOk;
 }
 
-template <class Describe>
-SOFTHALF_INLINE softhalf_status Arguments(const softhalf_gemm_args* args, Operand (&operands)[4],
-                                          const Describe& describe) {
+}  // namespace
+
+softhalf_status Gemm(const softhalf_gemm_args* args, Operand (&operands)[4]) {
   SOFTHALF_REQUIRE_STRUCT(args);
   SOFTHALF_REQUIRE_FLAGS(args, SOFTHALF_PACKED_B | SOFTHALF_FLUSH_TINY);
   const softhalf_layout &a = args->a, &b = args->b, &bias = args->bias, &c = args->c;
-  SOFTHALF_TRY(describe(kA, a, &operands[0]));
+  SOFTHALF_TRY(Describe(kA, a, &operands[0]));
   if ((args->flags & SOFTHALF_PACKED_B) != 0) {
     size_t bytes = 0;
     SOFTHALF_TRY(PackedBytes(b, &bytes));
     operands[1] = {&kB, nullptr, b.dtype, bytes};
   } else {
-    SOFTHALF_TRY(describe(kB, b, &operands[1]));
+    SOFTHALF_TRY(Describe(kB, b, &operands[1]));
   }
-  SOFTHALF_TRY(describe(kBias, bias, &operands[2]));
-  SOFTHALF_TRY(describe(kC, c, &operands[3]));
+  SOFTHALF_TRY(Describe(kBias, bias, &operands[2]));
+  SOFTHALF_TRY(Describe(kC, c, &operands[3]));
 
   SOFTHALF_REQUIRE(a.rows == c.rows, SOFTHALF_BAD_SHAPE, "a: must have as many rows as c");
   SOFTHALF_REQUIRE(b.rows == a.cols, SOFTHALF_BAD_SHAPE, "b: must have a row for each column of a");
@@ -58,29 +57,11 @@ SOFTHALF_INLINE softhalf_status Arguments(const softhalf_gemm_args* args, Operan
   return kOk;
 }
 
-}  // namespace
-
-softhalf_status Gemm(const softhalf_gemm_args* args, Operand (&operands)[4]) {
-  return Arguments(args, operands,
-                   [](const Role& role, const softhalf_layout& layout, Operand* operand) {
-                     return Describe(role, layout, operand);
-                   });
-}
-
 softhalf_status GemmCall(const softhalf_context& context, const softhalf_gemm_args* args,
                          const void* const (&buffers)[4]) {
   Operand operands[4];
-  if (SOFTHALF_COMPACT) {
-    SOFTHALF_TRY(Gemm(args, operands));
-    SOFTHALF_TRY(Buffers(context, operands, buffers));
-  } else {
-    const auto describe =
-        [](const Role& role, const softhalf_layout& layout, Operand* operand)
-            SOFTHALF_INLINE_LAMBDA { return rules::Describe(role, layout, operand); };
-    SOFTHALF_TRY(Arguments(args, operands, describe));
-    SOFTHALF_UNROLL
-    for (size_t i = 0; i < 4; ++i) SOFTHALF_TRY(rules::Buffer(context, operands, buffers, 4, i));
-  }
+  SOFTHALF_TRY(Gemm(args, operands));
+  SOFTHALF_TRY(Buffers(context, operands, buffers));
   const bool reads_packed = (args->flags & SOFTHALF_PACKED_B) != 0 && operands[1].bytes > 0;
   return reads_packed ? PackedWeights(args->b, buffers[1]) : kOk;
 }

@@ -1,19 +1,9 @@
 #include "check/arguments.h"
+#include "check/roles.h"
 
 namespace softhalf::check {
 namespace {
 
-constexpr unsigned kRead = kRowMajor | kInPlace;
-constexpr unsigned kWritten = kRead | kOutput;
-
-constexpr Role With(Role role, unsigned traits) {
-  return {role.messages, role.dtypes, static_cast<unsigned short>(traits)};
-}
-
-constexpr Role kX = SOFTHALF_ROLE("x", kRead);
-constexpr Role kY = SOFTHALF_ROLE("y", kWritten);
-constexpr Role kDy = SOFTHALF_ROLE("dy", kRead);
-constexpr Role kDx = SOFTHALF_ROLE("dx", kWritten);
 constexpr Role kSeparateY = With(kY, kRowMajor | kOutput);
 constexpr Role kA = SOFTHALF_ROLE("a", kRead);
 constexpr Role kB = SOFTHALF_ROLE("b", kRead);
@@ -30,7 +20,6 @@ constexpr Role kDbias = SOFTHALF_ROLE("dbias", kRowMajor | kOptional | kOutput);
 constexpr Role kStatistics = SOFTHALF_ROLE("statistics", kOutput);
 constexpr Role kSavedStatistics = With(kStatistics, kInput);
 
-constexpr unsigned kIntegers = Allow(SOFTHALF_INT32) | Allow(SOFTHALF_INT64);
 constexpr Role kAngles = SOFTHALF_ROLE_OF("table", Allow(SOFTHALF_FP32), "fp32", kRowMajor);
 constexpr Role kNewAngles = With(kAngles, kRowMajor | kOutput);
 constexpr Role kFrequencies = SOFTHALF_ROLE_OF("frequencies", Allow(SOFTHALF_FP64), "fp64", kInput);
@@ -42,14 +31,6 @@ constexpr Role kDtable = SOFTHALF_ROLE("dtable", kRowMajor | kOutput);
 constexpr Role kIndices = SOFTHALF_ROLE_OF("indices", kIntegers, "int32 or int64", kInput);
 
 bool Absent(const softhalf_layout& layout) { return layout.dtype == SOFTHALF_NONE; }
-
-// SIZE_MAX, which no operand can hold, if the product overflows.
-size_t Times(size_t a, size_t b) {
-  size_t product = 0;
-  return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
-}
-
-size_t RowCount(const softhalf_layout& layout) { return Times(layout.batch, layout.rows); }
 
 softhalf_status DescribeAs(const Role& role, const softhalf_layout& layout,
                            const softhalf_layout& shape, const char* otherwise, Operand* operand) {
@@ -68,7 +49,7 @@ softhalf_status DescribeAs(const Role& role, const softhalf_layout& layout,
                           &(operand)))
 
 softhalf_status Statistics(const Role& role, const softhalf_layout& x, Operand* operand) {
-  const size_t count = IsEmpty(x) ? 0 : Times(RowCount(x), SOFTHALF_NORM_STATISTICS);
+  const size_t count = IsEmpty(x) ? 0 : Saturated(RowCount(x), SOFTHALF_NORM_STATISTICS);
   return Describe(role, SOFTHALF_FP32, count, operand);
 }
 

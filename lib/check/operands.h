@@ -52,6 +52,34 @@ inline bool SameShape(const softhalf_layout& a, const softhalf_layout& b) {
 
 inline bool Broadcasts(size_t size, size_t to) { return size == 1 || size == to; }
 
+// A matrix as `count` contiguous lines. With one line, `pitch` is its length.
+struct Lines {
+  size_t count, length, pitch;
+};
+
+inline bool IsRowMajor(const softhalf_layout& layout) {
+  return layout.cols == 1 || layout.col_stride == 1;
+}
+
+inline Lines LinesOf(const softhalf_layout& layout) {
+  if (IsRowMajor(layout)) {
+    return {layout.rows, layout.cols, layout.rows == 1 ? layout.cols : layout.row_stride};
+  }
+  return {layout.cols, layout.rows, layout.col_stride};
+}
+
+// a * b + c, or SIZE_MAX, which no operand can hold.
+inline size_t Saturated(size_t a, size_t b, size_t c = 0) {
+  size_t result = 0;
+  const bool overflows =
+      __builtin_mul_overflow(a, b, &result) || __builtin_add_overflow(result, c, &result);
+  return overflows ? SIZE_MAX : result;
+}
+
+inline size_t RowCount(const softhalf_layout& layout) {
+  return Saturated(layout.batch, layout.rows);
+}
+
 softhalf_status Dtype(const Role& role, softhalf_dtype dtype);
 
 // An operand whose description is checked.

@@ -1,21 +1,15 @@
 #include "check/arguments.h"
+#include "check/roles.h"
 
 namespace softhalf::check {
 namespace {
 
-constexpr unsigned kRead = kRowMajor | kInPlace;
-constexpr unsigned kWritten = kRead | kOutput;
-constexpr Role kX = SOFTHALF_ROLE("x", kRead);
-constexpr Role kY = SOFTHALF_ROLE("y", kWritten);
-constexpr Role kForwardY = {kY.messages, kFloats, kRead};
-constexpr Role kDy = SOFTHALF_ROLE("dy", kRead);
-constexpr Role kDx = SOFTHALF_ROLE("dx", kWritten);
+constexpr Role kForwardY = With(kY, kRead);
 constexpr Role kMask = SOFTHALF_ROLE_OF("mask", kFloats | Allow(SOFTHALF_BOOL),
                                         "bf16, fp16, fp32 or bool", kRowMajor | kOptional);
 
 constexpr Role kLogits = SOFTHALF_ROLE("logits", kRead);
-constexpr Role kTargets = SOFTHALF_ROLE_OF("targets", Allow(SOFTHALF_INT32) | Allow(SOFTHALF_INT64),
-                                           "int32 or int64", kInput);
+constexpr Role kTargets = SOFTHALF_ROLE_OF("targets", kIntegers, "int32 or int64", kInput);
 constexpr Role kRowLosses = SOFTHALF_ROLE("row_losses", kOutput);
 constexpr Role kLoss = SOFTHALF_ROLE("loss", kOutput);
 constexpr Role kGradient = SOFTHALF_ROLE("gradient", kWritten | kOptional);
@@ -67,8 +61,7 @@ softhalf_status CrossEntropy(const softhalf_cross_entropy_args* args, Operand (&
   SOFTHALF_REQUIRE(IsFinite(args->gradient_scale), SOFTHALF_BAD_VALUE,
                    "gradient_scale: must be finite");
   SOFTHALF_TRY(Describe(kLogits, args->logits, &operands[0]));
-  size_t rows = 0;
-  if (__builtin_mul_overflow(args->logits.batch, args->logits.rows, &rows)) rows = SIZE_MAX;
+  const size_t rows = RowCount(args->logits);
   SOFTHALF_TRY(Describe(kTargets, args->target_dtype, rows, &operands[1]));
   SOFTHALF_TRY(Describe(kRowLosses, SOFTHALF_FP32, rows, &operands[2]));
   SOFTHALF_TRY(Describe(kLoss, SOFTHALF_FP32, 1, &operands[3]));

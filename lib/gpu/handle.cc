@@ -108,6 +108,7 @@ softhalf_status softhalf_gpu_allocate(softhalf_gpu* gpu, size_t bytes,
 }
 
 void softhalf_gpu_free(softhalf_gpu* gpu, softhalf_gpu_buffer buffer) {
+  const StandardFpMode mode;
   if (gpu != nullptr && buffer.memory != nullptr) gpu->driver->Free(buffer.memory);
 }
 

@@ -94,7 +94,7 @@ size_t BlockedScratchFloats(const Product& product);
 void MultiplyDirect(const Product& product, Scratch scratch);
 size_t DirectScratchFloats(const Product& product);
 
-// In a compact build, this takes the place of both.
+// In a compact build, this takes the place of all three.
 void MultiplyCompact(const Product& product);
 
 }  // namespace softhalf::SOFTHALF_LEVEL

@@ -17,26 +17,35 @@ SOFTHALF_INLINE bool IsTiny(const softhalf_gemm_args& args) {
 }
 
 template <softhalf_dtype kDtype>
-SOFTHALF_INLINE void MultiplyTiny(const softhalf_gemm_args& args, const GemmBuffers& buffers) {
+SOFTHALF_INLINE void MultiplyTinyOf(const softhalf_gemm_args& args, const GemmBuffers buffers,
+                                    size_t depth, size_t cols) {
   const softhalf_layout a = args.a, b = args.b, c = args.c;
   Floats b_rows[kLanes];
   SOFTHALF_UNROLL
   for (Floats& row : b_rows) row = Zeros();
-  ForEachLane<0>(a.cols, [&](size_t k) SOFTHALF_INLINE_LAMBDA {
-    b_rows[k] = GatherHalves(kDtype, At(kDtype, buffers.b, k * b.row_stride), b.col_stride, c.cols);
+  ForEachLane<0>(depth, [&](size_t k) SOFTHALF_INLINE_LAMBDA {
+    b_rows[k] = GatherHalves(kDtype, At(kDtype, buffers.b, k * b.row_stride), b.col_stride, cols);
   });
   for (size_t i = 0; i < c.rows; ++i) {
     float a_row[kLanes];
-    StoreFloats(GatherHalves(kDtype, At(kDtype, buffers.a, i * a.row_stride), a.col_stride, a.cols),
+    StoreFloats(GatherHalves(kDtype, At(kDtype, buffers.a, i * a.row_stride), a.col_stride, depth),
                 a_row);
     asm("" : "+m"(a_row));  // a broadcast from memory needs no shuffle
     Floats sum = Zeros();
-    ForEachLane<0>(a.cols, [&](size_t k) SOFTHALF_INLINE_LAMBDA {
+    ForEachLane<0>(depth, [&](size_t k) SOFTHALF_INLINE_LAMBDA {
       sum = AddProduct<kHasFma>(sum, Splat(a_row[k]), b_rows[k]);
     });
     ScatterHalves(kDtype, Zeros() + sum, At(kDtype, buffers.c, i * c.row_stride), c.col_stride,
-                  c.cols);
+                  cols);
   }
+}
+
+// With constant sizes, the test for each lane drops out. 4 x 4 is the common B: a transform.
+template <softhalf_dtype kDtype>
+SOFTHALF_INLINE void MultiplyTiny(const softhalf_gemm_args& args, const GemmBuffers& buffers) {
+  if (kLanes >= 4 && args.a.cols == 4 && args.c.cols == 4)
+    return MultiplyTinyOf<kDtype>(args, buffers, 4, 4);
+  MultiplyTinyOf<kDtype>(args, buffers, args.a.cols, args.c.cols);
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL

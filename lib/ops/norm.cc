@@ -75,7 +75,8 @@ spec_norm Measure(const Row& row, float epsilon) {
 //
 // A NaN here comes from a bf16 operand or is the default one, so it is 0 in its lower half.
 #if !SOFTHALF_ONE_LANE
-SOFTHALF_INLINE size_t WritePairs(const Row& row, const spec_norm& norm, const Source& weight, const Source& bias, const Target& y) {
+SOFTHALF_INLINE size_t WritePairs(const Row& row, const spec_norm& norm, const Source& weight,
+                                  const Source& bias, const Target& y) {
   size_t done = 0;
   const auto suits = [](softhalf_dtype dtype) {
     return dtype == SOFTHALF_BF16 || dtype == SOFTHALF_NONE;
@@ -101,8 +102,8 @@ SOFTHALF_INLINE size_t WritePairs(const Row& row, const spec_norm& norm, const S
 
 void WriteRow(const Row row, const spec_norm& norm, const Source weight, const Source bias,
               const Target y) {
-  const auto write = [&](const Normalizer& normalize, auto x_type, auto y_type, auto weight_type, auto bias_type, size_t i,
-                         size_t width) SOFTHALF_INLINE_LAMBDA {
+  const auto write = [&](const Normalizer& normalize, auto x_type, auto y_type, auto weight_type,
+                         auto bias_type, size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
     Strip n = normalize(LoadStrip(x_type, row.x.data, i, width));
     if (weight.present()) n = n * LoadStrip(weight_type, weight.data, i, width);
     if (bias.present()) n = n + LoadStrip(bias_type, bias.data, i, width);
@@ -118,9 +119,10 @@ void WriteRow(const Row row, const spec_norm& norm, const Source weight, const S
     for (size_t i = done; i < whole; i += kStrip) write(choices..., i, kStrip);
   };
   WithNormalizer(norm, write_whole, row.x.dtype, y.dtype, weight.present() ? weight.dtype : y.dtype,
-             bias.present() ? bias.dtype : y.dtype);
+                 bias.present() ? bias.dtype : y.dtype);
   if (whole < row.count)
-    write(Normalizer(norm), row.x.dtype, y.dtype, weight.dtype, bias.dtype, whole, row.count % kStrip);
+    write(Normalizer(norm), row.x.dtype, y.dtype, weight.dtype, bias.dtype, whole,
+          row.count % kStrip);
 }
 
 }  // namespace

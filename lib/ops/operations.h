@@ -58,6 +58,10 @@ static inline int64_t IndexAt(softhalf_dtype dtype, const void* indices, size_t 
   return static_cast<const int64_t*>(indices)[i];
 }
 
+static inline bool IsIndexBelow(int64_t index, size_t end) {
+  return index >= 0 && static_cast<uint64_t>(index) < end;
+}
+
 // The workspace functions return the best number of bytes.
 #define SOFTHALF_DECLARE_OPERATIONS(level, unused)                                                \
   namespace level {                                                                               \

@@ -69,7 +69,8 @@ SOFTHALF_INLINE void StepPairBlock(const spec_step& step, const OptimizerBuffers
       results[pair].odd = result.odd;
     });
     if (kRoundsAtOnce) return;
-    for_each_pair([&](size_t pair, size_t i) SOFTHALF_INLINE_LAMBDA { round(results[pair], pair, i); });
+    for_each_pair([&](size_t pair, size_t i)
+                      SOFTHALF_INLINE_LAMBDA { round(results[pair], pair, i); });
   };
   if (flush_tiny) return update(SPEC_TINY_RESULT);
   update(0);

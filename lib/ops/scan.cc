@@ -8,7 +8,7 @@
 namespace softhalf::SOFTHALF_LEVEL {
 namespace {
 
-constexpr size_t kBlock = SPEC_NORM_BLOCK;
+constexpr size_t kBlock = SPEC_SQUARES_BLOCK;
 
 // Calls combine(reduce(block)) for each block, in order.
 template <class Result, class Combine>
@@ -74,7 +74,7 @@ Squares SumScaledSquares(const Array block, float scale) {
 // Almost every block needs no scaling, so that is tried first.
 double SumBlockSquares(Array block) {
   const Squares plain = SumScaledSquares(block, 1);
-  const float scale = spec_norm_scale(plain.largest);
+  const float scale = spec_squares_scale(plain.largest);
   if (scale == 1) return plain.sum;
   const double inverse = 1 / scale;
   return SumScaledSquares(block, scale).sum * inverse * inverse;

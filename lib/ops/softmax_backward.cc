@@ -11,8 +11,7 @@ SOFTHALF_INLINE Floats ZeroWhereHidden(Floats x, softhalf_dtype dtype, const voi
                                        size_t index, size_t lanes) {
   if (dtype == SOFTHALF_NONE) return x;
   if (dtype == SOFTHALF_BOOL) return hn::IfThenElseZero(LoadBooleans(mask, index, lanes), x);
-  return hn::IfThenZeroElse(Load(dtype, mask, index, lanes) == Pattern(SPEC_SIGN | SPEC_INFINITY),
-                            x);
+  return hn::IfThenZeroElse(Load(dtype, mask, index, lanes) == Pattern(SPEC_MINUS_INFINITY), x);
 }
 
 void BackwardRow(const softhalf_softmax_backward_args& args, bool is_log,

@@ -6,8 +6,6 @@
 namespace softhalf::SOFTHALF_LEVEL {
 namespace {
 
-constexpr uint32_t kMinusInfinity = SPEC_SIGN | SPEC_INFINITY;
-
 // Sums take whole rounds of 16, so chunks are padded with -Inf, whose exponential adds nothing.
 constexpr size_t Padded(size_t count) {
   return kLanes == 1 ? count : RoundUp(count, SPEC_ROW_LANES);
@@ -21,7 +19,7 @@ float Decode(const Logits& logits, size_t begin, size_t count, float* z) {
   const void* mask =
       static_cast<const char*>(logits.mask) + begin * softhalf_dtype_size(mask_dtype);
   const Floats scale = Splat(logits.scale);
-  const Floats hidden = Pattern(kMinusInfinity);
+  const Floats hidden = Pattern(SPEC_MINUS_INFINITY);
   Floats largest[2] = {hidden, hidden};
   const auto decode = [&](auto dtype, auto mask_type, auto scales) SOFTHALF_INLINE_LAMBDA {
     ForEachSlot(count, [&](size_t slot, size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
@@ -58,14 +56,14 @@ void Exponentiate(float* z, size_t count, float shift) {
 }  // namespace
 
 SoftmaxRow::SoftmaxRow(const Logits& logits, Scratch scratch) : logits_(logits), scratch_(scratch) {
-  float largest = spec_float(kMinusInfinity);
+  float largest = spec_float(SPEC_MINUS_INFINITY);
   for (size_t begin = 0; begin < logits.count; begin += scratch.floats) {
     const float chunk =
         Decode(logits, begin, Min(logits.count - begin, scratch.floats), scratch.data);
     if (chunk > largest) largest = chunk;
   }
   // Adding +0 turns -0 into +0: CPUs disagree on which of the two is larger.
-  shift_ = spec_bits(largest) == kMinusInfinity ? 0.0f : largest + 0.0f;
+  shift_ = spec_bits(largest) == SPEC_MINUS_INFINITY ? 0.0f : largest + 0.0f;
 }
 
 template <class Body>
@@ -130,9 +128,7 @@ SoftmaxRow::SplitSum SoftmaxRow::SumSplit(bool then_write_scaled) {
     });
     peaks += counter.Total();
   });
-  const float lifted = rest.Finish();
-  return {static_cast<float>(peaks),
-          lifted < 0x1p-126f / SPEC_UNLIFT ? 0.0f : lifted * SPEC_UNLIFT};
+  return {static_cast<float>(peaks), spec_unlift_sum(rest.Finish())};
 }
 
 void SoftmaxRow::WriteScaled(float factor, const RowOutput& output, size_t index,

@@ -15,7 +15,7 @@ SOFTHALF_INLINE Floats Flushed(softhalf_flags flags, Floats x) {
 // Prefetches a strip's worth, `ahead` bytes after an element. A loop that computes has too few
 // loads in flight to keep the memory busy by itself.
 SOFTHALF_INLINE void PrefetchStrip(softhalf_dtype dtype, const void* array, size_t index,
-                               size_t ahead) {
+                                   size_t ahead) {
   if (kLanes == 1) return;
   Prefetch(At(dtype, array, index), ahead);
   if (kStrip * SizeOf(dtype) > kCacheLine) Prefetch(At(dtype, array, index), ahead + kCacheLine);

@@ -101,13 +101,13 @@ SOFTHALF_NOINLINE void FillPanels(const Factor& from, size_t line, size_t count,
     constexpr softhalf_dtype kDtype = decltype(dtype)();
     if (from.k_stride == 1) {
       for (size_t j = 0; j < count; j += kWidth) {
-        TransposeToPanel<kWidth, kDtype>(from, line + j, Min(count - j, kWidth), k, depth, panel(j));
+        TransposeToPanel<kWidth, kDtype>(from, line + j, Min(count - j, kWidth), k, depth,
+                                         panel(j));
       }
       return;
     }
     // A few steps of every panel at a time, so that the source is read along its rows.
-    const size_t slice = from.k_stride <= kGroupLines || count <= kWidth ? depth
-                             : kCopySlice;
+    const size_t slice = from.k_stride <= kGroupLines || count <= kWidth ? depth : kCopySlice;
     for (size_t i = 0; i < depth; i += slice) {
       for (size_t j = 0; j < count; j += kWidth) {
         CopyToPanel<kWidth, kDtype>(from, line + j, end - line - j, k + i, Min(depth - i, slice),

@@ -6,7 +6,7 @@
 #include "spec/functions.h"
 
 // The logit of a hidden key: -Inf.
-#define SPEC_HIDDEN (SPEC_SIGN | SPEC_INFINITY)
+#define SPEC_HIDDEN SPEC_MINUS_INFINITY
 
 // The search for a row's largest logit starts here, so that -Inf minus the result is never NaN.
 #define SPEC_LEAST_PEAK (SPEC_SIGN | SPEC_FP32_MAX)

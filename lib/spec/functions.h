@@ -21,6 +21,9 @@
 #define SPEC_LIFT 64
 #define SPEC_UNLIFT 0x1p-64f
 
+// Such a sum at its true size, or +0 if that would be subnormal.
+SPEC_FUNCTION float spec_unlift_sum(float sum) { return sum < 0x1p-62f ? 0.0f : sum * SPEC_UNLIFT; }
+
 // The least x for which exp(x) * 2^lift is a normal number. `lift` is 0 or SPEC_LIFT.
 SPEC_FUNCTION float spec_exp_floor(int lift) { return lift == 0 ? -87.3365f : -131.6979f; }
 

@@ -45,11 +45,11 @@ SPEC_FUNCTION float spec_sum_finish(spec_sum* sums, int count) {
 }
 
 // The squares of a whole tensor are summed in blocks of this many, in 16 plain partial sums each.
-#define SPEC_NORM_BLOCK 4096
+#define SPEC_SQUARES_BLOCK 4096
 
 // The power of two by which a block is multiplied first, so that its squares neither overflow nor
 // vanish. `largest` is the pattern of its largest magnitude.
-SPEC_FUNCTION float spec_norm_scale(spec_u32 largest) {
+SPEC_FUNCTION float spec_squares_scale(spec_u32 largest) {
   if (largest == 0) return 1.0f;
   if (largest < (127u - 32) << 23) return 0x1p88f;
   if (largest >= (127u + 48) << 23) return 0x1p-80f;

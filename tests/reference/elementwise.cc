@@ -88,13 +88,13 @@ void OptimizerStep(const softhalf_optimizer_args& args, void* weights, const voi
 
 double SumSquares(softhalf_dtype dtype, size_t count, const void* values) {
   double total = 0;
-  for (size_t first = 0; first < count; first += SPEC_NORM_BLOCK) {
-    const size_t end = count - first < SPEC_NORM_BLOCK ? count : first + SPEC_NORM_BLOCK;
+  for (size_t first = 0; first < count; first += SPEC_SQUARES_BLOCK) {
+    const size_t end = count - first < SPEC_SQUARES_BLOCK ? count : first + SPEC_SQUARES_BLOCK;
     spec_u32 largest = 0;
     for (size_t i = first; i < end; ++i) {
       if (Magnitude(Get(dtype, values, i)) > largest) largest = Magnitude(Get(dtype, values, i));
     }
-    const float scale = spec_norm_scale(largest);
+    const float scale = spec_squares_scale(largest);
     float sums[SPEC_ROW_LANES] = {};
     for (size_t i = first; i < end; ++i) {
       const float scaled = Get(dtype, values, i) * scale;

@@ -7,7 +7,7 @@
 
 // The elements of the team's block, which starts at `first`.
 SPEC_FUNCTION spec_u32 gpu_block_size(spec_u32 first, gpu_scan_job job) {
-  return first < job.count ? gpu_min(job.count - first, SPEC_NORM_BLOCK) : 0;
+  return first < job.count ? gpu_min(job.count - first, SPEC_SQUARES_BLOCK) : 0;
 }
 
 // Leaves the sum of each block's scaled squares, and its scale.
@@ -15,12 +15,12 @@ GPU_KERNEL gpu_square_blocks(GPU_TENSOR(values), GPU_TENSOR(blocks), gpu_slice s
                              gpu_scan_job job) {
   GPU_TEAM_MEMORY(memory);
   const gpu_team team = gpu_join(memory, slice);
-  const spec_u32 first = team.number * SPEC_NORM_BLOCK, count = gpu_block_size(first, job);
+  const spec_u32 first = team.number * SPEC_SQUARES_BLOCK, count = gpu_block_size(first, job);
   const gpu_line values = GPU_FLAT(values);
   spec_u32 largest = 0;
   GPU_FOR_EACH (team, i, count)
     largest = gpu_max(largest, gpu_magnitude(gpu_get(values, first + i)));
-  const float scale = spec_norm_scale(gpu_team_combine(team, GPU_MAXIMUM, largest));
+  const float scale = spec_squares_scale(gpu_team_combine(team, GPU_MAXIMUM, largest));
   GPU_FOR_EACH (team, lane, SPEC_ROW_LANES) {
     float sum = 0.0f;
     for (spec_u32 i = lane; i < count; i += SPEC_ROW_LANES) {
@@ -52,7 +52,7 @@ GPU_KERNEL gpu_classify_blocks(GPU_TENSOR(values), GPU_TENSOR(blocks), gpu_slice
                                gpu_scan_job job) {
   GPU_TEAM_MEMORY(memory);
   const gpu_team team = gpu_join(memory, slice);
-  const spec_u32 first = team.number * SPEC_NORM_BLOCK, count = gpu_block_size(first, job);
+  const spec_u32 first = team.number * SPEC_SQUARES_BLOCK, count = gpu_block_size(first, job);
   // A block's count fits 16 bits, so each word holds those of two classes.
   spec_u32 low = 0, middle = 0, high = 0, largest = 0;
   GPU_FOR_EACH (team, i, count) {

@@ -5,7 +5,7 @@
 #include "gpu/kernels/team.h"
 #include "spec/functions.h"
 
-#define GPU_MINUS_INFINITY spec_float(SPEC_SIGN | SPEC_INFINITY)
+#define GPU_MINUS_INFINITY spec_float(SPEC_MINUS_INFINITY)
 
 typedef struct {
   gpu_line x, mask;
@@ -59,9 +59,8 @@ SPEC_FUNCTION gpu_exponentials gpu_team_exponentials(gpu_team team, gpu_logits r
   GPU_PARTIAL_SUMS(team, j, row.cols,
                    gpu_exponential_term(gpu_logit(row, j) - shift, splits, &peaks));
   const float sum = gpu_team_sum(team);
-  const float unlifted = sum < 0x1p-62f ? 0.0f : sum * SPEC_UNLIFT;
   const gpu_exponentials result = {(float)gpu_team_combine(team, GPU_TOTAL, peaks),
-                                   splits ? unlifted : sum};
+                                   splits ? spec_unlift_sum(sum) : sum};
   return result;
 }
 

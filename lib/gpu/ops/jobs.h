@@ -55,12 +55,12 @@ inline void AddIndexCheck(Plan& plan, const gpu_index_job& job, const Tensor& in
 
 inline void AddScan(Plan& plan, const gpu_scan_job& job, const Tensor& values,
                     const Tensor& result) {
-  const uint32_t blocks = Narrow(DivideUp(job.count, SPEC_NORM_BLOCK));
+  const uint32_t blocks = Narrow(DivideUp(job.count, SPEC_SQUARES_BLOCK));
   if (blocks == 0) return;
   plan.NeedScratch(sizeof(uint32_t) * GPU_SCAN_WORDS * blocks);
   plan.Add(job.goal == GPU_SCAN_SQUARES ? Kernel::square_blocks : Kernel::classify_blocks,
            {values, kScratch}, job,
-           {Work::kTeams, blocks, SPEC_NORM_BLOCK / SPEC_ROW_LANES * kLightCost});
+           {Work::kTeams, blocks, SPEC_SQUARES_BLOCK / SPEC_ROW_LANES * kLightCost});
   plan.Add(Kernel::finish_scan, {kScratch, result}, job, {Work::kGroups, 1, kHeavyCost, blocks});
 }
 
@@ -76,15 +76,18 @@ gpu_random RandomOf(const Args& args) {
 
 constexpr bool Agree(int device, int host) { return device == host; }
 
-static_assert(Agree(GPU_BF16, SOFTHALF_BF16) && Agree(GPU_FP16, SOFTHALF_FP16) &&
+static_assert(Agree(GPU_NONE, SOFTHALF_NONE) && Agree(GPU_INT64, SOFTHALF_INT64) &&
+              Agree(GPU_BF16, SOFTHALF_BF16) && Agree(GPU_FP16, SOFTHALF_FP16) &&
               Agree(GPU_FP32, SOFTHALF_FP32) && Agree(GPU_FP64, SOFTHALF_FP64) &&
               Agree(GPU_BOOL, SOFTHALF_BOOL) && Agree(GPU_INT32, SOFTHALF_INT32));
 static_assert(Agree(GPU_RELU, SOFTHALF_RELU) && Agree(GPU_GELU, SOFTHALF_GELU) &&
               Agree(GPU_GELU_TANH, SOFTHALF_GELU_TANH) && Agree(GPU_SILU, SOFTHALF_SILU) &&
               Agree(GPU_SIGMOID, SOFTHALF_SIGMOID) && Agree(GPU_TANH, SOFTHALF_TANH));
-static_assert(Agree(GPU_TOWARD_ZERO, SOFTHALF_ROUND_TOWARD_ZERO) &&
+static_assert(Agree(GPU_NEAREST, SOFTHALF_ROUND_NEAREST) &&
+              Agree(GPU_TOWARD_ZERO, SOFTHALF_ROUND_TOWARD_ZERO) &&
               Agree(GPU_STOCHASTIC, SOFTHALF_ROUND_STOCHASTIC));
 static_assert(Agree(GPU_UPDATE_STOCHASTIC, SOFTHALF_UPDATE_STOCHASTIC) &&
+              Agree(GPU_UPDATE_NEAREST, SOFTHALF_UPDATE_NEAREST) &&
               Agree(GPU_UPDATE_KAHAN, SOFTHALF_UPDATE_KAHAN) &&
               Agree(GPU_UPDATE_MASTER, SOFTHALF_UPDATE_MASTER));
 static_assert(Agree(GPU_FLUSH_TINY, SOFTHALF_FLUSH_TINY) &&
