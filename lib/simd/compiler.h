@@ -17,8 +17,19 @@
 #define SOFTHALF_COMPACT 0
 #endif
 
+// A sanitizer is on. Each copy of its checks takes long to compile, so the compiler is not forced
+// to inline or to unroll.
+#ifndef SOFTHALF_INSTRUMENTED
+#define SOFTHALF_INSTRUMENTED 0
+#endif
+
+#if SOFTHALF_INSTRUMENTED
+#define SOFTHALF_INLINE inline
+#define SOFTHALF_INLINE_LAMBDA
+#else
 #define SOFTHALF_INLINE inline __attribute__((always_inline))
 #define SOFTHALF_INLINE_LAMBDA __attribute__((always_inline))
+#endif
 #define SOFTHALF_NOINLINE __attribute__((noinline))
 
 #if SOFTHALF_COMPACT
@@ -28,7 +39,7 @@
 #endif
 
 // Loops over arrays of vectors must be unrolled in full for the arrays to stay in registers.
-#if SOFTHALF_COMPACT
+#if SOFTHALF_COMPACT || SOFTHALF_INSTRUMENTED
 #define SOFTHALF_UNROLL
 #elif defined(__clang__)
 #define SOFTHALF_UNROLL _Pragma("unroll")
@@ -36,7 +47,7 @@
 #define SOFTHALF_UNROLL _Pragma("GCC unroll 16")
 #endif
 
-#if SOFTHALF_COMPACT
+#if SOFTHALF_COMPACT || SOFTHALF_INSTRUMENTED
 #define SOFTHALF_UNROLL_BY_4
 #else
 #define SOFTHALF_UNROLL_BY_4 _Pragma("GCC unroll 4")
