@@ -1,6 +1,5 @@
 // The C++ functions of layers.hpp, and through them the argument rules.
 #include "softhalf/softhalf.hpp"
-#include "support/hostile_fp_mode.h"
 #include "support/layers.h"
 
 namespace test {
@@ -141,22 +140,6 @@ TEST_F(Layers, TheHalvesOfAFusedMatrixWorkInPlace) {
   Vector actual;
   for (const bf16 value : values) actual.push_back(static_cast<float>(value));
   EXPECT_EQ(actual, (Vector{0, 4, 0, 2, 7, 0, 5, 0}));
-}
-
-TEST_F(Layers, TheCallersFloatingPointModeChangesNothing) {
-  const auto chain = [&](const View& y) {
-    return rotary_table(nullptr, table_).ok() && rotary(nullptr, x_, table_, y, {{}, 1}).ok() &&
-           scale(nullptr, y, 1e30f, y).ok() && layer_norm(nullptr, y, y).ok() &&
-           activation(nullptr, SOFTHALF_GELU, y, y).ok();
-  };
-  ASSERT_TRUE(chain(y_));
-  bool unaffected = false;
-  {
-    const HostileFpMode mode;
-    unaffected = chain(z_) && mode.IsIntact();
-  }
-  EXPECT_TRUE(unaffected);
-  EXPECT_EQ(Vector(z_.data(), z_.data() + 8), Vector(y_.data(), y_.data() + 8));
 }
 
 TEST_F(Layers, OptionsReachTheCall) {

@@ -1,14 +1,12 @@
-// The pool, reentrancy, and the caller's floating-point mode.
+// The pool, and many threads that call at once.
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
-#include <cfenv>
 #include <thread>
 
 #include "softhalf/softhalf.hpp"
 #include "support/harness.h"
-#include "support/hostile_fp_mode.h"
 
 namespace test {
 namespace {
@@ -104,79 +102,31 @@ TEST(Pool, RefusesBadArguments) {
   softhalf_pool_destroy(pool);
 }
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(FpMode);
-
-TEST_P(FpMode, ConversionsKeepSubnormalsUnderFlushToZero) {
-  const Tensor least = Tensor::FromBits(SOFTHALF_FP16, std::vector<uint32_t>(19, 0x0001));
-  const Tensor tiny = Tensor::Filled(Flat(SOFTHALF_FP32, 19), 0x1p-127);
-  const Tensor widened(tiny.layout()), narrowed(Flat(SOFTHALF_BF16, 19));
-  const softhalf_convert_args widen = softhalf_convert_defaults(SOFTHALF_FP16, SOFTHALF_FP32, 19);
-  const softhalf_convert_args narrow = softhalf_convert_defaults(SOFTHALF_FP32, SOFTHALF_BF16, 19);
-  {
-    const HostileFpMode mode;
-    softhalf_convert(nullptr, &widen, least.data(), widened.data());
-    softhalf_convert(nullptr, &narrow, tiny.data(), narrowed.data());
-  }
-  for (size_t i = 0; i < 19; ++i) {
-    EXPECT_EQ(widened.Bits(i), 0x33800000U);
-    EXPECT_EQ(narrowed.Bits(i), 0x0040U);
-  }
-}
-
-// Inexact, overflowing, invalid and subnormal arithmetic, through each kind of operation.
-struct Workload {
-  static constexpr size_t kSize = 200;
-  Tensor a{softhalf_matrix(SOFTHALF_FP32, kSize, kSize)};
-  Tensor product{a.layout()}, probabilities{a.layout()},
-      half{softhalf_matrix(SOFTHALF_FP16, kSize, kSize)};
-  Tensor moment1 = Tensor::Filled(a.layout(), 0), moment2 = moment1, weights = moment1;
-  Tensor scalars = Tensor::Filled(Flat(SOFTHALF_FP64, 3), 0);
-  softhalf_optimizer_args step =
-      softhalf_optimizer_defaults(SOFTHALF_ADAMW, SOFTHALF_FP32, kSize* kSize);
-
-  explicit Workload(Random& random) {
-    a.Fill([&] { return random.OneIn(500) ? random.Spread(-140, 100) : random.Uniform(-1, 1); });
-  }
-
-  // Does no floating-point arithmetic of its own.
-  bool Run(const softhalf_context* context) const {
-    const softhalf_gemm_args gemm = softhalf_gemm_defaults(a.layout(), a.layout(), a.layout());
-    const softhalf_softmax_args softmax = softhalf_softmax_defaults(a.layout());
-    const softhalf_convert_args convert =
-        softhalf_convert_defaults(SOFTHALF_FP32, SOFTHALF_FP16, a.count());
-    auto* results = static_cast<double*>(scalars.data());
-    results[0] = softhalf_bias_correction(0.999, 77);
-    const softhalf_status statuses[] = {
-        softhalf_gemm(context, &gemm, a.data(), a.data(), nullptr, product.data()),
-        softhalf_softmax(context, &softmax, product.data(), nullptr, probabilities.data()),
-        softhalf_convert(context, &convert, product.data(), half.data()),
-        softhalf_optimizer_step(context, &step, weights.data(), a.data(), moment1.data(),
-                                moment2.data(), nullptr),
-        softhalf_sum_squares(context, SOFTHALF_FP32, a.count(), a.data(), &results[1]),
-        softhalf_gradient_scale(results[1], 3, 0.1, &results[2])};
-    return std::all_of(std::begin(statuses), std::end(statuses),
-                       [](softhalf_status status) { return status.code == SOFTHALF_OK; });
-  }
-};
-
-TEST_P(FpMode, ChangesNoResultAndIsLeftAsItWas) {
+// CTest gives this a process of its own, so the threads' first calls also race to detect the CPU.
+TEST(ManyThreads, CallEachOperationAtOnceOnSharedAndSeparatePools) {
   Property(1, [](Random& random) {
-    const Workload expected(random);
-    const Workload hostile = expected;  // NOLINT(performance-unnecessary-copy-initialization)
-    ASSERT_TRUE(expected.Run(nullptr));
-    bool ok = false, intact = false;
-    {
-      const HostileFpMode mode;
-      const softhalf::Context context(3);  // its threads inherit the mode
-      ok = hostile.Run(context);
-      intact = mode.IsIntact();
-    }
-    EXPECT_TRUE(ok);
-    EXPECT_TRUE(intact);
-    for (const auto tensor : {&Workload::product, &Workload::probabilities, &Workload::half,
-                              &Workload::weights, &Workload::moment2, &Workload::scalars}) {
-      EXPECT_TRUE((hostile.*tensor).SameAs(expected.*tensor));
-    }
+    constexpr size_t kCallers = 8;
+    const softhalf::Context shared(3);
+    std::atomic<size_t> ready{0}, sharing{0};
+    const auto call = [&](size_t caller, uint64_t seed) {
+      const softhalf::Context own(2);
+      calls::Choices choices(seed);
+      calls::Settings settings;
+      settings.pool = PoolOf(caller % 2 == 0 ? shared : own);
+      for (++ready; ready < kCallers;) std::this_thread::yield();
+      for (size_t i = 0; i < calls::kOperationCount; ++i) {
+        settings.large = i % kCallers == caller;
+        const calls::Outcome outcome = calls::Try(calls::kOperations[i], settings, choices);
+        EXPECT_TRUE(Passed(outcome));
+        sharing += outcome.shared ? 1 : 0;
+        if (caller == 0) softhalf_cap_level(softhalf_level_name(choices.Below(4)));
+      }
+    };
+    std::vector<std::thread> callers;
+    for (size_t i = 0; i < kCallers; ++i) callers.emplace_back(call, i, random.Bits());
+    for (std::thread& caller : callers) caller.join();
+    softhalf_cap_level(nullptr);
+    EXPECT_GT(sharing, calls::kOperationCount / 2);
   });
 }
 

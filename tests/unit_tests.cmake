@@ -9,18 +9,26 @@ target_compile_options(softhalf_reference PRIVATE -O2)
 target_include_directories(softhalf_reference
   PUBLIC . ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
 
+# operations.cc only describes calls, so it is not worth optimising.
+add_library(softhalf_calls STATIC
+  calls/arguments.cc calls/memory.cc calls/operations.cc calls/trial.cc calls/values.cc)
+softhalf_set_common_flags(softhalf_calls)
+target_compile_options(softhalf_calls PRIVATE -O0)
+set_source_files_properties(calls/memory.cc calls/values.cc PROPERTIES COMPILE_OPTIONS -O2)
+target_link_libraries(softhalf_calls PUBLIC softhalf::softhalf softhalf_reference)
+
 set(support support/harness.cc support/heads.cc support/random.cc support/tensor.cc)
 set(suites
   activation arguments attention attention_accuracy attention_arguments convert cpp_api
-  cross_entropy elementwise embedding exhaustive functions gemm layers_api loss_scale norm optimizer
-  rotary scalar scan softmax softmax_backward threads)
+  cross_entropy elementwise embedding exhaustive fp_mode functions gemm large_offsets layers_api
+  loss_scale norm optimizer rotary scalar scan softmax softmax_backward threads)
 if(NOT CMAKE_CROSSCOMPILING)
   find_library(SOFTHALF_MPFR mpfr REQUIRED)
   list(APPEND suites fma)
 endif()
 list(TRANSFORM suites APPEND _test.cc)
 softhalf_add_program(softhalf-tests ${support} ${suites})
-target_link_libraries(softhalf-tests PRIVATE softhalf_reference GTest::gtest_main ${SOFTHALF_MPFR})
+target_link_libraries(softhalf-tests PRIVATE softhalf_calls GTest::gtest_main ${SOFTHALF_MPFR})
 # Most suites take longer to optimise than to run.
 target_compile_options(softhalf-tests PRIVATE -O0)
 target_precompile_headers(softhalf-tests PRIVATE <gtest/gtest.h> <algorithm> <cmath> <random>)
@@ -36,7 +44,12 @@ if(CMAKE_CROSSCOMPILING)
   list(PREPEND gtest ${CMAKE_CROSSCOMPILING_EMULATOR} -cpu ${cpu})
   set(trials 20)
 endif()
-set(not_common "Exhaustive*")
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  include(sanitizers.cmake)
+  set(trials 20)
+endif()
+softhalf_add_test(many-threads COMMAND ${gtest} --gtest_filter=ManyThreads.*)
+set(not_common "Exhaustive*:ManyThreads.*")
 foreach(level IN LISTS SOFTHALF_BUILT_LEVELS)
   softhalf_add_test(kernels.${level} ENVIRONMENT SOFTHALF_TRIALS=${trials}
                     COMMAND ${gtest} --gtest_filter=*/${level})
@@ -48,12 +61,26 @@ if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
+add_subdirectory(fuzz)
+set(trainer ${scripts}/trainer.sh)
+softhalf_add_test(trainer.bad_checkpoints
+                  COMMAND ${trainer} bad_checkpoints $<TARGET_FILE:softhalf-train>)
+# With sanitizers the rest would take minutes, in code that the tests above have run.
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  return()
+endif()
+
+foreach(test inputs learns learns_slowly decodes resumes)
+  softhalf_add_test(trainer.${test} COMMAND ${trainer} ${test} $<TARGET_FILE:softhalf-train>)
+endforeach()
+
 foreach(format bf16 fp16)
   softhalf_add_test(slow.pairs.${format} LABEL slow
                     COMMAND ${gtest} --gtest_filter=Exhaustive.EveryPair*/${format})
   softhalf_add_test(slow.narrowing.${format} LABEL slow
                     COMMAND ${gtest} --gtest_filter=Exhaustive.EveryNarrowing/${format})
 endforeach()
+softhalf_add_test(slow.lengths LABEL slow COMMAND ${gtest} --gtest_filter=ExhaustiveLengths.*)
 softhalf_add_test(slow.functions LABEL slow COMMAND ${gtest} --gtest_filter=ExhaustiveFunctions.*)
 softhalf_add_test(slow.fma LABEL slow ENVIRONMENT SOFTHALF_TRIALS=2000
                   COMMAND ${gtest} --gtest_filter=Fma.*)
@@ -68,7 +95,3 @@ target_include_directories(softhalf-digests PRIVATE ${PROJECT_SOURCE_DIR}/tools/
 target_link_libraries(softhalf-digests PRIVATE softhalf_reference)
 softhalf_add_test(digests-are-the-reference COMMAND sh -c "\"$0\" | diff - \"$1\""
                   $<TARGET_FILE:softhalf-digests> ${PROJECT_SOURCE_DIR}/tools/check/digests.inc)
-
-foreach(test inputs learns learns_slowly decodes resumes bad_checkpoints)
-  softhalf_add_test(trainer.${test} COMMAND ${scripts}/trainer.sh ${test} $<TARGET_FILE:softhalf-train>)
-endforeach()

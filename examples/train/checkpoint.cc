@@ -13,7 +13,7 @@ namespace {
 // Its line end shows up a transfer in text mode.
 constexpr std::string_view kMagic = "softhalf-train\r\n";
 constexpr uint64_t kVersion = 1;
-constexpr size_t kHeaderBytes = kMagic.size() + 3 * sizeof(uint64_t);
+static_assert(Archive::kHeaderBytes == kMagic.size() + 3 * sizeof(uint64_t));
 
 std::runtime_error Unusable(const std::string& path, const std::string& why) {
   return std::runtime_error("'" + path + "' " + why);
@@ -40,15 +40,22 @@ uint64_t Archive::Transfer(uint64_t word, size_t size) {
   return word;
 }
 
+void Archive::Expect(bool holds, const char* field) const {
+  if (!holds) throw Unusable(source_, std::string("holds an impossible ") + field);
+}
+
 void Archive::ExpectEnd() const {
   if (cursor_ != bytes_.size()) throw Unusable(source_, "holds a larger model than this one");
 }
 
 std::optional<Archive> Archive::Load(const std::string& path) {
   if (access(path.c_str(), F_OK) != 0 && errno == ENOENT) return std::nullopt;
-  Archive archive;
+  return Parse(ReadFile(path), path);
+}
+
+Archive Archive::Parse(std::string file, const std::string& path) {
+  Archive archive(std::move(file));
   archive.source_ = path;
-  archive.bytes_ = ReadFile(path);
   const std::string_view bytes = archive.bytes_;
   if (bytes.empty() || bytes.substr(0, kMagic.size()) != kMagic.substr(0, bytes.size())) {
     throw Unusable(path, "is not a checkpoint of softhalf-train");
@@ -68,16 +75,17 @@ std::optional<Archive> Archive::Load(const std::string& path) {
   return archive;
 }
 
-void Archive::Save(const std::string& path) const {
-  Archive whole;
-  whole.bytes_ = kMagic;
-  for (uint64_t field : {kVersion, uint64_t{bytes_.size()}, Hash(bytes_)}) whole(field);
-  whole.bytes_ += bytes_;
+std::string Archive::File() const {
+  Archive header{std::string(kMagic)};
+  for (uint64_t field : {kVersion, uint64_t{bytes_.size()}, Hash(bytes_)}) header(field);
+  return header.bytes_ + bytes_;
+}
 
+void Archive::Save(const std::string& path) const {
+  const std::string whole = File();
   const std::string partial = path + ".partial-" + std::to_string(getpid());
   std::FILE* file = std::fopen(partial.c_str(), "wb");
-  bool saved = file != nullptr &&
-               std::fwrite(whole.bytes_.data(), whole.bytes_.size(), 1, file) == 1 &&
+  bool saved = file != nullptr && std::fwrite(whole.data(), whole.size(), 1, file) == 1 &&
                std::fflush(file) == 0 && fsync(fileno(file)) == 0;
   if (file != nullptr) saved = std::fclose(file) == 0 && saved;
   if (saved && std::rename(partial.c_str(), path.c_str()) == 0) return;

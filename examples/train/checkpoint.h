@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 // FNV-1a.
@@ -17,10 +18,13 @@ uint64_t Hash(std::string_view bytes);
 // each field to it serves for saving and for loading.
 class Archive {
  public:
-  // For writing.
-  Archive() = default;
+  static constexpr size_t kHeaderBytes = 40;
+
+  // For writing, after what `body` holds.
+  explicit Archive(std::string body = {}) : bytes_(std::move(body)) {}
   // For reading. Throws std::runtime_error if the file is not a whole checkpoint of this version.
-  // Returns nothing if there is no such file.
+  static Archive Parse(std::string file, const std::string& path);
+  // The same, or nothing if there is no such file.
   static std::optional<Archive> Load(const std::string& path);
 
   template <class T>
@@ -40,9 +44,13 @@ class Archive {
     for (T& value : values) (*this)(value);
   }
 
+  // A checksum finds damage, but not a file that another program wrote. Throws unless `holds`.
+  void Expect(bool holds, const char* field) const;
   // Throws unless all has been read.
   void ExpectEnd() const;
 
+  // The header, and then what was written.
+  std::string File() const;
   // Replaces the file in one step: after a crash it holds either the old checkpoint or the new.
   void Save(const std::string& path) const;
 

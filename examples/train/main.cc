@@ -5,8 +5,8 @@
 
 #include "checkpoint.h"
 #include "decoding.h"
-#include "optimizer.h"
 #include "options.h"
+#include "state.h"
 #include "text.h"
 
 namespace {
@@ -24,10 +24,7 @@ class Trainer {
  public:
   Trainer(const Options& options, std::string_view text) : options_(options), text_(text) {}
 
-  void Resume(Archive& archive) {
-    TransferState(archive);
-    archive.ExpectEnd();
-  }
+  void Resume(Archive& archive) { state_.Resume(archive); }
 
   void Run(const char* dtype_name) {
     size_t count = 0;
@@ -35,7 +32,7 @@ class Trainer {
       count += parameter->weights.values.size();
     std::printf("%zu %s parameters, %zu bytes of text, %s/%s, threads: %zu\n", count, dtype_name,
                 text_.size(), softhalf_port(), softhalf_level(), context_.threads());
-    if (steps_done_ > 0) std::printf("resuming after step %" PRIu64 "\n", steps_done_);
+    if (state_.steps_done > 0) std::printf("resuming after step %" PRIu64 "\n", state_.steps_done);
     Save();  // so that a bad path shows at once
     std::printf("initial loss %.6f\n", Evaluate());
     Train();
@@ -56,19 +53,19 @@ class Trainer {
   void Train() {
     const auto start = std::chrono::steady_clock::now();
     const uint64_t report_interval = std::clamp<uint64_t>(options_.steps / 10, 1, 500);
-    for (double characters = 0; steps_done_ < options_.steps;) {
+    for (double characters = 0; state_.steps_done < options_.steps;) {
       // A batch depends on the seed and the step alone, so resuming needs no generator state.
-      Random random(options_.recipe.seed ^ (++steps_done_ << 32));
+      Random random(options_.recipe.seed ^ (++state_.steps_done << 32));
       const Batch batch(RandomPieces(text_, batch_size_, random));
-      const float loss = pass_.Loss(batch, optimizer_.loss_scale());
+      const float loss = pass_.Loss(batch, state_.optimizer.loss_scale());
       pass_.Backward(batch);
-      optimizer_.Step();
+      state_.optimizer.Step();
 
       characters += static_cast<double>(batch.tokens.size());
-      if (steps_done_ % report_interval != 0 && steps_done_ != options_.steps) continue;
+      if (state_.steps_done % report_interval != 0 && state_.steps_done != options_.steps) continue;
       const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-      std::printf("step %6" PRIu64 "/%" PRIu64 "  loss %.4f  %.0f characters/s\n", steps_done_,
-                  options_.steps, loss, characters / elapsed.count());
+      std::printf("step %6" PRIu64 "/%" PRIu64 "  loss %.4f  %.0f characters/s\n",
+                  state_.steps_done, options_.steps, loss, characters / elapsed.count());
       std::fflush(stdout);
       Save();
     }
@@ -96,17 +93,11 @@ class Trainer {
     std::printf("\n");
   }
 
-  void TransferState(Archive& archive) {
-    archive(steps_done_);
-    for (Parameter<T>* parameter : model_.parameters()) archive(parameter->weights.values);
-    optimizer_.Transfer(archive);
-  }
-
   void Save() {
     if (!options_.checkpoint) return;
     Archive archive;
     options_.recipe.Transfer(archive);
-    TransferState(archive);
+    state_.Transfer(archive);
     archive.Save(*options_.checkpoint);
   }
 
@@ -116,17 +107,8 @@ class Trainer {
   softhalf::Context context_{static_cast<size_t>(options_.threads)};
   Model<T> model_{Random(options_.recipe.seed)};
   Pass<T> pass_{context_, model_, batch_size_};
-  Optimizer<T> optimizer_{context_, model_.parameters(), options_.recipe};
-  uint64_t steps_done_ = 0;
+  State<T> state_{context_, model_.parameters(), options_.recipe};
 };
-
-template <class T>
-void Train(const Options& options, const char* dtype_name, std::string_view text,
-           std::optional<Archive>& saved) {
-  Trainer<T> trainer(options, text);
-  if (saved) trainer.Resume(*saved);
-  trainer.Run(dtype_name);
-}
 
 void Run(int argc, char** argv) {
   Options options = ParseOptions(argc, argv, {});
@@ -150,11 +132,11 @@ void Run(int argc, char** argv) {
     std::fprintf(stderr, "softhalf-train: note: the checkpoint was trained on another text\n");
   }
   options.recipe.text_hash = Hash(text);
-  if (options.recipe.dtype == SOFTHALF_BF16)
-    return Train<softhalf::bf16>(options, "bf16", text, saved);
-  if (options.recipe.dtype == SOFTHALF_FP16)
-    return Train<softhalf::fp16>(options, "fp16", text, saved);
-  Train<float>(options, "fp32", text, saved);
+  WithDtype(options.recipe.dtype, [&](auto zero, const char* dtype_name) {
+    Trainer<decltype(zero)> trainer(options, text);
+    if (saved) trainer.Resume(*saved);
+    trainer.Run(dtype_name);
+  });
 }
 
 }  // namespace

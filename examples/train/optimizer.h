@@ -18,7 +18,7 @@ class Optimizer {
     args_.flags = kFlush;
     // Only fp16 needs a loss scale: the others have the range of fp32.
     if (args_.weight_dtype != SOFTHALF_FP16) scaler_.scale = scaler_.max_scale = 1;
-    for (Parameter<T>* parameter : parameters) states_.push_back(NewState(parameter));
+    for (Parameter<T>* parameter : parameters) slots_.push_back(NewSlot(parameter));
   }
 
   // What the next gradients must be multiplied by.
@@ -27,8 +27,8 @@ class Optimizer {
   // Skips the step, and lowers the loss scale, if the gradients overflowed.
   void Step() {
     double squares = 0;
-    for (const State& state : states_) {
-      const std::vector<T>& gradients = state.parameter->gradients.values;
+    for (const Slot& slot : slots_) {
+      const std::vector<T>& gradients = slot.parameter->gradients.values;
       Check(softhalf_sum_squares(context_, args_.gradient_dtype, gradients.size(), gradients.data(),
                                  &squares));
     }
@@ -42,25 +42,29 @@ class Optimizer {
 
     Check(softhalf_gradient_scale(squares, used_scale, kMaxNorm, &args_.gradient_scale));
     args_.tensor = 0;
-    for (State& state : states_) {
-      args_.count = state.parameter->weights.values.size();
-      Check(softhalf_optimizer_step(context_, &args_, state.parameter->weights.values.data(),
-                                    state.parameter->gradients.values.data(), state.moment1.data(),
-                                    state.moment2.data(), state.Extra()));
+    for (Slot& slot : slots_) {
+      args_.count = slot.parameter->weights.values.size();
+      Check(softhalf_optimizer_step(context_, &args_, slot.parameter->weights.values.data(),
+                                    slot.parameter->gradients.values.data(), slot.moment1.data(),
+                                    slot.moment2.data(), slot.Extra()));
       ++args_.tensor;
     }
     ++args_.step;
   }
 
-  void Transfer(Archive& archive) {
+  // Some of the `steps_done` may have been skipped.
+  void Transfer(Archive& archive, uint64_t steps_done) {
     archive(args_.step);
+    archive.Expect(args_.step >= 1 && args_.step <= steps_done + 1, "optimizer step");
     archive(scaler_.scale);
+    archive.Expect(scaler_.scale >= scaler_.min_scale && scaler_.scale <= scaler_.max_scale,
+                   "loss scale");
     archive(scaler_.finite_steps);
-    for (State& state : states_) {
-      archive(state.moment1);
-      archive(state.moment2);
-      archive(state.kahan);
-      archive(state.master);
+    for (Slot& slot : slots_) {
+      archive(slot.moment1);
+      archive(slot.moment2);
+      archive(slot.kahan);
+      archive(slot.master);
     }
   }
 
@@ -68,7 +72,7 @@ class Optimizer {
   using Moment = std::conditional_t<std::is_same_v<T, float>, float, softhalf::bf16>;
   static constexpr double kMaxNorm = 1;
 
-  struct State {
+  struct Slot {
     void* Extra() { return master.empty() ? static_cast<void*>(kahan.data()) : master.data(); }
 
     Parameter<T>* parameter;
@@ -77,23 +81,22 @@ class Optimizer {
     std::vector<float> master;
   };
 
-  State NewState(Parameter<T>* parameter) const {
+  Slot NewSlot(Parameter<T>* parameter) const {
     const std::vector<T>& weights = parameter->weights.values;
     const std::vector<Moment> zeros(weights.size(), Moment(0));
-    State state = {parameter, zeros, zeros, {}, {}};
-    if (args_.update == SOFTHALF_UPDATE_KAHAN)
-      state.kahan.resize(weights.size(), softhalf::bf16(0));
+    Slot slot = {parameter, zeros, zeros, {}, {}};
+    if (args_.update == SOFTHALF_UPDATE_KAHAN) slot.kahan.resize(weights.size(), softhalf::bf16(0));
     if (args_.update == SOFTHALF_UPDATE_MASTER) {
-      state.master.resize(weights.size());
-      Check(softhalf::convert(context_, weights.data(), state.master.data(), weights.size()));
+      slot.master.resize(weights.size());
+      Check(softhalf::convert(context_, weights.data(), slot.master.data(), weights.size()));
     }
-    return state;
+    return slot;
   }
 
   const softhalf_context* context_;
   softhalf_optimizer_args args_;
   softhalf_loss_scaler scaler_ = softhalf_loss_scaler_defaults();
-  std::vector<State> states_;
+  std::vector<Slot> slots_;
 };
 
 #endif  // SOFTHALF_EXAMPLES_TRAIN_OPTIMIZER_H_

@@ -27,6 +27,16 @@ The last line is a digest of the weights. It is the same on any machine, threads
 
 namespace {
 
+constexpr uint64_t kMostBatch = 1024;
+
+bool IsRate(double value) { return value > 0 && value <= 1; }
+
+bool UpdateSuitsDtype(const Recipe& recipe) {
+  const bool has_extra =
+      recipe.update == SOFTHALF_UPDATE_KAHAN || recipe.update == SOFTHALF_UPDATE_MASTER;
+  return !has_extra || recipe.dtype != SOFTHALF_FP32;
+}
+
 uint64_t Number(const std::string& name, const std::string& text, uint64_t low, uint64_t high) {
   uint64_t value = 0;
   const char* end = text.data() + text.size();
@@ -41,7 +51,7 @@ uint64_t Number(const std::string& name, const std::string& text, uint64_t low, 
 double Rate(const std::string& name, const std::string& text) {
   char* stop = nullptr;
   const double value = std::strtod(text.c_str(), &stop);
-  if (*stop == '\0' && value > 0 && value <= 1) return value;
+  if (*stop == '\0' && IsRate(value)) return value;
   throw std::invalid_argument(name + " takes a number above 0 and at most 1, not '" + text + "'");
 }
 
@@ -79,7 +89,7 @@ void Set(Options& options, const std::string& name, const Value& value) {
                                     {"master", SOFTHALF_UPDATE_MASTER},
                                     {"nearest", SOFTHALF_UPDATE_NEAREST}});
   } else if (name == "--steps") {
-    options.steps = Number(name, value(), 0, 1000000000);
+    options.steps = Number(name, value(), 0, kMostSteps);
   } else if (name == "--threads") {
     options.threads = Number(name, value(), 1, 1024);
   } else if (name == "--seed") {
@@ -87,7 +97,7 @@ void Set(Options& options, const std::string& name, const Value& value) {
   } else if (name == "--lr") {
     options.recipe.learning_rate = Rate(name, value());
   } else if (name == "--batch") {
-    options.recipe.batch = Number(name, value(), 1, 1024);
+    options.recipe.batch = Number(name, value(), 1, kMostBatch);
   } else if (name == "--level") {
     options.level = Level(name, value());
   } else if (name == "--checkpoint") {
@@ -101,6 +111,20 @@ void Set(Options& options, const std::string& name, const Value& value) {
 }
 
 }  // namespace
+
+void Recipe::Transfer(Archive& archive) {
+  archive(dtype);
+  archive.Expect(dtype >= SOFTHALF_BF16 && dtype <= SOFTHALF_FP32, "dtype");
+  archive(update);
+  archive.Expect(update >= 0 && update <= SOFTHALF_UPDATE_MASTER && UpdateSuitsDtype(*this),
+                 "update");
+  archive(seed);
+  archive(batch);
+  archive.Expect(batch >= 1 && batch <= kMostBatch, "batch");
+  archive(learning_rate);
+  archive.Expect(IsRate(learning_rate), "learning rate");
+  archive(text_hash);
+}
 
 Options ParseOptions(int argc, char** argv, const std::optional<Recipe>& saved) {
   Options options;
@@ -124,9 +148,7 @@ Options ParseOptions(int argc, char** argv, const std::optional<Recipe>& saved) 
     throw std::invalid_argument(
         "the checkpoint has another --dtype or --update; leave them out to resume it");
   }
-  const bool has_extra = options.recipe.update == SOFTHALF_UPDATE_KAHAN ||
-                         options.recipe.update == SOFTHALF_UPDATE_MASTER;
-  if (options.recipe.dtype == SOFTHALF_FP32 && has_extra) {
+  if (!UpdateSuitsDtype(options.recipe)) {
     throw std::invalid_argument("--update kahan and master are for bf16 and fp16");
   }
   return options;

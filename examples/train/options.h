@@ -9,16 +9,11 @@
 #include "checkpoint.h"
 #include "softhalf/softhalf.h"
 
+constexpr uint64_t kMostSteps = 1000000000;
+
 // What decides the weights after each step. A checkpoint keeps it.
 struct Recipe {
-  void Transfer(Archive& archive) {
-    archive(dtype);
-    archive(update);
-    archive(seed);
-    archive(batch);
-    archive(learning_rate);
-    archive(text_hash);
-  }
+  void Transfer(Archive& archive);
 
   softhalf_dtype dtype = SOFTHALF_BF16;
   softhalf_update update = SOFTHALF_UPDATE_STOCHASTIC;

@@ -45,12 +45,15 @@ softhalf_status Weights(const softhalf_layout* layout, Operand* operand, size_t*
 //
 // It compares bit patterns: that raises no exception, and needs no soft-float routine.
 inline bool Within(double x, double low, double high) {
-  const auto rank = [](double value) {
+  const auto pattern = [](double value) {
     uint64_t bits = 0;
     memcpy(&bits, &value, sizeof bits);
-    return bits << 1 == 0 ? 0 : bits;
+    return bits;
   };
-  return rank(x) >= rank(low) && rank(x) <= rank(high);
+  const auto rank = [](uint64_t bits) { return bits << 1 == 0 ? 0 : bits; };
+  uint64_t bits = pattern(x);
+  asm("" : "+r"(bits));  // or Clang tests for zero with a floating-point comparison after all
+  return rank(bits) >= rank(pattern(low)) && rank(bits) <= rank(pattern(high));
 }
 
 constexpr double kFloatMax = 0x1.fffffep127;

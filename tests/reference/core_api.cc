@@ -10,30 +10,6 @@ namespace {
 
 constexpr softhalf_status kOk = {SOFTHALF_OK, "ok"};
 
-void ConvertWithFp64(const softhalf_convert_args& args, const void* source, void* destination) {
-  for (size_t i = 0; i < args.count; ++i) {
-    double x = 0;
-    if (args.from == SOFTHALF_FP64) {
-      x = static_cast<const double*>(source)[i];
-    } else {
-      x = oracle::Decode(args.from, args.from == SOFTHALF_FP32
-                                        ? static_cast<const uint32_t*>(source)[i]
-                                        : static_cast<const uint16_t*>(source)[i]);
-    }
-    if (args.to == SOFTHALF_FP64) {
-      static_cast<double*>(destination)[i] = x;
-      continue;
-    }
-    if (args.flags != 0) x = std::clamp(x, -oracle::Largest(args.to), oracle::Largest(args.to));
-    if (args.rounding == SOFTHALF_ROUND_TOWARD_ZERO) x = oracle::TowardZero(args.to, x);
-    if (args.to == SOFTHALF_FP32) {
-      static_cast<uint32_t*>(destination)[i] = oracle::Encode(args.to, x);
-    } else {
-      static_cast<uint16_t*>(destination)[i] = static_cast<uint16_t>(oracle::Encode(args.to, x));
-    }
-  }
-}
-
 // a * b is exact. The sum is nudged toward what it lost, so that it cannot pose as a tie.
 double Fma(double a, double b, double c) {
   const double product = a * b, sum = product + c, added = sum - product;
@@ -63,8 +39,7 @@ SOFTHALF_SCALARS(fp16, SOFTHALF_FP16)
 softhalf_status softhalf_convert(const softhalf_context* /*context*/,
                                  const softhalf_convert_args* args, const void* source,
                                  void* destination) {
-  const bool is_wide = args->from == SOFTHALF_FP64 || args->to == SOFTHALF_FP64;
-  (is_wide ? ConvertWithFp64 : reference::Convert)(*args, source, destination);
+  reference::Convert(*args, source, destination);
   return kOk;
 }
 

@@ -3,6 +3,7 @@
 #include "reference/reference.h"
 #include "spec/optimizer_constants.h"
 #include "spec/random.h"
+#include "support/oracle.h"
 
 namespace reference {
 namespace {
@@ -25,9 +26,38 @@ void PutMoment(softhalf_dtype dtype, void* array, size_t i, float x, spec_u32 ra
   Put(dtype, array, i, Stochastic(dtype, spec_cut(x, SPEC_TINY_MOMENT), random));
 }
 
+// Rounded toward zero, with the last bit set if that lost anything.
+float RoundedToOdd(double x) {
+  const auto truncated = static_cast<float>(oracle::TowardZero(SOFTHALF_FP32, x));
+  return spec_float(spec_bits(truncated) | (truncated != x ? 1 : 0));
+}
+
+void ConvertWithFp64(const softhalf_convert_args& args, const void* source, void* destination) {
+  const double largest = args.to == SOFTHALF_FP64 ? __DBL_MAX__ : oracle::Largest(args.to);
+  for (size_t i = 0; i < args.count; ++i) {
+    double x = args.from == SOFTHALF_FP64 ? static_cast<const double*>(source)[i]
+                                          : Get(args.from, source, i);
+    if ((args.flags & SOFTHALF_SATURATE) != 0 && __builtin_fabs(x) > largest) {
+      x = __builtin_copysign(largest, x);
+    }
+    if (args.to == SOFTHALF_FP64) {
+      static_cast<double*>(destination)[i] = x;
+      continue;
+    }
+    if (args.rounding == SOFTHALF_ROUND_STOCHASTIC) {
+      x = Stochastic(args.to, RoundedToOdd(x), spec_random_for_value(RandomWord(args, i)));
+    }
+    if (args.rounding == SOFTHALF_ROUND_TOWARD_ZERO) x = oracle::TowardZero(args.to, x);
+    Put(args.to, destination, i, static_cast<float>(oracle::Nearest(args.to, x)));
+  }
+}
+
 }  // namespace
 
 void Convert(const softhalf_convert_args& args, const void* source, void* destination) {
+  if (args.from == SOFTHALF_FP64 || args.to == SOFTHALF_FP64) {
+    return ConvertWithFp64(args, source, destination);
+  }
   const spec_u32 largest_half = args.to == SOFTHALF_BF16 ? SPEC_BF16_MAX : SPEC_FP16_MAX;
   const spec_u32 largest = args.to == SOFTHALF_FP32 ? SPEC_FP32_MAX : largest_half;
   for (size_t i = 0; i < args.count; ++i) {

@@ -14,7 +14,6 @@ void AttentionBackward(const softhalf_attention_backward_args& args, const void*
                        const float* statistics, const void* dy, void* dq, void* dk, void* dv,
                        void* dbias);
 
-// Among bf16, fp16 and fp32.
 void Convert(const softhalf_convert_args& args, const void* source, void* destination);
 
 // B is never packed. A `function` of 0 is none.

@@ -1,4 +1,4 @@
-// While it lives, this thread rounds upward, flushes subnormals, and traps where the CPU can.
+// While it lives, this thread rounds another way, flushes subnormals, and traps where the CPU can.
 #ifndef SOFTHALF_TESTS_SUPPORT_HOSTILE_FP_MODE_H_
 #define SOFTHALF_TESTS_SUPPORT_HOSTILE_FP_MODE_H_
 
@@ -8,15 +8,25 @@
 
 namespace test {
 
+struct FpSettings {
+  int rounding = FE_UPWARD;
+  bool flushes = true;
+  int traps = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW;
+};
+
 class HostileFpMode {
  public:
-  HostileFpMode() {
+  explicit HostileFpMode(const FpSettings& settings = {}) : rounding_(settings.rounding) {
     fegetenv(&saved_);
-    feclearexcept(FE_ALL_EXCEPT);
-    fesetround(FE_UPWARD);
-    SetControl(Control() | kFlushBits);
+    fesetenv(FE_DFL_ENV);
+    fesetround(rounding_);
+    if (settings.flushes) SetControl(Control() | kFlushBits);
 #if defined(__GLIBC__)
-    feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW);
+    feenableexcept(settings.traps);
+#endif
+#if defined(__SSE2__)
+    constexpr uintptr_t kSubnormalOperandMask = 0x100;  // an exception that <fenv.h> lacks
+    if (settings.traps == FE_ALL_EXCEPT) SetControl(Control() & ~kSubnormalOperandMask);
 #endif
     control_ = Control();
   }
@@ -24,7 +34,7 @@ class HostileFpMode {
   HostileFpMode(const HostileFpMode&) = delete;
   HostileFpMode& operator=(const HostileFpMode&) = delete;
 
-  bool IsIntact() const { return fegetround() == FE_UPWARD && Control() == control_; }
+  bool IsIntact() const { return fegetround() == rounding_ && Control() == control_; }
 
  private:
   // The control register, without its sticky flags.
@@ -54,6 +64,7 @@ class HostileFpMode {
   static void SetControl(uintptr_t /*bits*/) {}
 #endif
 
+  int rounding_;
   fenv_t saved_;
   uintptr_t control_;
 };
