@@ -9,9 +9,11 @@ target_compile_options(softhalf_reference PRIVATE -O2)
 target_include_directories(softhalf_reference
   PUBLIC . ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
 
-# operations.cc only describes calls, so it is not worth optimising.
+# Most of this only describes calls, so it is not worth optimising.
+set(operations arrays.cc attention.cc gemm.cc layers.cc softmax.cc table.cc)
+list(TRANSFORM operations PREPEND calls/operations/)
 add_library(softhalf_calls STATIC
-  calls/arguments.cc calls/memory.cc calls/operations.cc calls/trial.cc calls/values.cc)
+  calls/arguments.cc calls/memory.cc calls/trial.cc calls/values.cc ${operations})
 softhalf_set_common_flags(softhalf_calls)
 target_compile_options(softhalf_calls PRIVATE -O0)
 set_source_files_properties(calls/memory.cc calls/values.cc PROPERTIES COMPILE_OPTIONS -O2)
