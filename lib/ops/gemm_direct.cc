@@ -145,13 +145,14 @@ void SweepColumnMajor(const RowGroups& groups, Sweep sweep) {
   }
 }
 
-// Puts the totals of SweepColumns in the order of their columns, with any padding after them.
+// Puts the totals of SweepColumns in the order of their columns.
 void Deinterleave(const float* from, size_t cols, float* to) {
   const size_t spacing = LaneSpacing(cols);
   for (size_t i = 0; i < spacing; ++i) {
     SOFTHALF_UNROLL
-    for (size_t j = 0; j < kLanes; ++j) to[j * spacing + i] = from[i * kLanes + j];
+    for (size_t j = 0; j < kLanes; ++j) to[LaneStart(cols, j) + i] = from[i * kLanes + j];
   }
+  StoreFloats(Zeros(), to + cols);  // whole vectors are read from it
 }
 
 // Packed weights. If a group of columns takes several passes, each covers a run at a time.

@@ -166,6 +166,36 @@ SOFTHALF_INLINE void AddRuns(const Sweep& sweep, const Lines& lines, size_t k, s
   }
 }
 
+// One row times two vectors of columns, whose lines are `apart` elements from each other. That
+// hides the latency of adding as two runs do, but reads each line in order, and shares the
+// broadcasts.
+template <softhalf_dtype kDtype, bool kExact>
+SOFTHALF_INLINE void AddTwoVectors(const Sweep& sweep, const Lines& lines, size_t apart,
+                                   float* totals, float* other_totals) {
+  constexpr size_t kStep = TransposeStep(kDtype);
+  constexpr size_t kSize = SizeOf(kDtype), kHalfLine = kCacheLine / 2;
+  for (size_t k = 0; k < sweep.depth;) {
+    Floats sum = Zeros(), other_sum = Zeros();
+    for (const size_t end = Min(k + kRun, sweep.depth); k < end; k += kStep) {
+      if (k * kSize % kHalfLine == 0) {
+        const size_t turn = k * kSize / kHalfLine % 2;
+        lines.PrefetchAt((k + turn * apart) * kSize + 5 * kCacheLine);
+      }
+      TransposedStep<kDtype> step, other_step;
+      step.Load(lines, k);
+      other_step.Load(lines, k + apart);
+      SOFTHALF_UNROLL
+      for (size_t i = 0; i < kStep; ++i) {
+        const Floats row = Splat(sweep.a[k + i]);
+        sum = AddProduct<kExact>(sum, row, step[i]);
+        other_sum = AddProduct<kExact>(other_sum, row, other_step[i]);
+      }
+    }
+    StoreFloats(LoadFloats(totals) + sum, totals);
+    StoreFloats(LoadFloats(other_totals) + other_sum, other_totals);
+  }
+}
+
 // The columns that each lane of SweepColumns takes. An odd number keeps the lanes' streams from
 // being a multiple of 4 KiB apart, where they would compete for the same cache sets.
 constexpr size_t LaneSpacing(size_t cols) {
@@ -173,18 +203,37 @@ constexpr size_t LaneSpacing(size_t cols) {
   return kLanes > 1 && least >= 32 ? least | 1 : least;
 }
 
-// For a B whose columns are contiguous. Lane j takes the columns from j * spacing on, so that each
-// lane reads one long stream, which memory serves fastest. The totals are interleaved accordingly:
-// that of column j * spacing + i is at i * kLanes + j.
+// The first column of a lane. The last ones may overlap their neighbours.
+constexpr size_t LaneStart(size_t cols, size_t lane) {
+  return Min(lane * LaneSpacing(cols), cols - LaneSpacing(cols));
+}
+
+// For a B whose columns are contiguous. Each lane takes consecutive columns, so that it reads one
+// long stream, which memory serves fastest. The totals are interleaved accordingly: that of column
+// LaneStart(cols, j) + i is at i * kLanes + j.
 template <softhalf_dtype kDtype, bool kExact, size_t kRows>
 void SweepColumns(const Sweep& job) {
   constexpr size_t kRuns = kRows <= 2 ? 2 : 1;
   const Sweep sweep = job;
   const size_t spacing = LaneSpacing(sweep.cols);
-  const size_t last_lane = (sweep.cols - 1) / spacing;
-  for (size_t i = sweep.first_vector; i < Min(sweep.end_vector, spacing); ++i) {
-    const Lines lines(sweep.b.Element(i, 0), spacing * sweep.b.line_stride * SizeOf(kDtype),
-                      last_lane + (last_lane * spacing + i < sweep.cols ? 1 : 0));
+  const size_t line_bytes = sweep.b.line_stride * SizeOf(kDtype);
+  const auto lines_of = [&](size_t vector) SOFTHALF_INLINE_LAMBDA {
+    return Lines(sweep.b.Element(vector, 0), line_bytes, sweep.cols - spacing + 1, spacing);
+  };
+  const size_t end = Min(sweep.end_vector, spacing);
+  size_t i = sweep.first_vector;
+  // Twice as many streams are too many where all of them fall into the same cache sets.
+  if (kRows == 1 && kLanes > 1 && line_bytes % 2048 != 0 &&
+      sweep.depth % TransposeStep(kDtype) == 0) {
+    const size_t half = (end - i) / 2;
+    for (const size_t middle = i + half; i < middle; ++i) {
+      AddTwoVectors<kDtype, kExact>(sweep, lines_of(i), half * sweep.b.line_stride,
+                                    sweep.totals + i * kLanes, sweep.totals + (i + half) * kLanes);
+    }
+    i += half;
+  }
+  for (; i < end; ++i) {
+    const Lines lines = lines_of(i);
     float* const totals = sweep.totals + i * kLanes;
     size_t k = 0;
     for (; kRuns > 1 && k + kRuns * kRun <= sweep.depth; k += kRuns * kRun) {

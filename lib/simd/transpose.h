@@ -7,10 +7,10 @@
 namespace softhalf::SOFTHALF_LEVEL {
 
 struct Lines {
-  // `count` lines, `stride` bytes apart. Lanes beyond them repeat the last one.
-  SOFTHALF_INLINE Lines(const char* first, size_t stride, size_t count) {
+  // Every `spacing`-th of `count` lines, `stride` bytes apart. Lanes beyond them take the last one.
+  SOFTHALF_INLINE Lines(const char* first, size_t stride, size_t count, size_t spacing = 1) {
     SOFTHALF_UNROLL
-    for (size_t j = 0; j < kLanes; ++j) start[j] = first + Min(j, count - 1) * stride;
+    for (size_t j = 0; j < kLanes; ++j) start[j] = first + Min(j * spacing, count - 1) * stride;
   }
 
   SOFTHALF_INLINE void PrefetchAt(size_t byte_offset) const {
