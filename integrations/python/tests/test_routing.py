@@ -232,6 +232,18 @@ UNUSUAL = [
     lambda x: torch._neg_view(x) @ x,
     lambda x: x.to_sparse() @ x,
     lambda x: x.to("meta").mm(x.to("meta")).new_zeros(1, device="cpu"),
+    lambda x: F.linear(x, x[:, :3]),
+    lambda x: F.linear(x, x.float()),
+    lambda x: F.linear(x, x, x[0, :3]),
+    lambda x: F.linear(x, x, x[0].float()),
+    lambda x: F.linear(x, x, x[:, 0]),
+    lambda x: F.linear(x, x[0]),
+    lambda x: F.linear(x[0, 0], x),
+    lambda x: F.linear(x[:0], x),
+    lambda x: F.linear(x, x[:0]),
+    lambda x: F.linear(x[:, :0], x[:, :0], x[0]),
+    lambda x: F.linear(x, torch._neg_view(x)),
+    lambda x: F.linear(x, x.to_sparse()),
     lambda x: x.softmax(2),
     lambda x: x[0, 0].softmax(0),
     lambda x: x[:, :0].softmax(1),
@@ -255,8 +267,10 @@ UNUSUAL = [
 
 
 @pytest.mark.parametrize("index", range(len(UNUSUAL)))
-def test_unusual_calls_have_the_results_and_errors_of_pytorch(index, dtype):
+@pytest.mark.parametrize("inference", [False, True])
+def test_unusual_calls_have_the_results_and_errors_of_pytorch(index, inference, dtype):
     call = partial(UNUSUAL[index], torch.randint(-3, 4, (4, 4)).to(dtype))
+    call = torch.inference_mode(inference)(call)
     stock = outcome(call)
     with st.enabled():
         assert outcome(call) == stock
@@ -320,10 +334,24 @@ def small_model():
 def test_grad_modes_agree(dtype, backend):
     model, x = small_model().to(dtype), torch.randn(5, 16).to(dtype)
     expected, report = model(x), assert_all_routed()
-    for mode in torch.no_grad, torch.inference_mode:
-        with mode():
-            assert_same_bits(model(x), expected)
-        assert assert_all_routed() == report
+    with torch.no_grad():
+        assert_same_bits(model(x), expected)
+    assert assert_all_routed() == report
+    with torch.inference_mode():
+        assert_same_bits(model(x), expected)
+    report.routed["linear"] = report.routed.pop("mm") + report.routed.pop("addmm")
+    assert assert_all_routed() == report
+
+
+@pytest.mark.parametrize("shape", [(9,), (1, 9), (6, 9), (2, 3, 9), (2, 1, 3, 9)])
+@pytest.mark.parametrize("bias_shape", [None, (7,), (1,), (1, 7)])
+def test_linear_has_the_same_bits_in_inference_mode(shape, bias_shape, dtype, backend):
+    x, weight = random_operands([shape, (7, 9)], dtype)
+    bias = bias_shape and torch.randn(bias_shape).to(dtype)
+    for operands in itertools.product((x, scattered(x)), (weight, scattered(weight)), [bias]):
+        expected = outcome(partial(F.linear, *operands))
+        with torch.inference_mode():
+            assert outcome(partial(F.linear, *operands)) == expected
 
 
 def test_autocast(dtype):
@@ -364,6 +392,9 @@ TRANSFORMS = {
     "jacobian": partial(torch.autograd.functional.jacobian, vectorize=True),
     "export": lambda model, x: torch.export.export(model, (x * 0,)).module()(x),
     "compile": lambda model, x: torch.compile(model, backend="aot_eager", fullgraph=True)(x),
+    "compile for any size": lambda model, x: torch.compile(
+        model, backend="aot_eager", fullgraph=True, dynamic=True
+    )(x),
 }
 
 

@@ -15,14 +15,6 @@ namespace {
 // [sequences, heads, tokens, ...], with the heads of a token side by side.
 constexpr Tensor::Axes kByToken = {0, 2, 1, 3};
 
-std::optional<aten::Slot> TakeOptional(aten::Slot slot) {
-  if (slot == 0) return std::nullopt;
-  auto* const box = reinterpret_cast<aten::Slot*>(slot);  // NOLINT(performance-no-int-to-ptr)
-  const aten::Slot value = *box;
-  aten::GetAbi().torch_delete_stable_ivalue(box);
-  return value;
-}
-
 template <class T>
 T FromSlot(aten::Slot slot) {
   T value;
@@ -70,9 +62,8 @@ struct Problem {
         k(TakeTensor(operands[1])),
         v(TakeTensor(operands[2])),
         dropout(FromSlot<double>(options[0])),
-        is_causal(FromSlot<bool>(options[1])) {
-    if (const auto slot = TakeOptional(options[2])) bias = TakeTensor(*slot);
-    if (bias && !bias->IsDefined()) bias.reset();  // as autograd saves None
+        is_causal(FromSlot<bool>(options[1])),
+        bias(TakeOptionalTensor(options[2])) {
     if (const auto slot = TakeOptional(options[3])) scale = FromSlot<double>(*slot);
   }
 
@@ -109,9 +100,9 @@ struct Problem {
 
   template <class Result, class... Tensors>
   Result CallStock(const Kernel& kernel, const Tensors&... tensors) const {
-    using Mask = std::optional<AtTensor>;
-    return kernel.CallStock<Result, decltype(tensors.at())..., double, bool, const Mask&>(
-        tensors.at()..., dropout, is_causal, bias ? Mask(bias->at()) : Mask(), scale);
+    return kernel
+        .CallStock<Result, decltype(tensors.at())..., double, bool, const OptionalAtTensor&>(
+            tensors.at()..., dropout, is_causal, ForStock(bias), scale);
   }
 
   Tensor q, k, v;

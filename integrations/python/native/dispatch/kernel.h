@@ -6,6 +6,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "dispatch/tensor.h"
@@ -45,7 +46,7 @@ class Tally {
 struct Kernel {
   const char* name;
   aten::BoxedKernel* boxed;
-  // PyTorch's own kernel is called as the C++ function at::cpu::<name>. That goes round the
+  // PyTorch's own kernel is called as a C++ function, such as at::cpu::mm. That goes round the
   // dispatcher, and unlike the C ABI, it lets errors through as they are.
   const char* stock_symbol;
   void* stock = nullptr;
@@ -59,7 +60,7 @@ struct Kernel {
   // Runs `ours` if the first argument has 16 bits. False if the call is left to PyTorch.
   template <class Ours>
   bool Try(const Tensor& first, const Ours& ours) {
-    if (first.dtype() != SOFTHALF_BF16 && first.dtype() != SOFTHALF_FP16) {
+    if (!first.Has16Bits()) {
       tally.CountOtherType();
       return false;
     }
@@ -77,10 +78,37 @@ struct Kernel {
   }
 };
 
-extern Kernel mm, silu, attention, attention_backward;
+extern Kernel mm, linear, silu, attention, attention_backward;
 
-inline Tensor TakeTensor(aten::Slot slot) {
-  return Tensor(reinterpret_cast<aten::Handle>(slot));  // NOLINT(performance-no-int-to-ptr)
+// With a CPU kernel for linear, PyTorch would want one for its gradient too. This keeps autograd
+// recording the operators that linear is made of.
+aten::BoxedKernel LinearUnderAutograd;
+
+inline Tensor TakeTensor(aten::Slot slot, Tensor::Access access = Tensor::kInspect) {
+  return Tensor(reinterpret_cast<aten::Handle>(slot), access);  // NOLINT(performance-no-int-to-ptr)
+}
+
+inline std::optional<aten::Slot> TakeOptional(aten::Slot slot) {
+  if (slot == 0) return std::nullopt;
+  auto* const box = reinterpret_cast<aten::Slot*>(slot);  // NOLINT(performance-no-int-to-ptr)
+  const aten::Slot value = *box;
+  aten::GetAbi().torch_delete_stable_ivalue(box);
+  return value;
+}
+
+inline std::optional<Tensor> TakeOptionalTensor(aten::Slot slot,
+                                                Tensor::Access access = Tensor::kInspect) {
+  const std::optional<aten::Slot> content = TakeOptional(slot);
+  if (!content) return std::nullopt;
+  Tensor tensor = TakeTensor(*content, access);
+  if (!tensor.IsDefined()) return std::nullopt;  // as autograd saves None
+  return tensor;
+}
+
+using OptionalAtTensor = std::optional<AtTensor>;
+
+inline OptionalAtTensor ForStock(const std::optional<Tensor>& tensor) {
+  return tensor ? OptionalAtTensor(tensor->at()) : std::nullopt;
 }
 
 }  // namespace softhalf::python::dispatch

@@ -1,4 +1,6 @@
-// mm and silu.
+// mm, linear and silu.
+#include <algorithm>
+
 #include "dispatch/kernel.h"
 #include "softhalf/gemm.h"
 
@@ -30,6 +32,55 @@ void Mm(aten::Slot* stack, uint64_t /*arguments*/, uint64_t /*results*/) {
       Tensor(mm.CallStock<AtTensor, const AtTensor&, const AtTensor&>(a.at(), b.at())).Release();
 }
 
+struct LinearCall {
+  LinearCall(const aten::Slot* stack, Tensor::Access access)
+      : x(TakeTensor(stack[0], access)),
+        weight(TakeTensor(stack[1], access)),
+        bias(TakeOptionalTensor(stack[2], access)) {}
+
+  // Whether PyTorch would make one mm or addmm of it, so that going straight there keeps the bits.
+  bool IsOneProduct() const {
+    if (!x.Has16Bits() || x.rank() < 2 || x.rank() > Tensor::kMostAxes) return false;
+    if (weight.dtype() != x.dtype() || weight.rank() != 2) return false;
+    if (bias && (bias->dtype() != x.dtype() || bias->rank() != 1 ||
+                 bias->size(0) != weight.size(0) || bias->stride(0) != 1)) {
+      return false;
+    }
+    return x.size(x.rank() - 1) == weight.size(1) && x.count() > 0 && x.IsDense(Tensor::kRowMajor);
+  }
+
+  aten::Slot Decomposed() const {
+    return Tensor(linear.CallStock<AtTensor, const AtTensor&, const AtTensor&,
+                                   const OptionalAtTensor&>(x.at(), weight.at(), ForStock(bias)))
+        .Release();
+  }
+
+  Tensor x, weight;
+  std::optional<Tensor> bias;
+};
+
+// In inference mode, this saves the views on the way to mm, and with a bias, a trip through Python.
+void Linear(aten::Slot* stack, uint64_t /*arguments*/, uint64_t /*results*/) {
+  LinearCall in(stack, Tensor::kInspect);
+  const auto ours = [&](const softhalf_context* context) {
+    const size_t rank = in.x.rank(), outputs = in.weight.size(0), inputs = in.weight.size(1);
+    const size_t rows = in.x.count() / inputs;
+    const softhalf_dtype dtype = in.x.dtype();
+    Tensor::Axes sizes = {};
+    std::copy_n(in.x.sizes(), rank, sizes.begin());
+    sizes[rank - 1] = in.weight.sizes()[0];
+    Tensor y = Tensor::Empty(dtype, rank, sizes.data(), Tensor::kRowMajor);
+    softhalf_gemm_args args = softhalf_gemm_defaults(softhalf_matrix(dtype, rows, inputs),
+                                                     softhalf_transposed(AsMatrix(in.weight)),
+                                                     softhalf_matrix(dtype, rows, outputs));
+    if (in.bias) args.bias = softhalf_matrix(dtype, 1, outputs);
+    Check(softhalf_gemm(context, &args, in.x.data(), in.weight.data(),
+                        in.bias ? in.bias->data() : nullptr, y.mutable_data()));
+    stack[0] = y.Release();
+  };
+  if (!in.IsOneProduct() || !linear.Try(in.x, ours)) stack[0] = in.Decomposed();
+}
+
 void Silu(aten::Slot* stack, uint64_t /*arguments*/, uint64_t /*results*/) {
   Tensor x = TakeTensor(stack[0]);
   const auto ours = [&](const softhalf_context* context) {
@@ -47,7 +98,13 @@ void Silu(aten::Slot* stack, uint64_t /*arguments*/, uint64_t /*results*/) {
 
 }  // namespace
 
+void LinearUnderAutograd(aten::Slot* stack, uint64_t /*arguments*/, uint64_t /*results*/) {
+  stack[0] = LinearCall(stack, Tensor::kPassOn).Decomposed();
+}
+
 Kernel mm = {"mm", Mm, "_ZN2at3cpu2mmERKNS_6TensorES3_"};
+Kernel linear = {"linear", Linear,
+                 "_ZN2at25compositeimplicitautograd6linearERKNS_6TensorES3_RKSt8optionalIS1_E"};
 Kernel silu = {"silu", Silu, "_ZN2at3cpu4siluERKNS_6TensorE"};
 
 }  // namespace softhalf::python::dispatch

@@ -54,9 +54,9 @@ PyObject* CallRoute(PyObject* self, PyObject* args, PyObject* kwargs) noexcept {
   }
 }
 
-dispatch::Kernel* const kKernels[] = {&dispatch::mm, &dispatch::silu, &dispatch::attention,
-                                      &dispatch::attention_backward};
-void* registration = nullptr;
+dispatch::Kernel* const kKernels[] = {&dispatch::mm, &dispatch::linear, &dispatch::silu,
+                                      &dispatch::attention, &dispatch::attention_backward};
+void *cpu_registration = nullptr, *autograd_registration = nullptr;
 
 nb::dict LoadKernels() {
   aten::GetAbi();
@@ -69,19 +69,26 @@ nb::dict LoadKernels() {
 }
 
 void UnregisterKernels() {
-  if (registration != nullptr) aten::GetAbi().aoti_torch_delete_library_object(registration);
-  registration = nullptr;
+  for (void** registration : {&cpu_registration, &autograd_registration}) {
+    if (*registration != nullptr) aten::GetAbi().aoti_torch_delete_library_object(*registration);
+    *registration = nullptr;
+  }
 }
 
 void RegisterKernels() {
   UnregisterKernels();
   const aten::Abi& abi = aten::GetAbi();
-  int32_t failure = abi.aoti_torch_library_init_impl("aten", "CPU", "softhalf", 0, &registration);
-  for (const dispatch::Kernel* kernel : kKernels) {
-    if (failure != 0) break;
-    failure = abi.torch_library_impl(registration, kernel->name, kernel->boxed, aten::kVersion);
-  }
-  if (failure == 0) return;
+  const auto add = [&](void*& registration, const char* key, const char* name,
+                       aten::BoxedKernel* kernel) {
+    return (registration != nullptr ||
+            abi.aoti_torch_library_init_impl("aten", key, "softhalf", 0, &registration) == 0) &&
+           abi.torch_library_impl(registration, name, kernel, aten::kVersion) == 0;
+  };
+  bool added = add(autograd_registration, "AutogradCPU", dispatch::linear.name,
+                   dispatch::LinearUnderAutograd);
+  for (const dispatch::Kernel* kernel : kKernels)
+    added = added && add(cpu_registration, "CPU", kernel->name, kernel->boxed);
+  if (added) return;
   UnregisterKernels();
   throw std::runtime_error("PyTorch refused to register softhalf's kernels");
 }

@@ -24,7 +24,8 @@ aten::Handle Adopt(const AtTensor& result) {
 
 Tensor::Tensor(const AtTensor& result) : handle_(Adopt(result)) {}
 
-Tensor::Tensor(aten::Handle handle) : handle_(handle) {
+Tensor::Tensor(aten::Handle handle, Access access) : handle_(handle) {
+  if (access == kPassOn) return;
   const aten::Abi& abi = GetAbi();
   int32_t type = -1;
   abi.aoti_torch_get_dtype(handle, &type);

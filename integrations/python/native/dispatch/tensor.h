@@ -23,8 +23,11 @@ class Tensor {
   static constexpr size_t kMostAxes = 8;
   using Axes = std::array<int64_t, kMostAxes>;
 
+  // A tensor that is being traced may have no sizes to ask for, and can only be passed on.
+  enum Access { kInspect, kPassOn };
+
   // Each takes ownership.
-  explicit Tensor(aten::Handle handle);
+  explicit Tensor(aten::Handle handle, Access access = kInspect);
   explicit Tensor(const AtTensor& result);
   // Dense. `order` lists the axes from the slowest to the fastest.
   static Tensor Empty(softhalf_dtype dtype, size_t rank, const int64_t* sizes, const Axes& order);
@@ -33,6 +36,7 @@ class Tensor {
   bool IsDefined() const;
   // SOFTHALF_NONE for all but bf16, fp16 and fp32.
   softhalf_dtype dtype() const { return dtype_; }
+  bool Has16Bits() const { return dtype_ == SOFTHALF_BF16 || dtype_ == SOFTHALF_FP16; }
   size_t rank() const { return rank_; }
   const int64_t* sizes() const { return sizes_; }
   size_t size(size_t axis) const { return static_cast<size_t>(sizes_[axis]); }

@@ -55,9 +55,8 @@ def _update(*, switched_on: bool | None = None, scopes: int = 0) -> None:
             _library._destroy()
             _library = None
         # torch.compile remembers which keys had a kernel, and would lose a norm's gradient.
-        for operator, key in HANDLERS:
-            if key != "CPU":
-                getattr(torch.ops.aten, operator).default._dispatch_cache.clear()
+        for operator in ("linear", *(name for name, key in HANDLERS if key != "CPU")):
+            getattr(torch.ops.aten, operator).default._dispatch_cache.clear()
         _is_switched_on = switched_on
         _open_scopes += scopes
 

@@ -1,5 +1,5 @@
 """Matrix products. `matmul`, `linear`, `einsum`, `mv` and their gradients all end in these, or
-in the native kernel for `mm`.
+in the native kernels for `mm` and `linear`.
 """
 
 import math
