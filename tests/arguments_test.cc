@@ -60,43 +60,60 @@ TEST_F(Arguments, GemmAndContext) {
                                     softhalf_matrices(SOFTHALF_FP32, 2, 3, 5)),
              Slot(0), Slot(1), Slot(2), Slot(3)};
   valid.args.bias = softhalf_matrix(kBf16, 1, 5);
+  const std::vector<Refusal<Call>> refusals = {
+    REFUSE(NULL_POINTER, "args", c.no_args = true),
+    REFUSE(NULL_POINTER, "a", c.a = nullptr),
+    REFUSE(NULL_POINTER, "b", c.b = nullptr),
+    REFUSE(NULL_POINTER, "bias", c.bias = nullptr),
+    REFUSE(NULL_POINTER, "c", c.c = nullptr),
+    REFUSE(NULL_POINTER, "workspace", c.context.workspace_bytes = 1),
+    REFUSE(BAD_VALUE, "args", c.args.struct_size = 0),
+    REFUSE(UNSUPPORTED, "args", c.args.struct_size += 8),
+    REFUSE(BAD_VALUE, "context", c.context.struct_size = 0),
+    REFUSE(BAD_VALUE, "threads", c.context.threads = 0),
+    REFUSE(BAD_VALUE, "flags", c.args.flags = SOFTHALF_NESTEROV),
+    REFUSE(BAD_DTYPE, "a", c.args.a.dtype = SOFTHALF_FP64),
+    REFUSE(BAD_DTYPE, "b", c.args.b.dtype = -1),
+    REFUSE(BAD_DTYPE, "c", c.args.c.dtype = 33),
+    REFUSE(BAD_DTYPE, "bias", c.args.bias = {}),
+    REFUSE(BAD_SHAPE, "a", c.args.a.rows = 2),
+    REFUSE(BAD_SHAPE, "a", c.args.a.batch = 3),
+    REFUSE(BAD_SHAPE, "b", c.args.b.rows = 3),
+    REFUSE(BAD_SHAPE, "b", c.args.b.cols = 4),
+    REFUSE(BAD_SHAPE, "b", c.args.b.batch = 0),
+    REFUSE(BAD_SHAPE, "bias", c.args.bias.cols = 3),
+    REFUSE(BAD_STRIDE, "a", c.args.a.row_stride = 3),
+    REFUSE(BAD_STRIDE, "b", c.args.b.col_stride = 2),
+    REFUSE(BAD_STRIDE, "b", c.args.b.row_stride = 1, c.args.b.col_stride = 3),
+    REFUSE(BAD_STRIDE, "c", c.args.c.row_stride = 0),
+    REFUSE(TOO_LARGE, "a", c.args.a.row_stride = kHuge),
+    REFUSE(TOO_LARGE, "b", c.args.flags = SOFTHALF_PACKED_B, c.args.b.cols = SIZE_MAX),
+    REFUSE(MISALIGNED, "a", c.a += 1),
+    REFUSE(MISALIGNED, "c", c.c += 2),
+    REFUSE(OVERLAP, "c", c.c = c.a),
+    REFUSE(OVERLAP, "c", c.b = c.c + c.args.c.batch * 60 - 2),
+    REFUSE(OVERLAP, "c", c.bias = c.c - 8),
+    REFUSE(OVERLAP, "b", c.context.workspace = c.b + 39, c.context.workspace_bytes = 8),
+    REFUSE(OVERLAP, "c", c.context.workspace = c.c + 59, c.context.workspace_bytes = 8),
+    REFUSE(OVERLAP, "bias", c.context.workspace = c.bias - 7, c.context.workspace_bytes = 8),
+    REFUSE(BAD_VALUE, "b", c.args.flags = SOFTHALF_PACKED_B),
+    REFUSE(BAD_SHAPE, "b", const softhalf_layout other = softhalf_matrix(kBf16, 5, 4);
+           softhalf_pack(nullptr, &other, Slot(5), c.b, kSlotBytes);
+           c.args.flags = SOFTHALF_PACKED_B),
+    REFUSE(BAD_VALUE, "b", softhalf_pack(nullptr, &c.args.b, Slot(5), c.b, kSlotBytes); ++c.b[5];
+           c.args.flags = SOFTHALF_PACKED_B),
+  };
+  ExpectRefusals(valid, refusals);
   ExpectRefusals(valid, {
-    REFUSE(NULL_POINTER, "args", c.no_args = true), REFUSE(NULL_POINTER, "a", c.a = nullptr),
-        REFUSE(NULL_POINTER, "b", c.b = nullptr), REFUSE(NULL_POINTER, "bias", c.bias = nullptr),
-        REFUSE(NULL_POINTER, "c", c.c = nullptr),
-        REFUSE(NULL_POINTER, "workspace", c.context.workspace_bytes = 1),
-        REFUSE(BAD_VALUE, "args", c.args.struct_size = 0),
-        REFUSE(UNSUPPORTED, "args", c.args.struct_size += 8),
-        REFUSE(BAD_VALUE, "context", c.context.struct_size = 0),
-        REFUSE(BAD_VALUE, "threads", c.context.threads = 0),
-        REFUSE(BAD_VALUE, "flags", c.args.flags = SOFTHALF_NESTEROV),
-        REFUSE(BAD_DTYPE, "a", c.args.a.dtype = SOFTHALF_FP64),
-        REFUSE(BAD_DTYPE, "b", c.args.b.dtype = -1), REFUSE(BAD_DTYPE, "c", c.args.c.dtype = 33),
-        REFUSE(BAD_DTYPE, "bias", c.args.bias = {}), REFUSE(BAD_SHAPE, "a", c.args.a.rows = 2),
-        REFUSE(BAD_SHAPE, "a", c.args.a.batch = 3), REFUSE(BAD_SHAPE, "b", c.args.b.rows = 3),
-        REFUSE(BAD_SHAPE, "b", c.args.b.cols = 4), REFUSE(BAD_SHAPE, "b", c.args.b.batch = 0),
-        REFUSE(BAD_SHAPE, "bias", c.args.bias.cols = 3),
-        REFUSE(BAD_STRIDE, "a", c.args.a.row_stride = 3),
-        REFUSE(BAD_STRIDE, "b", c.args.b.col_stride = 2),
-        REFUSE(BAD_STRIDE, "b", c.args.b.row_stride = 1, c.args.b.col_stride = 3),
-        REFUSE(BAD_STRIDE, "c", c.args.c.row_stride = 0),
-        REFUSE(BAD_STRIDE, "c", c.args.c.batch_stride = 14),
-        REFUSE(BAD_STRIDE, "c", c.args.c.batch_stride = 0),
-        REFUSE(TOO_LARGE, "a", c.args.a.row_stride = kHuge),
-        REFUSE(TOO_LARGE, "a", c.args.a.batch_stride = SIZE_MAX),
-        REFUSE(TOO_LARGE, "c", c.args.c.batch_stride = SIZE_MAX / 8),
-        REFUSE(TOO_LARGE, "b", c.args.flags = SOFTHALF_PACKED_B, c.args.b.cols = SIZE_MAX),
-        REFUSE(MISALIGNED, "a", c.a += 1), REFUSE(MISALIGNED, "c", c.c += 2),
-        REFUSE(OVERLAP, "c", c.c = c.a), REFUSE(OVERLAP, "c", c.b = c.c + 118),
-        REFUSE(OVERLAP, "c", c.bias = c.c - 8),
-        REFUSE(OVERLAP, "b", c.context.workspace = c.b + 39, c.context.workspace_bytes = 8),
-        REFUSE(BAD_VALUE, "b", c.args.flags = SOFTHALF_PACKED_B),
-        REFUSE(BAD_SHAPE, "b", const softhalf_layout other = softhalf_matrix(kBf16, 5, 4);
-               softhalf_pack(nullptr, &other, Slot(5), c.b, kSlotBytes);
-               c.args.flags = SOFTHALF_PACKED_B),
-        REFUSE(BAD_VALUE, "b", softhalf_pack(nullptr, &c.args.b, Slot(5), c.b, kSlotBytes);
-               ++c.b[5]; c.args.flags = SOFTHALF_PACKED_B),
-  });
+                            REFUSE(BAD_STRIDE, "c", c.args.c.batch_stride = 14),
+                            REFUSE(BAD_STRIDE, "c", c.args.c.batch_stride = 0),
+                            REFUSE(TOO_LARGE, "a", c.args.a.batch_stride = SIZE_MAX),
+                            REFUSE(TOO_LARGE, "c", c.args.c.batch_stride = SIZE_MAX / 8),
+                        });
+  // A call without a batch meets a shortcut first.
+  valid.args.a.batch = valid.args.c.batch = 1;
+  Reset();
+  ExpectRefusals(valid, refusals);
 }
 
 // Whatever the strides, a call whose output shares a byte with an input must be refused.

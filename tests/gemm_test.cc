@@ -1,4 +1,5 @@
 #include "reference/reference.h"
+#include "softhalf/softhalf.hpp"
 #include "support/harness.h"
 
 namespace test {
@@ -134,6 +135,32 @@ TEST_P(Gemm, PlainProductsWithinAVectorMatchTheReference) {
     const size_t m = random.Between(1, most), n = random.Between(1, most),
                  k = random.Between(1, most);
     ExpectPlainReferenceBits(random, m, n, k, [](const softhalf_layout& b) { return b; });
+  });
+}
+
+// Many strips of an A with long columns are widened at once.
+TEST_P(Gemm, ATallColumnMajorAMatchesTheReference) {
+  Property(5, [](Random& random) {
+    const size_t m = random.Between(520, 600), n = random.Between(270, 300),
+                 k = random.Between(2, 40);
+    Problem problem = RandomProblem(random, 1, m, n, k);
+    problem.a =
+        Tensor(softhalf_transposed(softhalf_matrix(random.Dtype(), k, m)), AnyGuard(random));
+    problem.a.Fill([&] { return random.Spread(-8, 1); });
+    problem.c = Tensor::Filled(softhalf_matrix(SOFTHALF_FP32, m, n), 1);
+    problem.alpha = 1;
+    const softhalf::Context context(1);
+    EXPECT_TRUE(problem.Run(context).SameAs(problem.Expected()));
+  });
+}
+
+// Two vectors of columns go together if K is whole steps of the transposition.
+TEST_P(Gemm, OneRowByWeightsOfAnEvenDepthMatchesTheReference) {
+  Property(40, [](Random& random) {
+    const size_t n = random.Between(1, 600), k = 16 * random.Between(1, 20);
+    ExpectPlainReferenceBits(random, 1, n, k, [&](const softhalf_layout& b) {
+      return softhalf_transposed(softhalf_matrix(b.dtype, n, k));
+    });
   });
 }
 

@@ -140,6 +140,26 @@ TEST_P(Norm, MatchesTheReference) {
   });
 }
 
+TEST_P(Norm, FlushesTinyResultsInEachPartOfAWideRow) {
+  Property(4, [](Random& random) {
+    for (const softhalf_dtype dtype : {SOFTHALF_BF16, SOFTHALF_FP32}) {
+      Tensor x(Flat(dtype, random.Between(200, 300)));
+      x.Fill([&] { return random.Uniform(-1, 1); });
+      const Tensor weight = Tensor::Filled(x.layout(), 0x1p-70), y(x.layout());
+      softhalf_norm_args args = softhalf_norm_defaults(x.layout());
+      args.weight = weight.layout();
+      for (const auto norm : {softhalf_rms_norm, softhalf_layer_norm}) {
+        for (const bool flushes : {false, true}) {
+          args.flags = flushes ? SOFTHALF_FLUSH_TINY : 0;
+          ASSERT_TRUE(Ok(norm(nullptr, &args, x.data(), nullptr, weight.data(), nullptr, nullptr,
+                              y.data(), nullptr)));
+          EXPECT_EQ(static_cast<bool>(y.SameAs(Tensor::Filled(x.layout(), 0))), flushes);
+        }
+      }
+    }
+  });
+}
+
 TEST_P(Norm, BackwardMatchesTheReference) {
   Property(120, [](Random& random) {
     Operands make(random);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "reference/reference.h"
+#include "spec/functions.h"
 #include "support/harness.h"
 #include "support/logits.h"
 
@@ -96,6 +97,28 @@ TEST_P(Softmax, MatchesTheReference) {
                          expected.data());
       EXPECT_TRUE(problem.Run(is_log, AnyContext(random)).SameAs(expected)) << is_log;
     }
+  });
+}
+
+// The error terms make almost any order round alike. Only a sum very close to a tie tells them
+// apart.
+TEST_P(Softmax, ASumNextToATieShowsItsOrder) {
+  Property(60, [](Random& random) {
+    std::vector<float> logits(random.Between(300, 700));
+    for (float& logit : logits) logit = static_cast<float>(random.Uniform(-20, 0));
+    logits[0] = 0;
+    double sum = 0;
+    for (const float logit : logits) sum += spec_exp(logit, 0);
+    const double tie = oracle::Nearest(SOFTHALF_FP32, sum) + 1.5 * oracle::Ulp(SOFTHALF_FP32, sum);
+    for (int i = 0; i < 3 && sum < tie; ++i) {
+      logits.push_back(static_cast<float>(std::log(tie - sum) - 0x1p-14));
+      sum += spec_exp(logits.back(), 0);
+    }
+    Problem problem = {Tensor(Flat(SOFTHALF_FP32, logits.size()))};
+    std::copy(logits.begin(), logits.end(), static_cast<float*>(problem.x.data()));
+    const Tensor expected(problem.y);
+    reference::Softmax(problem.Args(), false, problem.x.data(), nullptr, expected.data());
+    EXPECT_TRUE(problem.Run(false).SameAs(expected));
   });
 }
 
