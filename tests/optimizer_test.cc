@@ -144,6 +144,36 @@ struct ExactParameter {
   }
 };
 
+TEST_P(Optimizer, AStepMeetsItsErrorLimit) {
+  Property(100, [](Random& random) {
+    softhalf_optimizer_args args = RandomState(random, 1).args;
+    args.count = 100;
+    args.weight_dtype = args.moment_dtype = SOFTHALF_FP32;
+    args.update = SOFTHALF_UPDATE_NEAREST;
+    if (args.algorithm == SOFTHALF_ADAM) args.weight_decay = 0;
+    State state(args, [&] { return random.Spread(-30, 2); });
+    state.gradients.Fill([&] { return random.Spread(-14, 4); });
+    state.moment1.Fill([&] { return random.Spread(-14, 2); });
+    state.moment2.Fill([&] { return std::abs(random.Spread(-60, 2)); });
+    const State before = state;
+    state.Step();
+    softhalf_optimizer_args positive = args;
+    positive.gradient_scale = std::abs(args.gradient_scale);
+    const auto at = [](const Tensor& moment, size_t i) {
+      return moment.count() > 0 ? moment[i] : 0;
+    };
+    for (size_t i = 0; i < args.count; ++i) {
+      ExactParameter exact = {before.weights[i], at(before.moment1, i), at(before.moment2, i)};
+      const double size = std::abs(exact.w);
+      ExactParameter magnitudes = {size, std::abs(exact.m), exact.v};
+      exact.Step(args, before.gradients[i]);
+      magnitudes.Step(positive, std::abs(before.gradients[i]));
+      ASSERT_TRUE(
+          Near(state.weights[i], exact.w, 0x1p-24 * size + 0x1p-19 * (size - magnitudes.w)));
+    }
+  });
+}
+
 // Weights stay within [0.25, 2) and fall by about 0.3. The bounds follow from the noise of each
 // rounding, and the bound on the mean error catches a bias far below that noise.
 void ExpectTracksDouble(Random& random, softhalf_optimizer_args args) {

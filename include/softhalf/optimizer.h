@@ -85,7 +85,11 @@ static inline softhalf_optimizer_args softhalf_optimizer_defaults(softhalf_algor
  *
  * Rounding: the weight is rounded once, as `update` says, and takes the new moments before they are
  * rounded. A moment or a Kahan buffer below 2^-100 is stored as +0. SOFTHALF_FLUSH_TINY cuts the
- * weight. No limit is stated for the error, which is mostly the noise of these roundings.
+ * weight.
+ *
+ * Error: before it is rounded, the new w is within 2^-24 * |w| + 2^-19 * d of the exact one, where
+ * d is the change that the formulas give for |w|, |g| and |m|. Adam with a weight decay has no such
+ * limit, since the two terms of g may cancel in v.
  *
  * An Inf or NaN gradient ruins its own weight and moments for good, unless SOFTHALF_SKIP_NON_FINITE
  * skips the step. A finite one that overflows v is not caught, and v then stays Inf. With an
