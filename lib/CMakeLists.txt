@@ -4,7 +4,7 @@ set(baseline_sources
   api/embedding.cc api/gemm.cc api/loss_scale.cc api/norm.cc api/optimizer.cc api/rotary.cc
   api/scalar.cc api/scan.cc api/softmax.cc
   check/attention.cc check/convert.cc check/gemm.cc check/layers.cc check/operands.cc
-  check/optimizer.cc check/overlap.cc check/softmax.cc)
+  check/optimizer.cc check/overlap.cc check/scan.cc check/softmax.cc)
 
 # Compiled once for each level.
 set(level_sources

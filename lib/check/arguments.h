@@ -18,6 +18,9 @@ softhalf_status SoftmaxBackward(const softhalf_softmax_backward_args* args, Oper
 softhalf_status CrossEntropy(const softhalf_cross_entropy_args* args, Operand (&operands)[5]);
 softhalf_status Optimizer(const softhalf_optimizer_args* args, Operand (&operands)[5]);
 
+using ScanRules = softhalf_status(softhalf_dtype dtype, size_t count, Operand (&operands)[2]);
+ScanRules CountNonFinite, SumSquares, ScanFp16Range;
+
 softhalf_status Binary(const softhalf_binary_args* args, Operand (&operands)[3]);
 softhalf_status Scale(const softhalf_scale_args* args, Operand (&operands)[2]);
 softhalf_status RowSums(const softhalf_sums_args* args, Operand (&operands)[2]);

@@ -9,26 +9,21 @@ namespace {
 // What a scan adds to.
 struct Goal {
   uint32_t goal;
-  size_t bytes;
-  check::Role role;
+  check::ScanRules* rules;
   BufferTexts texts;
 };
 
-#define SOFTHALF_GOAL(goal, type, name) \
-  {goal, sizeof(type), SOFTHALF_ROLE(name, check::kOutput), SOFTHALF_BUFFER_TEXTS(name)}
-
-constexpr Goal kNonFinite = SOFTHALF_GOAL(GPU_SCAN_NON_FINITE, uint64_t, "non_finite");
-constexpr Goal kSquares = SOFTHALF_GOAL(GPU_SCAN_SQUARES, double, "sum");
-constexpr Goal kRange = SOFTHALF_GOAL(GPU_SCAN_RANGE, softhalf_fp16_range, "range");
-static_assert(kRange.bytes == GPU_SCAN_WORDS * sizeof(uint64_t));
+constexpr Goal kNonFinite = {GPU_SCAN_NON_FINITE, check::CountNonFinite,
+                             SOFTHALF_BUFFER_TEXTS("non_finite")};
+constexpr Goal kSquares = {GPU_SCAN_SQUARES, check::SumSquares, SOFTHALF_BUFFER_TEXTS("sum")};
+constexpr Goal kRange = {GPU_SCAN_RANGE, check::ScanFp16Range, SOFTHALF_BUFFER_TEXTS("range")};
+static_assert(sizeof(softhalf_fp16_range) == GPU_SCAN_WORDS * sizeof(uint64_t));
 
 softhalf_status Scan(softhalf_gpu* gpu, const Goal& goal, softhalf_dtype dtype, size_t count,
                      Buffer values, Buffer result) {
-  static constexpr check::Role kValues = SOFTHALF_ROLE("values", check::kInput);
   const StandardFpMode mode;
   check::Operand operands[2];
-  SOFTHALF_TRY(check::Describe(kValues, dtype, count, &operands[0]));
-  operands[1] = {&goal.role, nullptr, SOFTHALF_INT64, goal.bytes};
+  SOFTHALF_TRY(goal.rules(dtype, count, operands));
   SOFTHALF_TRY(Bind(gpu, operands, {SOFTHALF_NAMED(values), {&result, goal.texts}}));
   Plan plan(gpu);
   AddScan(plan, {Narrow(count), goal.goal}, values, result);
