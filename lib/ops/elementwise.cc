@@ -2,14 +2,19 @@
 
 namespace softhalf::SOFTHALF_LEVEL {
 
+// So little arithmetic keeps the memory busy by itself, and prefetching would only hinder it.
 void CombineSpan(Operator op, const Source a, const Source b, bool repeat, const Target y,
                  size_t count) {
   const float repeated = repeat ? LoadOne(b.dtype, b.data, 0) : 0;
-  ForEachStrip(count, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
-    const Strip left = a.Read(i, width);
-    const Strip right = repeat ? SplatStrip(repeated) : b.Read(i, width);
-    y.Write(op == Operator::kAdd ? left + right : left * right, i, width);
-  });
+  const auto combine = [&](auto a_type, auto b_type, auto y_type) SOFTHALF_INLINE_LAMBDA {
+    ForEachStrip(count, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
+      const Strip left = LoadStrip(a_type, a.data, i, width);
+      const Strip right = repeat ? SplatStrip(repeated) : LoadStrip(b_type, b.data, i, width);
+      const Strip result = op == Operator::kAdd ? left + right : left * right;
+      StoreStrip(y_type, Flushed(y.flags, result), y.data, i, width);
+    });
+  };
+  WithDtypes(combine, a.dtype, b.dtype, y.dtype);
 }
 
 void CopySpan(const Source x, const Target y, size_t count) {

@@ -161,7 +161,7 @@ void SweepPacked(const RowGroups& groups, Sweep sweep) {
   const bool one_pass = groups.count() == 1 && groups.strip() >= kGroupLines;
   const size_t depth = one_pass ? sweep.depth : kRun;
   const size_t row_bytes = kGroupLines * SizeOf(sweep.b.dtype);
-  sweep.prefetch = (one_pass ? 32 : kRun) * row_bytes;
+  sweep.prefetch = (one_pass ? 8 : kRun) * row_bytes;
   if (groups.strip() < kGroupLines) {
     sweep.prefetch_share = DivideUp(row_bytes, groups.count() * (kGroupLines / groups.strip()));
   }

@@ -24,7 +24,7 @@ SOFTHALF_INLINE void StepPairBlock(const spec_step& step, const OptimizerBuffers
   };
   // Each loop does a share, so that the memory is never idle.
   const auto prefetch = [&](const void* array, size_t i) SOFTHALF_INLINE_LAMBDA {
-    Prefetch(At(kDtype, array, i), 32 * kCacheLine);
+    Prefetch(At(kDtype, array, i), 16 * kCacheLine);
   };
   PairWords words[kPairsPerBlock];
   for_each_pair([&](size_t pair, size_t i) SOFTHALF_INLINE_LAMBDA {

@@ -12,6 +12,13 @@ SOFTHALF_INLINE Floats Flushed(softhalf_flags flags, Floats x) {
   return Flushes(flags) ? Cut(x, SPEC_TINY_RESULT) : x;
 }
 
+SOFTHALF_INLINE Strip Flushed(softhalf_flags flags, Strip x) {
+  if (HWY_UNLIKELY(Flushes(flags))) {
+    x = Map([](Floats a) SOFTHALF_INLINE_LAMBDA { return Cut(a, SPEC_TINY_RESULT); }, x);
+  }
+  return x;
+}
+
 // Prefetches a strip's worth, `ahead` bytes after an element. A loop that computes has too few
 // loads in flight to keep the memory busy by itself.
 SOFTHALF_INLINE void PrefetchStrip(softhalf_dtype dtype, const void* array, size_t index,
@@ -39,12 +46,9 @@ struct Target {
   SOFTHALF_INLINE Target From(size_t index) const {
     return {dtype, At(dtype, data, index), ahead, flags};
   }
-  SOFTHALF_INLINE void Write(Strip x, size_t index, size_t count) const {
+  SOFTHALF_INLINE void Write(const Strip& x, size_t index, size_t count) const {
     PrefetchStrip(dtype, data, index, ahead);
-    if (HWY_UNLIKELY(Flushes(flags))) {
-      x = Map([](Floats a) SOFTHALF_INLINE_LAMBDA { return Cut(a, SPEC_TINY_RESULT); }, x);
-    }
-    StoreStrip(dtype, x, data, index, count);
+    StoreStrip(dtype, Flushed(flags, x), data, index, count);
   }
 
   softhalf_dtype dtype;
@@ -60,10 +64,11 @@ struct Span {
   SOFTHALF_INLINE Target Of(const softhalf_layout& layout, void* data, softhalf_flags flags) const {
     return {layout.dtype, static_cast<char*>(data) + Offset(layout), Ahead(layout), flags};
   }
-  // To the next row, unless that is too near to help or too much to keep in the cache.
+  // Across a gap to the next row. Otherwise not far, which would hinder the CPU's own prefetching.
   SOFTHALF_INLINE size_t Ahead(const softhalf_layout& layout) const {
     constexpr size_t kLeastBytes = 2048, kMostElements = 16384;
-    if (layout.rows == 1 || count > kMostElements) return kLeastBytes;
+    if (layout.rows == 1 || layout.row_stride == layout.cols || count > kMostElements)
+      return kLeastBytes;
     return Max(kLeastBytes, layout.row_stride * SizeOf(layout.dtype));
   }
   // A single column serves every index.
