@@ -73,6 +73,10 @@ def cell(line: Line) -> str:
     return " / ".join(map(figure, line.ratios.values()))
 
 
+def markdown(rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in rows)
+
+
 def table(runs: list[Run]) -> str:
     heads = ["Row", "Rate", "Target"]
     for run in runs:
@@ -85,8 +89,9 @@ def table(runs: list[Run]) -> str:
             found = run.lines.get(key)
             cells += [cell(found), found.rival()] if found else ["", ""]
         rows.append(cells)
-    setup = "; ".join(f"{name}: {text}" for name, text in runs[0].setup.items())
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in rows) + f"\n{setup}.\n"
+    facts = sorted(runs[0].setup.items(), key=lambda fact: fact[0].endswith("workspace"))
+    setup = [[f"Set-up at `{runs[0].level}`", ""], ["---", "---"], *map(list, facts)]
+    return f"{markdown(rows)}\n{markdown(setup)}"
 
 
 def chart(run: Run) -> str:
