@@ -91,7 +91,7 @@ void Set(Options& options, const std::string& name, const Value& value) {
   } else if (name == "--steps") {
     options.steps = Number(name, value(), 0, kMostSteps);
   } else if (name == "--threads") {
-    options.threads = Number(name, value(), 1, 1024);
+    options.threads = Number(name, value(), 1, SOFTHALF_MAX_THREADS);
   } else if (name == "--seed") {
     options.recipe.seed = Number(name, value(), 0, UINT64_MAX);
   } else if (name == "--lr") {

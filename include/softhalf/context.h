@@ -43,6 +43,9 @@ typedef struct softhalf_workspace_size {
   size_t best;  /* more than this does not make it faster */
 } softhalf_workspace_size;
 
+/* No operation uses more threads than this, and no pool has more. */
+#define SOFTHALF_MAX_THREADS 1024
+
 /* No operation can use more workspace than this for each thread. */
 #define SOFTHALF_MAX_WORKSPACE_PER_THREAD ((size_t)3 << 20)
 

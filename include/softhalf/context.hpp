@@ -34,8 +34,9 @@ class Context {
   // One thread. This constructor also works in builds without the pool.
   Context() { Allocate(); }
 
-  // With a pool of up to 1024 threads, the calling one included.
+  // With a pool of that many threads, the calling one included, but at most SOFTHALF_MAX_THREADS.
   explicit Context(std::size_t threads) {
+    if (threads > SOFTHALF_MAX_THREADS) threads = SOFTHALF_MAX_THREADS;
     softhalf_pool* pool = nullptr;
     if (threads > 1 && softhalf_pool_create(threads, &pool).code == SOFTHALF_OK) {
       softhalf_pool_attach(pool, &context_);

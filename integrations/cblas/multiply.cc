@@ -11,7 +11,7 @@
 namespace softhalf::cblas {
 namespace {
 
-constexpr long kMostThreads = 1024;
+constexpr long kMostThreads = SOFTHALF_MAX_THREADS;
 
 pthread_once_t started = PTHREAD_ONCE_INIT;
 softhalf_pool* pool;

@@ -19,7 +19,7 @@
 namespace softhalf {
 
 // More would overflow a workspace size on a 32-bit CPU, and no operation would gain from them.
-constexpr size_t kMostThreads = 1024;
+constexpr size_t kMostThreads = SOFTHALF_MAX_THREADS;
 
 // The index of the level in use, or SOFTHALF_LEVEL_COUNT if this CPU can run none.
 size_t CurrentLevel();

@@ -69,7 +69,7 @@ const Library* AsNumpy(nb::handle object) {
 size_t NumpyThreads() { return pool_threads; }
 
 void SetNumpyThreads(size_t threads) {
-  Require(threads >= 1 && threads <= 1024, "threads", "must be from 1 to 1024");
+  Require(threads >= 1 && threads <= SOFTHALF_MAX_THREADS, "threads", "must be from 1 to 1024");
   pool_threads = threads;
   pool.reset();
 }
