@@ -122,8 +122,8 @@ TEST(ManyThreads, CallEachOperationAtOnceOnSharedAndSeparatePools) {
         if (caller == 0) softhalf_cap_level(softhalf_level_name(choices.Below(4)));
       }
     };
-    std::vector<std::thread> callers;
-    for (size_t i = 0; i < kCallers; ++i) callers.emplace_back(call, i, random.Bits());
+    std::thread callers[kCallers];
+    for (size_t i = 0; i < kCallers; ++i) callers[i] = std::thread(call, i, random.Bits());
     for (std::thread& caller : callers) caller.join();
     softhalf_cap_level(nullptr);
     EXPECT_GT(sharing, calls::kOperationCount / 2);

@@ -193,7 +193,9 @@ void Trial::Stretch() {
   if (stride_count_ == 0) return;
   const Stride& far = strides_[choices.Below(stride_count_)];
   const uint64_t steps = far.size - 1;
-  uint64_t stride = test::kSparseBytes / 16 * 15 / softhalf_dtype_size(far.dtype) / steps;
+  const size_t element_bytes = softhalf_dtype_size(far.dtype);
+  if (element_bytes == 0) return;
+  uint64_t stride = test::kSparseBytes / 16 * 15 / element_bytes / steps;
   if (!test::kHasSparseMemory)
     stride = (uint64_t{1} << (steps > 1 && OneIn(2) ? 32 : 31)) / steps + 1;
   *far.stride = static_cast<size_t>(stride) + choices.Below(64);

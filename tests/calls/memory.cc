@@ -205,8 +205,8 @@ bool Memory::OutputsAreAsExpected() const {
       const uint64_t expected = Read(elements, operand->expected.bytes + at);
       if (!same || actual == expected) return;
       if (IsNaN(elements.dtype, actual) && IsNaN(elements.dtype, expected)) return;
-      std::fprintf(stderr, "operand %td has %" PRIx64 " at offset %zu, not %" PRIx64 "\n",
-                   operand - begin_, actual, at / elements.ElementBytes(), expected);
+      std::fprintf(stderr, "operand %td has %" PRIx64 " at byte %zu, not %" PRIx64 "\n",
+                   operand - begin_, actual, at, expected);
       same = false;
     });
   }

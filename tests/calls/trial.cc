@@ -154,8 +154,8 @@ void Trial::Run(Callback<softhalf_status, const softhalf_context*> call, Callbac
     has_results |=
         operand.is_output && operand.actual.bytes != nullptr && operand.elements.Bytes() > 0;
   }
-  if (!settings.spoil && code != (is_too_large ? SOFTHALF_TOO_LARGE : SOFTHALF_OK) &&
-      !(may_skip && code == SOFTHALF_NON_FINITE)) {
+  const bool skipped = may_skip && code == SOFTHALF_NON_FINITE;
+  if (!settings.spoil && !skipped && code != (is_too_large ? SOFTHALF_TOO_LARGE : SOFTHALF_OK)) {
     Fail("it gave the wrong status");
   }
   if (code == SOFTHALF_OK && is_prepared && has_results) {

@@ -37,7 +37,7 @@ struct HeadsShape {
 
 class Trial {
  public:
-  Trial(const Settings& settings, Choices& choices);
+  Trial(const Settings& given, Choices& source);
 
   bool OneIn(size_t odds) { return choices.OneIn(odds); }
 

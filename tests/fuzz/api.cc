@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "calls/calls.h"
+#include "fuzz/loss_scale.h"
 #include "support/hostile_fp_mode.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* bytes, size_t count, size_t capacity);
@@ -72,6 +73,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t count) {
 
   const calls::Outcome outcome = calls::Try(calls::kOperations[index], settings, choices);
   if (outcome.fault != nullptr) std::abort();
+  if (!fuzz::TryScalerUpdate(choices) || !fuzz::TryGradientScale(choices)) std::abort();
   ++tallies[index].calls;
   tallies[index].refused += outcome.status.code != SOFTHALF_OK ? 1 : 0;
   tallies[index].compared += outcome.compared ? 1 : 0;
