@@ -25,7 +25,7 @@ ALLOWED = {
     "tests/install/": {"hwy"},
     "tests/": {"spec"},
 }
-INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^/">]+)', re.MULTILINE)
+INCLUDE = re.compile(r'^\s*#\s*include\s*["<](?:\.\./)*(?:lib/)?([^/">]+)', re.MULTILINE)
 
 
 def faults(path: str) -> list[str]:
