@@ -1,7 +1,7 @@
 // The caller's floating-point mode changes no result, causes no trap, and is left as it was.
 #include "softhalf/softhalf.hpp"
-#include "support/harness.h"
 #include "support/hostile_fp_mode.h"
+#include "support/trials.h"
 
 namespace test {
 namespace {

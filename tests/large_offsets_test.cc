@@ -1,7 +1,7 @@
 // Offsets beyond 2^31 and 2^32 elements work on a 64-bit target, and are refused on a 32-bit one.
 #include "reference/reference.h"
-#include "support/harness.h"
 #include "support/sparse.h"
+#include "support/trials.h"
 
 namespace test {
 namespace {

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "softhalf/softhalf.hpp"
-#include "support/harness.h"
+#include "support/trials.h"
 
 namespace test {
 namespace {

@@ -7,17 +7,6 @@ testing::AssertionResult Ok(softhalf_status status) {
   return testing::AssertionFailure() << "status " << status.code << ", " << status.message;
 }
 
-calls::Outcome Try(const calls::Operation& operation, const calls::Settings& settings,
-                   Random& random) {
-  calls::Choices choices(random.Bits());
-  return calls::Try(operation, settings, choices);
-}
-
-testing::AssertionResult Passed(const calls::Outcome& outcome) {
-  if (outcome.fault == nullptr) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << outcome.fault;
-}
-
 void AtEachLevel::SetUp() {
   ASSERT_TRUE(Ok(softhalf_cap_level(GetParam().c_str())));
   if (softhalf_level() == nullptr || softhalf_level() != GetParam()) {

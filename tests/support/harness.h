@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "calls/calls.h"
 #include "softhalf/softhalf.h"
 #include "support/tensor.h"
 
@@ -17,14 +16,6 @@ constexpr softhalf_dtype kHalves[] = {SOFTHALF_BF16, SOFTHALF_FP16};
 constexpr softhalf_dtype kFloats[] = {SOFTHALF_BF16, SOFTHALF_FP16, SOFTHALF_FP32};
 
 testing::AssertionResult Ok(softhalf_status status);
-
-calls::Outcome Try(const calls::Operation& operation, const calls::Settings& settings,
-                   Random& random);
-testing::AssertionResult Passed(const calls::Outcome& outcome);
-
-inline softhalf_pool* PoolOf(const softhalf_context* context) {
-  return static_cast<softhalf_pool*>(context->pool);
-}
 
 // Skips, visibly, a level that this CPU cannot run.
 class AtEachLevel : public testing::TestWithParam<std::string> {
