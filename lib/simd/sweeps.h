@@ -222,9 +222,11 @@ void SweepColumns(const Sweep& job) {
   };
   const size_t end = Min(sweep.end_vector, spacing);
   size_t i = sweep.first_vector;
-  // Twice as many streams are too many where all of them fall into the same cache sets.
-  if (kRows == 1 && kLanes > 1 && line_bytes % 2048 != 0 &&
-      sweep.depth % TransposeStep(kDtype) == 0) {
+  // Widening fp16 in software needs the registers. And twice as many streams are too many where all
+  // of them fall into the same cache sets.
+  constexpr bool kTakesTwo =
+      kRows == 1 && kLanes > 1 && (kDtype != SOFTHALF_FP16 || SOFTHALF_HARDWARE_FP16);
+  if (kTakesTwo && line_bytes % 2048 != 0 && sweep.depth % TransposeStep(kDtype) == 0) {
     const size_t half = (end - i) / 2;
     for (const size_t middle = i + half; i < middle; ++i) {
       AddTwoVectors<kDtype, kExact>(sweep, lines_of(i), half * sweep.b.line_stride,
