@@ -10,7 +10,6 @@
 namespace calls {
 namespace {
 
-constexpr size_t kMostElements = size_t{1} << 22;
 constexpr size_t kMostHeapBytes = size_t{1} << 26;
 // Around the elements in sparse memory, this much is watched too.
 constexpr size_t kMargin = 128;

@@ -34,6 +34,9 @@ struct Address {
   char* bytes;
 };
 
+// An operand with more is given no memory.
+constexpr size_t kMostElements = size_t{1} << 22;
+
 struct Operand {
   // Whether it can be given memory. If not, it is passed as null, or as a dummy if it is too large
   // for any address space.

@@ -52,6 +52,8 @@ void Gemm(Trial& t, bool activates) {
   size_t packed_bytes = 0;
   const bool packs = (args.flags & SOFTHALF_PACKED_B) != 0;
   if (packs) softhalf_packed_size(&args.b, &packed_bytes);
+  // Padding can make a narrow B too large to be given memory.
+  if (!t.settings.spoil && packed_bytes / 4 > kMostElements) packed_bytes = 0;
   if (packs && packed_bytes == 0) args.flags &= ~SOFTHALF_PACKED_B;
   Operand& a = t.Input(Of(args.a));
   Operand& b = t.Input(Of(args.b));
