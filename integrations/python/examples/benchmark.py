@@ -67,7 +67,8 @@ def race(title: str, contenders: list[Contender], rounds: int) -> None:
     best = min((each for each in contenders if not each.uses_backend), key=lambda each: each.median)
     print(f"\n{title}\n{'':28}{'ms':>9}  speed against {best.name}")
     for each in contenders:
-        ratios = sorted(b / own for b, own in zip(best.seconds, each.seconds, strict=False))
+        yardsticks = best.seconds if each in quick else [best.median]
+        ratios = sorted(b / own for b, own in zip(yardsticks, each.seconds, strict=False))
         spread = f"{ratios[len(ratios) // 4]:.3f} to {ratios[-1 - len(ratios) // 4]:.3f}"
         note = f"(middle half {spread})" if len(ratios) > 1 else "(its first call)"
         print(f"  {each.name:26}{each.median * 1e3:9.1f}  {statistics.median(ratios):.3f}x {note}")
