@@ -14,7 +14,8 @@ function(softhalf_test_programs cpu level label)
   if(SOFTHALF_QEMU_MACHINE)
     set(no_timing -append --no-timing)
   endif()
-  softhalf_add_test(check.${cpu} LABEL ${label} COMMAND ${expect} 0 ", level ${level}$"
+  softhalf_add_test(check.${cpu} LABEL ${label}
+                    COMMAND ${expect} 0 ", level ${level}$&&, 0 skipped$"
                     ${ARGN} $<TARGET_FILE:softhalf-check> ${no_timing})
   softhalf_add_test(firmware.${cpu} LABEL ${label} COMMAND ${expect} 0 "^digest ${firmware_digest}$"
                     ${ARGN} $<TARGET_FILE:softhalf-firmware>)

@@ -19,6 +19,18 @@ softhalf_status softhalf_attention_backward(const softhalf_context* /*context*/,
   return {};
 }
 
+softhalf_status softhalf_attention_workspace(const softhalf_attention_args* /*args*/,
+                                             size_t /*threads*/,
+                                             softhalf_workspace_size* /*size*/) {
+  return {};
+}
+
+softhalf_status softhalf_attention_backward_workspace(
+    const softhalf_attention_backward_args* /*args*/, size_t /*threads*/,
+    softhalf_workspace_size* /*size*/) {
+  return {};
+}
+
 softhalf_status softhalf_rms_norm(const softhalf_context* /*context*/,
                                   const softhalf_norm_args* args, const void* x,
                                   const void* residual, const void* weight, const void* bias,

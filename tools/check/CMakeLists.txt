@@ -1,8 +1,14 @@
-set(SOFTHALF_CHECK_CASES core_cases.cc transformer_cases.cc trial.cc)
-list(TRANSFORM SOFTHALF_CHECK_CASES PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
-set(SOFTHALF_CHECK_CASES ${SOFTHALF_CHECK_CASES} PARENT_SCOPE)
-set(sources ${SOFTHALF_CHECK_CASES} cpu_features.cc main.cc timings.cc verdict.cc)
+# The tests run these cases too.
+file(GLOB cases CONFIGURE_DEPENDS cases/*.cc)
+add_library(softhalf_cases OBJECT ${cases} trial.cc)
+softhalf_set_common_flags(softhalf_cases)
+target_compile_options(softhalf_cases PRIVATE -Os -ffunction-sections)
+target_include_directories(softhalf_cases PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+if(NOT SOFTHALF_GPU_PORTS)
+  target_compile_options(softhalf_cases PRIVATE -fno-exceptions)
+endif()
 
+set(sources $<TARGET_OBJECTS:softhalf_cases> cpu_features.cc main.cc timings.cc verdict.cc)
 softhalf_add_program(softhalf-check ${sources})
 target_compile_options(softhalf-check PRIVATE -Os)
 if(SOFTHALF_GPU_PORTS)

@@ -39,6 +39,21 @@ uint64_t Element(const Tensor& tensor, size_t i, const uint64_t* replacement = n
 
 }  // namespace
 
+const softhalf_context* Trial::SerialContext() {
+  if (context_ == nullptr) return nullptr;
+  copy_ = *context_;
+  copy_.threads = 1;
+  return &copy_;
+}
+
+const softhalf_context* Trial::ConfinedContext(size_t least, size_t spare) {
+  if (roomy_context() == nullptr) return nullptr;
+  copy_ = *roomy_context();
+  skipped_ = skipped_ || copy_.workspace_bytes < least;
+  if (copy_.workspace_bytes > least + spare) copy_.workspace_bytes = least + spare;
+  return &copy_;
+}
+
 bool Trial::Reserve(size_t bytes) {
   used_ = 0;
   skipped_ = skipped_ || bytes > bytes_;
@@ -87,6 +102,17 @@ Tensor Trial::Random(const softhalf_layout& layout, int low, int high) {
     Element(tensor, i, &bits);
   }
   return tensor;
+}
+
+void Trial::Sprinkle(const Tensor& tensor, size_t odds, std::initializer_list<Special> values) {
+  for (size_t i = 0; tensor.data != nullptr && i < Count(tensor.layout); ++i) {
+    if (!OneIn(odds)) continue;
+    const Format format = FormatOf(tensor.layout.dtype);
+    const uint64_t infinity = format.Sign() - 1 - format.FractionMask();
+    const uint64_t patterns[] = {infinity - 1, infinity, format.Sign() | infinity,
+                                 format.Sign() - 1};
+    Element(tensor, i, &patterns[static_cast<int>(Pick(values))]);
+  }
 }
 
 void Trial::Absorb(uint64_t word) {

@@ -2,6 +2,8 @@
 #ifndef SOFTHALF_TOOLS_CHECK_TRIAL_H_
 #define SOFTHALF_TOOLS_CHECK_TRIAL_H_
 
+#include <initializer_list>
+
 #include "operations.h"
 
 namespace check {
@@ -18,6 +20,8 @@ struct Tensor {
   void* data;
 };
 
+enum class Special { kLargest, kInfinity, kMinusInfinity, kNaN };
+
 // All of it is integer arithmetic, and none depends on byte order.
 class Trial {
  public:
@@ -31,6 +35,11 @@ class Trial {
   const softhalf_context* roomy_context() const {
     return context_ != nullptr ? context_ : fallback_;
   }
+  // These are copies of the context, which last until the next one is made.
+  const softhalf_context* SerialContext();
+  // Of roomy_context, with at most `spare` bytes of workspace beyond `least`. If it has less than
+  // `least`, the case counts as skipped.
+  const softhalf_context* ConfinedContext(size_t least, size_t spare);
 
   // Frees all tensors, and says whether the next ones may take `bytes` in all. If not, the case
   // must return, and counts as skipped.
@@ -43,7 +52,20 @@ class Trial {
   Tensor Random(const softhalf_layout& layout, int low = -6, int high = 0);
   // Any bit patterns at all.
   Tensor Noise(const softhalf_layout& layout);
+  // Replaces one element in `odds`, on average, by one of the values.
+  void Sprinkle(const Tensor& tensor, size_t odds, std::initializer_list<Special> values);
+
+  // Seeded choices. Only a braced list evaluates several of them in a fixed order.
   uint32_t Next();
+  size_t From1To(size_t most) { return 1 + Next() % most; }
+  bool OneIn(size_t odds) { return From1To(odds) == 1; }
+  size_t OrOne(size_t size) { return OneIn(2) ? 1 : size; }
+  softhalf_flags AnyOf(softhalf_flags flags) { return Next() & flags; }
+  softhalf_dtype AnyFloat() { return kFloats[Next() % 3]; }
+  template <class T>
+  T Pick(std::initializer_list<T> options) {
+    return options.begin()[Next() % options.size()];
+  }
 
   // Adds to the digest. All NaNs count as one.
   void Absorb(const Tensor& tensor);
@@ -63,6 +85,7 @@ class Trial {
   const Operations& ops_;
   const softhalf_context* context_;
   const softhalf_context* fallback_;
+  softhalf_context copy_ = {};
   char* memory_;
   size_t bytes_;
   size_t used_ = 0;
@@ -76,6 +99,19 @@ inline softhalf_layout Flat(softhalf_dtype dtype, size_t count) {
   return softhalf_matrix(dtype, 1, count);
 }
 
+// The shape of most cases of a layer.
+constexpr size_t kRows = 5, kCols = 38;
+
+inline softhalf_layout Rows(softhalf_dtype dtype) { return softhalf_matrix(dtype, kRows, kCols); }
+
+// Runs body(dtype, result dtype): each type alone, and 16 bits into fp32, which hides nothing.
+template <class Body>
+void ForEachTypePair(Trial& trial, const Body& body) {
+  for (size_t i = 0; i < 5 && trial.Reserve(kSmallestMemory); ++i) {
+    body(kFloats[i % 3], kFloats[i < 3 ? i : 2]);
+  }
+}
+
 constexpr bool kCpuOnly = true;
 
 struct Case {
@@ -85,8 +121,13 @@ struct Case {
 };
 
 // Each list ends with a null name.
-extern const Case kCoreCases[], kTransformerCases[];
-constexpr const Case* kCaseLists[] = {kCoreCases, kTransformerCases};
+extern const Case kConvertCases[], kGemmCases[], kSoftmaxCases[], kOptimizerCases[],
+    kStatisticsCases[], kAttentionCases[], kNormCases[], kActivationCases[], kRotaryCases[],
+    kEmbeddingCases[], kElementwiseCases[];
+constexpr const Case* kCaseLists[] = {kConvertCases,   kGemmCases,       kSoftmaxCases,
+                                      kOptimizerCases, kStatisticsCases, kAttentionCases,
+                                      kNormCases,      kActivationCases, kRotaryCases,
+                                      kEmbeddingCases, kElementwiseCases};
 
 }  // namespace check
 
