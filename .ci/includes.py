@@ -20,6 +20,7 @@ ALLOWED = {
     "ports/cuda/": {"gpu", "simd", "spec"},
     "ports/opencl/": {"gpu", "simd", "spec"},
     "ports/": {"port.h", "simd"},
+    "compat/": {"port.h", "simd"},
     "tests/odd-port/": {"simd"},
     "tests/gpu/": {"gpu", "spec"},
     "tests/install/": {"hwy"},
