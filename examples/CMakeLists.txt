@@ -6,7 +6,8 @@ file(READ train/sample.txt sample)
 file(CONFIGURE OUTPUT sample.inc CONTENT "R\"text(@sample@)text\"\n" @ONLY)
 
 if(SOFTHALF_POOL)
-  softhalf_add_program(softhalf-train train/checkpoint.cc train/main.cc train/options.cc train/text.cc)
+  softhalf_add_program(softhalf-train train/checkpoint.cc train/file.cc train/main.cc
+                       train/options.cc train/text.cc)
   target_include_directories(softhalf-train PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endif()
 

@@ -3,10 +3,9 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <stdexcept>
 
-#include "text.h"
+#include "file.h"
 
 namespace {
 
@@ -79,17 +78,4 @@ std::string Archive::File() const {
   Archive header{std::string(kMagic)};
   for (uint64_t field : {kVersion, uint64_t{bytes_.size()}, Hash(bytes_)}) header(field);
   return header.bytes_ + bytes_;
-}
-
-void Archive::Save(const std::string& path) const {
-  const std::string whole = File();
-  const std::string partial = path + ".partial-" + std::to_string(getpid());
-  std::FILE* file = std::fopen(partial.c_str(), "wb");
-  bool saved = file != nullptr && std::fwrite(whole.data(), whole.size(), 1, file) == 1 &&
-               std::fflush(file) == 0 && fsync(fileno(file)) == 0;
-  if (file != nullptr) saved = std::fclose(file) == 0 && saved;
-  if (saved && std::rename(partial.c_str(), path.c_str()) == 0) return;
-  const std::string reason = std::strerror(errno);
-  std::remove(partial.c_str());
-  throw std::runtime_error("cannot write '" + path + "': " + reason);
 }

@@ -51,8 +51,6 @@ class Archive {
 
   // The header, and then what was written.
   std::string File() const;
-  // Replaces the file in one step: after a crash it holds either the old checkpoint or the new.
-  void Save(const std::string& path) const;
 
   const std::string& bytes() const { return bytes_; }
 

@@ -5,6 +5,7 @@
 
 #include "checkpoint.h"
 #include "decoding.h"
+#include "file.h"
 #include "options.h"
 #include "state.h"
 #include "text.h"
@@ -24,7 +25,10 @@ class Trainer {
  public:
   Trainer(const Options& options, std::string_view text) : options_(options), text_(text) {}
 
-  void Resume(Archive& archive) { state_.Resume(archive); }
+  void Resume(Archive& archive) {
+    state_.Resume(archive);
+    saved_step_ = state_.steps_done;
+  }
 
   void Run(const char* dtype_name) {
     size_t count = 0;
@@ -33,8 +37,12 @@ class Trainer {
     std::printf("%zu %s parameters, %zu bytes of text, %s/%s, threads: %zu\n", count, dtype_name,
                 text_.size(), softhalf_port(), softhalf_level(), context_.threads());
     if (state_.steps_done > 0) std::printf("resuming after step %" PRIu64 "\n", state_.steps_done);
-    Save();  // so that a bad path shows at once
-    std::printf("initial loss %.6f\n", Evaluate());
+    // So that a bad path shows at once.
+    if (options_.checkpoint && state_.steps_done < options_.steps)
+      PrepareToReplace(*options_.checkpoint);
+    best_loss_ = Evaluate();
+    if (!saved_step_) SaveUnlessDiverged();
+    std::printf("initial loss %.6f\n", best_loss_);
     Train();
     std::printf("final loss %.6f\n", Evaluate());
     if (!options_.brief) {
@@ -47,6 +55,11 @@ class Trainer {
     Archive weights;
     for (Parameter<T>* parameter : model_.parameters()) weights(parameter->weights.values);
     std::printf("digest %016" PRIx64 "\n", Hash(weights.bytes()));
+    if (options_.checkpoint && saved_step_ != state_.steps_done) {
+      throw std::runtime_error("the run has diverged, so '" + *options_.checkpoint +
+                               "' still holds step " + std::to_string(saved_step_.value_or(0)) +
+                               "; try a lower --lr");
+    }
   }
 
  private:
@@ -67,7 +80,7 @@ class Trainer {
       std::printf("step %6" PRIu64 "/%" PRIu64 "  loss %.4f  %.0f characters/s\n",
                   state_.steps_done, options_.steps, loss, characters / elapsed.count());
       std::fflush(stdout);
-      Save();
+      SaveUnlessDiverged();
     }
   }
 
@@ -93,12 +106,32 @@ class Trainer {
     std::printf("\n");
   }
 
-  void Save() {
+  bool HasFiniteWeights() {
+    uint64_t non_finite = 0;
+    for (const Parameter<T>* parameter : model_.parameters()) {
+      const std::vector<T>& weights = parameter->weights.values;
+      Check(softhalf_count_non_finite(context_, softhalf::dtype_of<T>(), weights.size(),
+                                      weights.data(), &non_finite));
+    }
+    return non_finite == 0;
+  }
+
+  // A run has diverged while its loss is NaN, or both twice its best and 1 above it. It goes on,
+  // since it may recover.
+  void SaveUnlessDiverged() {
     if (!options_.checkpoint) return;
+    const double loss = Evaluate();
+    if (!(loss <= best_loss_ + std::max(best_loss_, 1.0)) || !HasFiniteWeights()) {
+      std::fprintf(stderr, "softhalf-train: not saving: the loss has gone from %.4f to %.4f\n",
+                   best_loss_, loss);
+      return;
+    }
     Archive archive;
     options_.recipe.Transfer(archive);
     state_.Transfer(archive);
-    archive.Save(*options_.checkpoint);
+    ReplaceFile(*options_.checkpoint, archive.File());
+    saved_step_ = state_.steps_done;
+    best_loss_ = std::min(best_loss_, loss);
   }
 
   Options options_;
@@ -108,6 +141,8 @@ class Trainer {
   Model<T> model_{Random(options_.recipe.seed)};
   Pass<T> pass_{context_, model_, batch_size_};
   State<T> state_{context_, model_.parameters(), options_.recipe};
+  std::optional<uint64_t> saved_step_;  // what the checkpoint holds
+  double best_loss_ = 0;                // of the first state, and of those saved since
 };
 
 void Run(int argc, char** argv) {
@@ -129,6 +164,10 @@ void Run(int argc, char** argv) {
                              std::to_string(kLength + 1));
   }
   if (saved && Hash(text) != options.recipe.text_hash) {
+    if (!options.text_file) {
+      throw std::invalid_argument("'" + options.checkpoint.value_or("") +
+                                  "' was not trained on the built-in story; name its text file");
+    }
     std::fprintf(stderr, "softhalf-train: note: the checkpoint was trained on another text\n");
   }
   options.recipe.text_hash = Hash(text);
@@ -144,6 +183,8 @@ void Run(int argc, char** argv) {
 int main(int argc, char** argv) {
   try {
     Run(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+      throw std::runtime_error("cannot write to standard output");
     return 0;
   } catch (const std::invalid_argument& error) {
     std::fprintf(stderr, "softhalf-train: %s\nTry softhalf-train --help.\n", error.what());

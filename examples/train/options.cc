@@ -1,6 +1,6 @@
 #include "options.h"
 
-#include <charconv>
+#include <cerrno>
 #include <cstdlib>
 #include <initializer_list>
 #include <stdexcept>
@@ -38,10 +38,10 @@ bool UpdateSuitsDtype(const Recipe& recipe) {
 }
 
 uint64_t Number(const std::string& name, const std::string& text, uint64_t low, uint64_t high) {
-  uint64_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
-  if (error != std::errc() || stop != end || value < low || value > high) {
+  errno = 0;
+  const uint64_t value = std::strtoull(text.c_str(), nullptr, 10);
+  const bool is_digits = !text.empty() && text.find_first_not_of("0123456789") == text.npos;
+  if (!is_digits || errno != 0 || value < low || value > high) {
     throw std::invalid_argument(name + " takes a whole number from " + std::to_string(low) +
                                 " to " + std::to_string(high) + ", not '" + text + "'");
   }

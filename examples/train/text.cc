@@ -1,10 +1,6 @@
 #include "text.h"
 
-#include <cerrno>
 #include <cstdio>
-#include <cstring>
-#include <memory>
-#include <stdexcept>
 
 namespace {
 
@@ -33,20 +29,6 @@ std::string SampleText() {
   return
 #include "sample.inc"
       ;
-}
-
-std::string ReadFile(const std::string& path) {
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"), close);
-  std::string bytes;
-  char chunk[1 << 16];
-  while (file != nullptr && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
-    bytes.append(chunk, std::fread(chunk, 1, sizeof chunk, file.get()));
-  }
-  if (file == nullptr || std::ferror(file.get()) != 0) {
-    throw std::runtime_error("cannot read '" + path + "': " + std::strerror(errno));
-  }
-  return bytes;
 }
 
 std::string Printable(const std::string& bytes) {

@@ -6,9 +6,6 @@
 
 std::string SampleText();
 
-// Throws std::runtime_error, with a message for the user.
-std::string ReadFile(const std::string& path);
-
 // Safe to print: valid UTF-8 stays, NUL and CR are dropped, and other bytes become \xNN.
 std::string Printable(const std::string& bytes);
 

@@ -115,6 +115,19 @@ resumes() {
   done
 }
 
+# Each line of a release's resumed.txt is a checkpoint, its text, and the digest after step 12.
+released_checkpoints() {
+  local folder name text expected actual=
+  for folder in "$(dirname "$0")"/../../compat/*/trainer; do
+    while read -r name text expected; do
+      install -m 644 "$folder/$name" "$work/saved"
+      actual=$(digest --brief --steps 12 --checkpoint "$work/saved" "$folder/$text")
+      [[ $actual == "digest $expected" ]] || fail "$name gave $actual, not $expected"
+    done <"$folder/resumed.txt"
+  done
+  [[ -n $actual ]] || fail "no checkpoint was resumed"
+}
+
 bad_checkpoints() {
   local quick=(--brief --batch 1 --steps 1) size
   train "${quick[@]}" --checkpoint "$work/good" >/dev/null
@@ -142,6 +155,60 @@ bad_checkpoints() {
   (trap '' XFSZ && ulimit -f 100 && refuses 'cannot write' --steps 2 --checkpoint "$work/good")
   cmp "$work/good" "$work/before"
   ! compgen -G "$work/good.*" || fail "a partial file was left"
+}
+
+# Runs whose result must not replace a good checkpoint.
+keeps_good_checkpoints() {
+  local dtype good=(--brief --checkpoint "$work/good")
+  head -c 700 "$0" >"$work/text"
+  refuses_run() { # message, then options
+    cp "$work/good" "$work/before"
+    refuses "$1" "${good[@]}" "${@:2}"
+    cmp "$work/good" "$work/before"
+  }
+  for dtype in fp16 bf16 fp32; do
+    rm -f "$work/good"
+    train "${good[@]}" --dtype $dtype --batch 2 --steps 30 "$work/text" >/dev/null
+    refuses_run 'try a lower --lr' --steps 60 --lr 1 "$work/text"
+  done
+  refuses_run 'name its text file' --steps 31
+  chmod a-w "$work/good"
+  refuses_run 'is read-only' --steps 31 "$work/text"
+  train "${good[@]}" --steps 30 "$work/text" >/dev/null || fail "a finished run had to write"
+
+  chmod 640 "$work/good"
+  mkdir "$work/links"
+  ln -s ../good "$work/links/old"
+  ln -s ../new "$work/links/new"
+  train --brief --steps 31 --checkpoint "$work/links/old" "$0" >"$work/output" 2>&1
+  grep -q 'note: the checkpoint was trained on another text' "$work/output" || fail "no note"
+  train --brief --steps 1 --checkpoint "$work/links/new" >/dev/null
+  [[ -L $work/links/old && -L $work/links/new && -f $work/new ]] || fail "a link was replaced"
+  [[ $(stat -c %a "$work/good") == 640 ]] || fail "the permissions changed"
+  [[ $(train "${good[@]}" --steps 31 "$0") == *'after step 31'* ]] || fail "the link's file is old"
+}
+
+# usage: limited ULIMIT_OPTION VALUE COMMAND...
+limited() { (ulimit -c 0 "$1" "$2" && "${@:3}"); }
+
+scarce_resources() {
+  local quick=(--brief --batch 1 --checkpoint "$work/saved")
+  train "${quick[@]}" --steps 1 >/dev/null
+  # SIGXFSZ kills it in the middle of a save.
+  ! limited -f 100 train "${quick[@]}" --steps 2 >/dev/null 2>&1 || fail "it was not killed"
+  compgen -G "$work/saved.partial-*" >/dev/null || fail "it was not killed during a save"
+  touch "$work/saved.partial-notes"
+  flock "$work/saved.partial-1" "${trainer[@]}" "${quick[@]}" --steps 2 >/dev/null
+  [[ $(cd "$work" && echo saved*) == 'saved saved.partial-1 saved.partial-notes' ]] ||
+    fail "only the dead writer's file should be gone: $(ls "$work")"
+
+  ! train --brief --steps 1 >/dev/full 2>"$work/errors" || fail "a full device went unnoticed"
+  grep -q 'cannot write to standard output' "$work/errors" || fail "no message for a full device"
+
+  truncate -s 3G "$work/huge"
+  local message="cannot read '$work/huge': it does not fit in the memory limit of 2048 MiB"
+  limited -v $((2 << 20)) refuses "$message" "$work/huge"
+  limited -v $((2 << 20)) refuses "$message" --checkpoint "$work/huge"
 }
 
 "$test"
