@@ -37,6 +37,38 @@ TEST(CppApi, GemmOnViewsAndPackedWeights) {
             SOFTHALF_BAD_SHAPE);
 }
 
+TEST(CppApi, PackedWeightsGiveTheProductOrARefusal) {
+  using namespace softhalf;
+  for (const size_t side : {1, 2, 40}) {
+    std::vector<bf16> values;
+    while (values.size() < side * side) values.emplace_back(values.size() % 7 + 1);
+    const View x(values.data(), side, side);
+    PackedWeights packed;
+    ASSERT_TRUE(packed.pack(nullptr, x).ok());
+    std::vector<float> plain(values.size()), result;
+    ASSERT_TRUE(gemm(nullptr, x, x, View(plain.data(), side, side)).ok());
+    const auto y = [&] {
+      result.assign(plain.size(), 0);
+      return View(result.data(), side, side);
+    };
+    const Input& input = packed.input();
+    EXPECT_TRUE(gemm(nullptr, x, input, y()).ok() && result == plain);
+    EXPECT_TRUE(gemm_activation(nullptr, SOFTHALF_RELU, x, input, y()).ok() && result == plain);
+    EXPECT_TRUE(gemm_activation(nullptr, SOFTHALF_RELU, x, packed, y()).ok() && result == plain);
+
+    Input transposed = input;
+    transposed.layout = softhalf_transposed(input.layout);
+    for (const Status status : {gemm(nullptr, input, x, y()), gemm(nullptr, x, transposed, y()),
+                                gemm(nullptr, x, x, y(), {input}), softmax(nullptr, input, y()),
+                                PackedWeights().pack(nullptr, input)}) {
+      EXPECT_EQ(status.code(), SOFTHALF_BAD_STRIDE);
+    }
+    size_t bytes = 0;
+    EXPECT_TRUE(Ok(softhalf_packed_size(&input.layout, &bytes)));
+    EXPECT_GT(bytes, sizeof(bf16) * values.size());
+  }
+}
+
 TEST(CppApi, SoftmaxAndItsRelatives) {
   const float x[] = {1, 5, 1}, dy[] = {1, 7, 0};
   const bool visible[] = {true, false, true};

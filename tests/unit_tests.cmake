@@ -72,7 +72,8 @@ if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
   return()
 endif()
 
-foreach(test inputs learns learns_slowly decodes resumes)
+foreach(test inputs learns learns_slowly decodes resumes released_checkpoints
+             keeps_good_checkpoints scarce_resources)
   softhalf_add_test(trainer.${test} COMMAND ${trainer} ${test} $<TARGET_FILE:softhalf-train>)
 endforeach()
 
@@ -87,13 +88,16 @@ softhalf_add_test(slow.functions LABEL slow COMMAND ${gtest} --gtest_filter=Exha
 softhalf_add_test(slow.fma LABEL slow ENVIRONMENT SOFTHALF_TRIALS=2000
                   COMMAND ${gtest} --gtest_filter=Fma.*)
 
+foreach(script coverage faults)
+  softhalf_add_test(slow.${script} LABEL slow
+                    COMMAND python3 ${PROJECT_SOURCE_DIR}/tools/pinning/${script}.py)
+endforeach()
+
 add_executable(softhalf-digests
-  reference/core_api.cc reference/print_digests.cc reference/transformer_api.cc
-  ${SOFTHALF_CHECK_CASES})
+  reference/core_api.cc reference/print_digests.cc reference/transformer_api.cc)
 softhalf_set_common_flags(softhalf-digests)
 set_target_properties(softhalf-digests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_options(softhalf-digests PRIVATE -O0)
-target_include_directories(softhalf-digests PRIVATE ${PROJECT_SOURCE_DIR}/tools/check)
-target_link_libraries(softhalf-digests PRIVATE softhalf_reference)
+target_link_libraries(softhalf-digests PRIVATE softhalf_cases softhalf_reference)
 softhalf_add_test(digests-are-the-reference COMMAND sh -c "\"$0\" | diff - \"$1\""
                   $<TARGET_FILE:softhalf-digests> ${PROJECT_SOURCE_DIR}/tools/check/digests.inc)

@@ -49,6 +49,9 @@ typedef struct softhalf_workspace_size {
 /* No operation can use more workspace than this for each thread. */
 #define SOFTHALF_MAX_WORKSPACE_PER_THREAD ((size_t)3 << 20)
 
+/* A thread with a stack of this size can make any call, or run any task. Add your own frames. */
+#define SOFTHALF_THREAD_STACK ((size_t)32 << 10)
+
 SOFTHALF_END_C
 
 #endif /* SOFTHALF_CONTEXT_H_ */

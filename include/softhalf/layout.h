@@ -52,6 +52,10 @@ typedef struct softhalf_layout {
   size_t batch_stride, row_stride, col_stride;
 } softhalf_layout;
 
+/* As its row_stride, this marks a layout as that of packed weights. Any call that would read them
+ * as a plain matrix, transposed or not, is then refused. */
+#define SOFTHALF_PACKED_STRIDE ((size_t)-1 - 0x5041)
+
 /* `batch` dense row-major matrices, one after the other. */
 static inline softhalf_layout softhalf_matrices(softhalf_dtype dtype, size_t batch, size_t rows,
                                                 size_t cols) {

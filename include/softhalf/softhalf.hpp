@@ -40,6 +40,7 @@ inline softhalf_gemm_args GemmArgs(const Input& a, const Input& b, const Output&
   args.alpha = options.alpha;
   args.beta = options.beta;
   args.flags = options.flags;
+  if (b.layout.row_stride == SOFTHALF_PACKED_STRIDE) args.flags |= SOFTHALF_PACKED_B;
   return args;
 }
 
@@ -87,12 +88,13 @@ class PackedWeights {
         fresh.memory_ + (0 - reinterpret_cast<std::uintptr_t>(fresh.memory_)) % kAlignment;
     fresh.packed_.data = aligned;
     fresh.packed_.layout = b.layout;
+    fresh.packed_.layout.row_stride = SOFTHALF_PACKED_STRIDE;
     const Status status = softhalf_pack(context, &b.layout, b.data, aligned, bytes);
     if (status.ok()) *this = std::move(fresh);
     return status;
   }
 
-  // For softhalf_gemm with SOFTHALF_PACKED_B.
+  // The B of any GEMM call; in C, add SOFTHALF_PACKED_B. As any other operand it is refused.
   const Input& input() const { return packed_; }
 
  private:
@@ -102,8 +104,13 @@ class PackedWeights {
 
 inline Status gemm(const softhalf_context* context, const Input& a, const PackedWeights& b,
                    const Output& c, GemmOptions options = {}) {
-  options.flags |= SOFTHALF_PACKED_B;
   return gemm(context, a, b.input(), c, options);
+}
+
+inline Status gemm_activation(const softhalf_context* context, softhalf_function function,
+                              const Input& a, const PackedWeights& b, const Output& c,
+                              const GemmOptions& options = {}) {
+  return gemm_activation(context, function, a, b.input(), c, options);
 }
 
 struct SoftmaxOptions {

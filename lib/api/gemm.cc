@@ -60,6 +60,8 @@ softhalf_status softhalf_gemm_workspace(const softhalf_gemm_args* args, size_t t
 
 softhalf_status softhalf_packed_size(const softhalf_layout* layout, size_t* bytes) {
   SOFTHALF_REQUIRE(bytes != nullptr, SOFTHALF_NULL_POINTER, "bytes: is null");
+  if (layout != nullptr && check::IsMarkedPacked(*layout))
+    return check::PackedBytes(*layout, bytes);
   check::Operand operand;
   return check::Weights(layout, &operand, bytes);
 }

@@ -9,6 +9,8 @@ constexpr Role kB = SOFTHALF_ROLE("b", kInput);
 constexpr Role kBias = SOFTHALF_ROLE("bias", kOptional);
 constexpr Role kC = SOFTHALF_ROLE("c", kOutput);
 
+}  // namespace
+
 softhalf_status PackedBytes(const softhalf_layout& layout, size_t* bytes) {
   SOFTHALF_TRY(Dtype(kB, layout.dtype));
   size_t size = layout.cols / kGroupLines + (layout.cols % kGroupLines != 0 ? 1 : 0);
@@ -21,8 +23,6 @@ softhalf_status PackedBytes(const softhalf_layout& layout, size_t* bytes) {
   *bytes = kPackedHeaderBytes + (IsEmpty(layout) ? 0 : size);
   return kOk;
 }
-
-}  // namespace
 
 softhalf_status Gemm(const softhalf_gemm_args* args, Operand (&operands)[4]) {
   SOFTHALF_REQUIRE_STRUCT(args);

@@ -77,6 +77,8 @@ softhalf_status Describe(const Role& role, const softhalf_layout& layout, Operan
   if (layout.dtype == SOFTHALF_NONE && (role.traits & kOptional) != 0) return kOk;
   SOFTHALF_TRY(Dtype(role, layout.dtype));
   if (IsEmpty(layout)) return kOk;
+  SOFTHALF_REQUIRE(!IsMarkedPacked(layout), SOFTHALF_BAD_STRIDE,
+                   "layout: is of packed weights, which serve only as B with SOFTHALF_PACKED_B");
   const Lines lines = LinesOf(layout);
   const bool may_be_column_major = (role.traits & kRowMajor) == 0;
   const bool contiguous =

@@ -46,6 +46,10 @@ inline bool IsEmpty(const softhalf_layout& layout) {
   return layout.batch == 0 || layout.rows == 0 || layout.cols == 0;
 }
 
+inline bool IsMarkedPacked(const softhalf_layout& layout) {
+  return layout.row_stride == SOFTHALF_PACKED_STRIDE || layout.col_stride == SOFTHALF_PACKED_STRIDE;
+}
+
 inline bool SameShape(const softhalf_layout& a, const softhalf_layout& b) {
   return a.batch == b.batch && a.rows == b.rows && a.cols == b.cols;
 }
@@ -98,9 +102,10 @@ softhalf_status Describe(const Role& role, softhalf_dtype dtype, size_t count, O
 softhalf_status Buffers(const softhalf_context& context, const Operand* operands,
                         const void* const* buffers, size_t count);
 
+// The sum keeps GCC 8 from deducing the count from a list of mixed pointers, which it cannot do.
 template <size_t kCount>
 softhalf_status Buffers(const softhalf_context& context, const Operand (&operands)[kCount],
-                        const void* const (&buffers)[kCount]) {
+                        const void* const (&buffers)[kCount + 0]) {
   return Buffers(context, operands, buffers, kCount);
 }
 

@@ -24,6 +24,8 @@ inline PackedHeader HeaderFor(const softhalf_layout& layout) {
           layout.cols};
 }
 
+softhalf_status PackedBytes(const softhalf_layout& layout, size_t* bytes);
+
 // Whether `packed` was made by this version, from a B with this dtype and these sizes.
 softhalf_status PackedWeights(const softhalf_layout& layout, const void* packed);
 
