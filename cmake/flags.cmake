@@ -1,6 +1,15 @@
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   message(FATAL_ERROR "softhalf needs GCC or Clang, not ${CMAKE_CXX_COMPILER_ID}")
 endif()
+set(oldest_GNU 7.5)
+set(oldest_Clang 9)
+if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS "${oldest_${CMAKE_CXX_COMPILER_ID}}")
+  message(FATAL_ERROR "softhalf needs GCC ${oldest_GNU} or Clang ${oldest_Clang}, or a later one. "
+                      "${CMAKE_CXX_COMPILER} is version ${CMAKE_CXX_COMPILER_VERSION}.")
+endif()
+
+# GCC 7 sees shadowing between a lambda and its caller, and unrolls loops only at -O3.
+set(SOFTHALF_GCC7 $<AND:$<CXX_COMPILER_ID:GNU>,$<VERSION_LESS:$<CXX_COMPILER_VERSION>,8>>)
 
 # Adds options that override a parent project's, by coming later on the command line. They go in as
 # one group, since CMake would drop any single one that the parent has used too.
@@ -20,7 +29,8 @@ function(softhalf_set_common_flags target)
     -fno-reciprocal-math -fsigned-zeros -ffp-contract=off -fno-math-errno
     $<$<CXX_COMPILER_ID:GNU>:-fno-single-precision-constant> -fno-lto
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi> $<$<BOOL:${SOFTHALF_WERROR}>:-Werror>)
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi> $<${SOFTHALF_GCC7}:-Wno-shadow>
+    $<$<BOOL:${SOFTHALF_WERROR}>:-Werror>)
 endfunction()
 
 # For the CPU's libraries, which are built for the port's oldest CPU. Further arguments are options,

@@ -1,13 +1,50 @@
 # Finds Highway's headers, the only part that is used, and sets SOFTHALF_HIGHWAY_VERSION.
-#
-# They are the same for every target, so the host's serve a cross build too.
-find_path(SOFTHALF_HIGHWAY_DIR hwy/highway.h CMAKE_FIND_ROOT_PATH_BOTH
-          HINTS ${PROJECT_SOURCE_DIR}/build/deps/highway/include
-          PATHS /usr/local/include /usr/include DOC "The folder that holds hwy/highway.h")
+
+set(oldest_highway 1.0.3)
+
+function(softhalf_highway_version result folder)
+  set(numbers "")
+  foreach(header base.h highway.h)
+    file(STRINGS "${folder}/hwy/${header}" lines REGEX "^#define HWY_(MAJOR|MINOR|PATCH) ")
+    string(REGEX MATCHALL "[0-9]+" found "${lines}")
+    list(APPEND numbers ${found})
+  endforeach()
+  list(JOIN numbers . version)
+  set(${result} "${version}" PARENT_SCOPE)
+endfunction()
+
+# Searches for a Highway that is new enough. The headers are the same for every target, so the
+# host's serve a cross build too.
+function(softhalf_find_highway)
+  set(too_old "")
+  while(NOT SOFTHALF_HIGHWAY_DIR)
+    unset(SOFTHALF_HIGHWAY_DIR CACHE)
+    find_path(SOFTHALF_HIGHWAY_DIR hwy/highway.h CMAKE_FIND_ROOT_PATH_BOTH
+              HINTS ${PROJECT_SOURCE_DIR}/build/deps/highway/include
+              PATHS /usr/local/include /usr/include DOC "The folder that holds hwy/highway.h")
+    if(NOT SOFTHALF_HIGHWAY_DIR)
+      return()
+    endif()
+    set(folder ${SOFTHALF_HIGHWAY_DIR})
+    softhalf_highway_version(version "${folder}")
+    if(NOT version VERSION_LESS oldest_highway)
+      return()
+    endif()
+    unset(SOFTHALF_HIGHWAY_DIR CACHE)
+    if(folder IN_LIST too_old)  # below a sysroot, CMake may not ignore it
+      return()
+    endif()
+    message(STATUS "softhalf: Highway ${version} in ${folder} is too old")
+    list(APPEND too_old ${folder})
+    list(APPEND CMAKE_IGNORE_PATH ${folder})
+  endwhile()
+endfunction()
+
+softhalf_find_highway()
 if(SOFTHALF_HIGHWAY_DIR)
   set(highway ${SOFTHALF_HIGHWAY_DIR})
 else()
-  message(STATUS "softhalf: Highway is not installed, so fetching 1.4.0")
+  message(STATUS "softhalf: no Highway ${oldest_highway} or later is installed, so fetching 1.4.0")
   include(FetchContent)
   FetchContent_Declare(softhalf_highway
     GIT_REPOSITORY https://github.com/google/highway.git
@@ -20,15 +57,9 @@ if(NOT EXISTS "${highway}/hwy/highway.h")
   message(FATAL_ERROR "SOFTHALF_HIGHWAY_DIR is ${highway}, which has no hwy/highway.h")
 endif()
 
-set(numbers "")
-foreach(header base.h highway.h)
-  file(STRINGS "${highway}/hwy/${header}" lines REGEX "^#define HWY_(MAJOR|MINOR|PATCH) ")
-  string(REGEX MATCHALL "[0-9]+" found "${lines}")
-  list(APPEND numbers ${found})
-endforeach()
-list(JOIN numbers . SOFTHALF_HIGHWAY_VERSION)
-if(SOFTHALF_HIGHWAY_VERSION VERSION_LESS 1.0.3)
-  message(FATAL_ERROR "softhalf needs Highway 1.0.3 or later; ${highway} has "
+softhalf_highway_version(SOFTHALF_HIGHWAY_VERSION "${highway}")
+if(SOFTHALF_HIGHWAY_VERSION VERSION_LESS oldest_highway)
+  message(FATAL_ERROR "softhalf needs Highway ${oldest_highway} or later; ${highway} has "
                       "${SOFTHALF_HIGHWAY_VERSION}. Set SOFTHALF_HIGHWAY_DIR to a newer one.")
 endif()
 message(STATUS "softhalf: Highway ${SOFTHALF_HIGHWAY_VERSION} from ${highway}")

@@ -1,21 +1,27 @@
 # Chooses the port and its levels. docs/porting.md describes what a port.cmake sets.
 
-function(softhalf_default_port result)
+# Whether the compiler's target meets the `condition` of an #if.
+function(softhalf_target_has result condition)
   include(CheckCXXSourceCompiles)
   set(CMAKE_REQUIRED_QUIET ON)
   set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+  string(MD5 key "${condition} ${CMAKE_CXX_FLAGS}")
+  check_cxx_source_compiles("#if !(${condition})\n#error\n#endif\nint unused;" SOFTHALF_HAS_${key})
+  set(${result} ${SOFTHALF_HAS_${key}} PARENT_SCOPE)
+endfunction()
+
+# A port says which targets it is the default for, in a line "# Default if: <#if condition>".
+function(softhalf_default_port result)
   set(${result} generic PARENT_SCOPE)
-  # A port says which targets it is the default for, in a line "# Default if: <#if condition>".
   file(GLOB files ${PROJECT_SOURCE_DIR}/ports/*/port.cmake)
   foreach(file IN LISTS files)
     file(STRINGS ${file} condition REGEX "^# Default if: ")
     string(REPLACE "# Default if: " "" condition "${condition}")
     get_filename_component(folder ${file} DIRECTORY)
     get_filename_component(name ${folder} NAME)
-    string(MAKE_C_IDENTIFIER SOFTHALF_SUITS_${name} suits)
     if(condition)
-      check_cxx_source_compiles("#if !(${condition})\n#error\n#endif\nint unused;" ${suits})
-      if(${suits})
+      softhalf_target_has(suits "${condition}")
+      if(suits)
         set(${result} ${name} PARENT_SCOPE)
       endif()
     endif()

@@ -39,7 +39,7 @@ configure_file(levels.h.in generated/levels.h @ONLY)
 # The kernels are optimised in every build type: unoptimised, they are a hundred times slower.
 function(softhalf_add_objects target)
   add_library(${target} OBJECT ${ARGN})
-  softhalf_set_library_flags(${target} -O2 -ffunction-sections -fdata-sections)
+  softhalf_set_library_flags(${target} -O$<IF:${SOFTHALF_GCC7},3,2> -ffunction-sections -fdata-sections)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ${position_independent})
   target_include_directories(${target} BEFORE PRIVATE ${PROJECT_SOURCE_DIR}/include
     ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated ${SOFTHALF_PORT_DIR})

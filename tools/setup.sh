@@ -84,8 +84,12 @@ newest_highway() {
 configure() {
   local preset=$1 packages=() highway
   case $preset in
-    native | generic | odd-port | gpu) ;;
+    native | generic | odd-port | frozen-port | gpu) ;;
     new-x86) packages=(qemu-user) ;;
+    gcc7 | gcc8)
+      from_conda "$preset" bin/x86_64-conda-linux-gnu-g++ "gxx_impl_linux-64=${preset#gcc}.5" ||
+        { say "this needs micromamba, mamba or conda, and conda-forge" && exit 1; }
+      ;;
     clang) packages=(clang-19) ;;
     sanitize | tsan) packages=(clang-19 libclang-rt-19-dev) ;;
     aarch64) packages=(g++-aarch64-linux-gnu qemu-user) ;;

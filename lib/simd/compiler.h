@@ -39,17 +39,15 @@
 #endif
 
 // Loops over arrays of vectors must be unrolled in full for the arrays to stay in registers.
-#if SOFTHALF_COMPACT || SOFTHALF_INSTRUMENTED
+// GCC 7 has no such pragma, and gets -O3 instead.
+#if SOFTHALF_COMPACT || SOFTHALF_INSTRUMENTED || (!defined(__clang__) && __GNUC__ < 8)
 #define SOFTHALF_UNROLL
+#define SOFTHALF_UNROLL_BY_4
 #elif defined(__clang__)
 #define SOFTHALF_UNROLL _Pragma("unroll")
+#define SOFTHALF_UNROLL_BY_4 _Pragma("unroll 4")
 #else
 #define SOFTHALF_UNROLL _Pragma("GCC unroll 16")
-#endif
-
-#if SOFTHALF_COMPACT || SOFTHALF_INSTRUMENTED
-#define SOFTHALF_UNROLL_BY_4
-#else
 #define SOFTHALF_UNROLL_BY_4 _Pragma("GCC unroll 4")
 #endif
 

@@ -11,9 +11,9 @@
 namespace softhalf::SOFTHALF_LEVEL {
 
 // A dtype or an option that is known at compile time.
-template <int32_t kValue>
+template <auto kValue>
 struct Constant {
-  SOFTHALF_INLINE constexpr operator int32_t() const { return kValue; }
+  SOFTHALF_INLINE constexpr operator int32_t() const { return static_cast<int32_t>(kValue); }
 };
 
 // Returns body(constant) for a run-time bf16, fp16 or fp32.

@@ -113,7 +113,7 @@ SOFTHALF_INLINE void AddRuns(const Sweep& sweep, const Lines& lines, size_t k, s
     SOFTHALF_UNROLL
     for (size_t i = 0; i < kRows; ++i) sums[run][i] = Zeros();
   }
-  constexpr size_t kPaired = PairedRows(kRows);
+  static constexpr size_t kPaired = PairedRows(kRows);  // static, or GCC 8 would capture it
   const auto add = [&](size_t run, size_t index, auto column) SOFTHALF_INLINE_LAMBDA {
     if constexpr (kPaired > 0) {
       const Floats exchanged = Shuffle2301(column);

@@ -135,10 +135,11 @@ class TransposedStep<SOFTHALF_FP16> {
   SOFTHALF_INLINE Floats operator[](size_t i) const {
     if constexpr (kLanes == 8) {
       return LoadInline(SOFTHALF_FP16, &x_[HomeOfWord(i % 8 / 2) + i % 2 * 4], i / 8 * kLanes);
+    } else {
+      const auto pair = hn::BitCast(hn::Repartition<uint16_t, BitsTag>(), x_[HomeOfWord(i / 2)]);
+      return WidenFp16(i % 2 == 0 ? hn::LowerHalf(HalvesTag(), pair)
+                                  : hn::UpperHalf(HalvesTag(), pair));
     }
-    const auto pair = hn::BitCast(hn::Repartition<uint16_t, BitsTag>(), x_[HomeOfWord(i / 2)]);
-    return WidenFp16(i % 2 == 0 ? hn::LowerHalf(HalvesTag(), pair)
-                                : hn::UpperHalf(HalvesTag(), pair));
   }
 
  private:

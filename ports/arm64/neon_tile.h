@@ -24,8 +24,13 @@ struct PortRegisters {
                                    Vector (&sums)[kUsedRows][kVectors]) {
     // The panel of B comes from the second-level cache, and an in-order core would wait for it.
     Prefetch(b, 8 * kCacheLine);
+#if defined(__clang__) || __GNUC__ >= 9
     const float32x4x2_t rows = vld1q_f32_x2(a);
     const float32x4x3_t columns = vld1q_f32_x3(b);
+#else  // It has no intrinsics for those two instructions.
+    const float32x4x2_t rows = {{Load(a), Load(a + 4)}};
+    const float32x4x3_t columns = {{Load(b), Load(b + 4), Load(b + 8)}};
+#endif
     a += kRows;
     b += 12;
     // Hides the pointers from the optimiser, which would trade each post-increment for an add.

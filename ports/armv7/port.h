@@ -9,13 +9,16 @@
 #include "fpscr_mode.h"
 #include "simd/tuning.h"
 
+#if defined(__ARM_NEON)
 #define SOFTHALF_PORT_TILE "neon_tile.h"
+#endif
 
 namespace softhalf::port {
 
 // Only the kernel may read the CPU's feature registers. Without Linux, the build is trusted.
 static inline bool CanRun([[maybe_unused]] const char* level) {
 #if defined(__linux__)
+  if (strcmp(level, "scalar") == 0) return true;
   constexpr unsigned long kNeon = 1UL << 12;
   constexpr unsigned long kVfpv4 = 1UL << 16;
   const unsigned long wanted = strcmp(level, "vfpv4") == 0 ? kNeon | kVfpv4 : kNeon;

@@ -14,7 +14,9 @@ expect_digests() { "$@" | diff "$work/digests" - || fail "$* does not give the e
 
 # usage: expect_golden_digests LINK_ARGUMENT... Relinks softhalf-check, which runs every operation.
 expect_golden_digests() {
-  cc "$root"/build/native/tools/check/CMakeFiles/softhalf-check.dir/*.o "$@" -lm -o check
+  local objects
+  mapfile -t objects < <(find "$root/build/native/tools/check" -name '*.o')
+  cc "${objects[@]}" "$@" -lm -o check
   ./check --no-timing
 }
 

@@ -45,8 +45,7 @@ route_readme() { "$root/tests/install/readme.sh" "$root/README.md" "$prefix"; }
 
 # A static library of one level, which has FMA.
 route_add_subdirectory() {
-  local library=build/softhalf/lib/libsofthalf.a highway
-  highway=$(sed -n 's/^SOFTHALF_HIGHWAY_DIR:PATH=//p' "$root/build/native/CMakeCache.txt")
+  local library=build/softhalf/lib/libsofthalf.a
   build_parent add-subdirectory -DSOFTHALF_LEVELS=avx2 -DSOFTHALF_HIGHWAY_DIR="$highway"
   expect_digests build/app
   expect_golden_digests $library
@@ -82,14 +81,49 @@ route_fetch_content() {
   qemu-x86_64 -cpu qemu64 ./blas
 }
 
+# An installed Highway that is too old gives way to a newer one, or else to the fetched one, whose
+# place a local copy takes here. One that the user has named is refused.
+route_old_highway() {
+  local configure=(cmake -S softhalf -B build -DCMAKE_INCLUDE_PATH="$PWD/old"
+    -DFETCHCONTENT_SOURCE_DIR_SOFTHALF_HIGHWAY="$highway")
+  local expect=$root/tests/scripts/expect.sh
+  copy_as_repository softhalf
+  mkdir -p old/hwy
+  touch old/hwy/base.h
+  printf '#define HWY_%s\n' 'MAJOR 1' 'MINOR 0' 'PATCH 2' >old/hwy/highway.h
+  "$expect" 0 '1.0.2 in .* is too old&&Highway 1.0.3 from /usr/include' "${configure[@]}"
+  rm -r build
+  "$expect" 0 'so fetching&&Highway 1.4.0 from' "${configure[@]}" -DCMAKE_IGNORE_PATH=/usr/include
+  "$expect" 1 'needs Highway 1.0.3' "${configure[@]}" -DSOFTHALF_HIGHWAY_DIR="$PWD/old"
+}
+
+# usage: compile_for TOOLCHAIN FLAGS LEVELS. A baseline file and one of each level, without warning.
+compile_for() {
+  local level objects=(lib/CMakeFiles/softhalf_baseline.dir/api/cpu.cc.o)
+  rm -rf build
+  "$root/tests/scripts/expect.sh" 0 "levels ${3// /;}\$" cmake -G Ninja -S "$root" -B build \
+    --toolchain "$root/toolchains/$1.cmake" -DSOFTHALF_CPU_FLAGS="$2" -DSOFTHALF_HIGHWAY_DIR="$highway"
+  for level in $3; do objects+=("lib/CMakeFiles/softhalf_$level.dir/simd/memory.cc.o"); done
+  ninja -C build "${objects[@]}" >output
+  expect_none "warnings" "$(sed -n /warning/p output)"
+}
+
+# The flags that boards' own compilers and projects have. The last are those of Raspberry Pi OS.
+route_board_flags() {
+  compile_for aarch64-linux -mcpu=cortex-a76+crypto neon
+  compile_for armv7-linux '-mcpu=cortex-a72 -mfpu=neon-fp-armv8' vfpv4
+  compile_for armv7-linux '-marm -mcpu=arm1176jzf-s -mfpu=vfp' 'scalar vfpv4'
+}
+
 routes=("$@")
 (($# > 0)) || routes=(find_package pkg_config cpack cpack_aarch64 static readme add_subdirectory
-  fetch_content)
+  fetch_content old_highway board_flags)
 grep -qw avx2 /proc/cpuinfo || fail "these tests need an x86-64 CPU with AVX2"
 
 work=$(mktemp -d)
 log=$work/log projects=$work/projects prefix=$work/prefix
 app_sources=("$projects"/app/{digests,main}.c)
+highway=$(sed -n 's/^SOFTHALF_HIGHWAY_DIR:[A-Z]*=//p' "$root/build/native/CMakeCache.txt")
 # Only a failed route shows its log.
 exec 3>&1
 trap '(($? == 0)) || tail -n 60 "$log" >&3; rm -rf "$work"' EXIT
