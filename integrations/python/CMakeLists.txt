@@ -5,7 +5,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 set(sources aten attention call elementwise gemm library module norms numpy_library operand softmax
-    tokens torch_library training
+    tokens torch_library training unaligned_gemm
     dispatch/attention_kernels dispatch/layer_kernels dispatch/route dispatch/tensor)
 list(TRANSFORM sources REPLACE ".+" "native/\\0.cc")
 nanobind_add_module(softhalf_python NB_SUPPRESS_WARNINGS ${sources})

@@ -30,6 +30,7 @@ struct Abi {
                           int32_t, int32_t, int32_t, Handle*);
   SOFTHALF_TORCH_FUNCTION(aoti_torch_get_dim, Handle, int64_t*);
   SOFTHALF_TORCH_FUNCTION(aoti_torch_get_dtype, Handle, int32_t*);
+  SOFTHALF_TORCH_FUNCTION(aoti_torch_get_layout, Handle, int32_t*);
   SOFTHALF_TORCH_FUNCTION(aoti_torch_get_sizes, Handle, const int64_t**);
   SOFTHALF_TORCH_FUNCTION(aoti_torch_get_strides, Handle, const int64_t**);
   SOFTHALF_TORCH_FUNCTION(aoti_torch_is_defined, Handle, bool*);
@@ -47,6 +48,8 @@ struct Abi {
   SOFTHALF_TORCH_FUNCTION(aoti_torch_dtype_bfloat16, void);
   SOFTHALF_TORCH_FUNCTION(aoti_torch_dtype_float16, void);
   SOFTHALF_TORCH_FUNCTION(aoti_torch_dtype_float32, void);
+  SOFTHALF_TORCH_FUNCTION(aoti_torch_layout_strided, void);
+  int32_t strided = aoti_torch_layout_strided();
   int32_t cpu = aoti_torch_device_type_cpu();
   int32_t bf16 = aoti_torch_dtype_bfloat16();
   int32_t fp16 = aoti_torch_dtype_float16();

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "bindings.h"
+#include "unaligned_gemm.h"
 
 namespace softhalf::python {
 namespace {
@@ -35,15 +36,19 @@ Array Gemm(const Array& a_array, const Array& b_array, const OptionalArray& bias
   const Shape shape = WithMatrix(Broadcast(a.shape(), b.shape()), m, n);
   Operand& c = call.Result("out", {out, dtype}, shape, a);
 
-  softhalf_gemm_args args = softhalf_gemm_defaults(
-      a.Matrices(WithMatrix(shape, m, k), kEitherMajor),
-      b.Matrices(WithMatrix(shape, k, n), kEitherMajor), c.Matrices(kEitherMajor));
+  const unsigned freedom = call.IsOnHost() ? kEitherMajor | kAnyAlignment : kEitherMajor;
+  softhalf_gemm_args args = softhalf_gemm_defaults(a.Matrices(WithMatrix(shape, m, k), freedom),
+                                                   b.Matrices(WithMatrix(shape, k, n), freedom),
+                                                   c.Matrices(kEitherMajor));
   args.bias = bias.Matrices(shape, kEitherMajor | kOneRowServesAll | kOneColumnServesAll);
   args.alpha = alpha;
   args.beta = beta;
-  if (activation) {
-    call.Run<softhalf_gemm_activation>(&args, ParseFunction("activation", *activation), a.data(),
-                                       b.data(), bias.data(), c.data());
+  const softhalf_function function = activation ? ParseFunction("activation", *activation) : 0;
+  if (call.IsOnHost()) {
+    call.Run<GemmAtAnyAlignment>(&args, activation ? &function : nullptr, a.data(), b.data(),
+                                 bias.data(), c.data());
+  } else if (activation) {
+    call.Run<softhalf_gemm_activation>(&args, function, a.data(), b.data(), bias.data(), c.data());
   } else {
     call.Run<softhalf_gemm>(&args, a.data(), b.data(), bias.data(), c.data());
   }

@@ -25,6 +25,7 @@ struct View {
   Shape shape;
   Shape strides;            // in elements
   bool addressable = true;  // false if only a copy can be read: for a negative stride, say
+  bool aligned = true;      // to the size of an element
   bool writable = true;
   int device = kHost;  // or the index of a CUDA device
 };

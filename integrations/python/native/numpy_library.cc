@@ -2,6 +2,7 @@
 #include "error.h"
 #include "library.h"
 #include "softhalf/pool.h"
+#include "unaligned_gemm.h"
 
 namespace softhalf::python {
 namespace {
@@ -20,7 +21,7 @@ class Numpy final : public Library {
     if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_STRIDES) != 0) throw nb::python_error();
     view.data = buffer.buf;
     view.writable = buffer.readonly == 0;
-    view.addressable = reinterpret_cast<uintptr_t>(buffer.buf) % buffer.itemsize == 0;
+    view.aligned = IsAligned(view.data, view.dtype);
     for (int axis = 0; axis < buffer.ndim; ++axis) {
       const Py_ssize_t stride = buffer.strides[axis];
       view.shape.push_back(buffer.shape[axis]);

@@ -58,7 +58,7 @@ bool Operand::IsDense() const {
 
 softhalf_layout Operand::Flat() {
   if (!*this) return {};
-  if (!IsDense()) SwitchToCopy(shape());
+  if (!IsDense() || !view_.aligned) SwitchToCopy(shape());
   return softhalf_matrix(dtype(), 1, count());
 }
 
@@ -100,6 +100,7 @@ std::optional<softhalf_layout> Operand::FitMatrices(const Shape& wanted, unsigne
 softhalf_layout Operand::Matrices(const Shape& wanted, unsigned freedom) {
   if (!*this) return {};
   RequireBroadcast(wanted);
+  if (!view_.aligned && (freedom & kAnyAlignment) == 0) SwitchToCopy(shape());
   std::optional<softhalf_layout> layout;
   while (!(layout = FitMatrices(wanted, freedom))) SwitchToCopy(wanted);  // a dense copy fits
   return *layout;
@@ -109,6 +110,7 @@ softhalf_heads Operand::Heads(const Shape& wanted) {
   if (!*this) return {};
   Require(wanted.size() == 4, name_, "must have the axes [sequences, heads, tokens, width]");
   RequireBroadcast(wanted);
+  if (!view_.aligned) SwitchToCopy(shape());
   if (wanted[3] > 1 && AxisFromEnd(wanted, 0).stride != 1) {
     Shape widened = shape();
     widened.resize(std::max<size_t>(widened.size(), 1));

@@ -15,11 +15,12 @@ enum Freedom : unsigned {
   kEitherMajor = 1 << 0,
   kOneRowServesAll = 1 << 1,
   kOneColumnServesAll = 1 << 2,
+  kAnyAlignment = 1 << 3,
 };
 
 // Each method that gives a layout describes the array where it lies. Only if the kernel cannot take
-// those strides does it switch to a dense copy, so ask for data() last. An absent operand has null
-// data, and layouts of SOFTHALF_NONE.
+// those strides, or that address, does it switch to a dense copy, so ask for data() last. An absent
+// operand has null data, and layouts of SOFTHALF_NONE.
 class Operand {
  public:
   Operand() = default;

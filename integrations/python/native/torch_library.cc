@@ -2,6 +2,7 @@
 #include "aten.h"
 #include "error.h"
 #include "library.h"
+#include "unaligned_gemm.h"
 
 namespace softhalf::python {
 namespace {
@@ -86,6 +87,7 @@ class Torch final : public Library {
     view.shape.assign(tensor.shape, tensor.shape + tensor.rank);
     view.strides.assign(tensor.strides, tensor.strides + tensor.rank);
     view.addressable = is_neg_(array).is(Py_False);
+    view.aligned = IsAligned(view.data, view.dtype);
     return view;
   }
 

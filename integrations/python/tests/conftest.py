@@ -1,12 +1,10 @@
-import os
 import random
 
 import pytest
 import torch
+from support import SEED
 
 import softhalf.torch
-
-SEED = int(os.environ.get("SOFTHALF_SEED", random.randrange(10**6)))
 
 
 def pytest_terminal_summary(terminalreporter):

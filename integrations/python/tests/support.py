@@ -1,8 +1,39 @@
-"""Operands in awkward layouts, and comparisons that fail on NaN."""
+"""Seeds, operands in awkward layouts, and comparisons that fail on NaN."""
 
+import os
 import random
+from contextlib import contextmanager
 
 import torch
+
+SEED = int(os.environ.get("SOFTHALF_SEED", random.randrange(10**6)))
+TRIALS_PERCENT = int(os.environ.get("SOFTHALF_TRIALS", 100))
+
+
+def seeds(trials):
+    """One for each trial of a property test."""
+    return range(SEED, SEED + max(1, trials * TRIALS_PERCENT // 100))
+
+
+@contextmanager
+def seeded(seed):
+    random.seed(seed)
+    torch.manual_seed(seed)
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"replay with SOFTHALF_SEED={seed}")
+        raise
+
+
+def unaligned(x):
+    """The same values and strides, at an odd address."""
+    if x.numel() == 0:
+        return x
+    span = 1 + sum((size - 1) * stride for size, stride in zip(x.shape, x.stride(), strict=True))
+    memory = torch.frombuffer(bytearray(span * x.itemsize + 1), dtype=x.dtype, offset=1)
+    assert memory.data_ptr() % 2 == 1
+    return memory.as_strided(x.shape, x.stride()).copy_(x)
 
 
 def scattered(x):
@@ -13,6 +44,12 @@ def scattered(x):
     memory = x.new_zeros([size + random.choice([0, 0, 3]) for size in sizes])
     view = memory[tuple(slice(0, size, step) for size, step in zip(sizes, steps, strict=True))]
     return view.permute([order.index(axis) for axis in range(x.ndim)]).copy_(x)
+
+
+def awkward(x):
+    """The same values: as they lie, scattered, unaligned, or both."""
+    x = scattered(x) if random.random() < 0.7 else x
+    return unaligned(x) if random.random() < 0.3 else x
 
 
 def assert_same_bits(a, b):

@@ -26,6 +26,7 @@ T FromSlot(aten::Slot slot) {
 softhalf_heads AsHeads(Tensor& x) {
   const size_t last = x.rank() - 1;
   if (x.size(last) > 1 && x.stride(last) != 1) x.MakeDense(Tensor::kRowMajor);
+  x.MakeAligned();
   if (x.rank() == 2) return {x.dtype(), 1, 1, x.size(0), x.size(1), 0, 0, x.stride(0)};
   return {x.dtype(), x.size(0),   x.size(1),   x.size(2),
           x.size(3), x.stride(0), x.stride(1), x.stride(2)};
@@ -151,6 +152,7 @@ void Backward(aten::Slot* stack, uint64_t /*arguments*/, uint64_t /*results*/) {
     Require(log_sum_exp.dtype() == SOFTHALF_FP32 && log_sum_exp.rank() == 3 &&
                 std::equal(in.q.sizes(), in.q.sizes() + 3, log_sum_exp.sizes()),
             "logsumexp", "is not that of the query");
+    log_sum_exp.MakeAligned();
     // Measured from the log-sum-exp in place of the largest score, the weights sum to 1.
     const auto* const values = static_cast<const float*>(log_sum_exp.data());
     ForEachQuery(in.statistics, log_sum_exp, [&](float* pair, size_t index) {

@@ -1,8 +1,9 @@
 // mm, linear and silu.
 #include <algorithm>
+#include <vector>
 
 #include "dispatch/kernel.h"
-#include "softhalf/gemm.h"
+#include "unaligned_gemm.h"
 
 namespace softhalf::python::dispatch {
 namespace {
@@ -24,12 +25,19 @@ void Mm(aten::Slot* stack, uint64_t /*arguments*/, uint64_t /*results*/) {
     const int64_t sizes[] = {a.sizes()[0], b.sizes()[1]};
     Tensor c = Tensor::Empty(a.dtype(), 2, sizes, Tensor::kRowMajor);
     const softhalf_gemm_args args = softhalf_gemm_defaults(AsMatrix(a), AsMatrix(b), AsMatrix(c));
-    Check(softhalf_gemm(context, &args, a.data(), b.data(), nullptr, c.mutable_data()));
+    Check(
+        GemmAtAnyAlignment(context, &args, nullptr, a.data(), b.data(), nullptr, c.mutable_data()));
     stack[0] = c.Release();
   };
   if (mm.Try(a, ours)) return;
   stack[0] =
       Tensor(mm.CallStock<AtTensor, const AtTensor&, const AtTensor&>(a.at(), b.at())).Release();
+}
+
+Tensor StockLinear(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias) {
+  return Tensor(
+      linear.CallStock<AtTensor, const AtTensor&, const AtTensor&, const OptionalAtTensor&>(
+          x.at(), weight.at(), ForStock(bias)));
 }
 
 struct LinearCall {
@@ -49,10 +57,47 @@ struct LinearCall {
     return x.size(x.rank() - 1) == weight.size(1) && x.count() > 0 && x.IsDense(Tensor::kRowMajor);
   }
 
+  // Whether PyTorch might round the product before it adds the bias. It is sure to make one addmm
+  // only of a matrix, or of a contiguous input with a contiguous vector for a bias.
+  bool MayRoundTwice() const {
+    if (!bias || !x.Has16Bits() || weight.dtype() != x.dtype() || bias->dtype() != x.dtype()) {
+      return false;
+    }
+    if (x.rank() == 0 || x.rank() == 2 || weight.rank() == 0 || weight.rank() > 2) return false;
+    if (x.rank() <= Tensor::kMostAxes && x.IsDense(Tensor::kRowMajor) && bias->rank() == 1 &&
+        bias->stride(0) == 1) {
+      return false;
+    }
+    return x.size(x.rank() - 1) == weight.size(weight.rank() - 1) && x.count() > 0 &&
+           x.IsStrided() && weight.IsStrided() && bias->IsStrided();
+  }
+
+  // As one addmm on the rows of x. Nothing if the bias does not broadcast to the product.
+  std::optional<Tensor> OnRows() const {
+    std::vector<int64_t> sizes(x.sizes(), x.sizes() + x.rank() - 1);
+    if (weight.rank() == 2) sizes.push_back(weight.sizes()[0]);
+    const auto serves = [](int64_t own, int64_t size) { return own == size || own == 1; };
+    if (bias->rank() > sizes.size() ||
+        !std::equal(bias->sizes(), bias->sizes() + bias->rank(),
+                    sizes.data() + sizes.size() - bias->rank(), serves)) {
+      return std::nullopt;
+    }
+    const int64_t k = x.sizes()[x.rank() - 1], m = static_cast<int64_t>(x.count()) / k;
+    const int64_t n = weight.rank() == 2 ? sizes.back() : 1;
+    const int64_t input[] = {m, k}, row[] = {1, k}, output[] = {m, n};
+    std::optional<Tensor> matrix, addend;
+    if (weight.rank() == 1) matrix = weight.Reshape(2, row);
+    if (bias->rank() >= weight.rank()) {
+      addend = bias->Expand(sizes.size(), sizes.data()).Reshape(2, output);
+    }
+    return StockLinear(x.Reshape(2, input), matrix ? *matrix : weight, addend ? addend : bias)
+        .UnsafeView(sizes.size(), sizes.data());
+  }
+
+  // In PyTorch's operators, which autograd records.
   aten::Slot Decomposed() const {
-    return Tensor(linear.CallStock<AtTensor, const AtTensor&, const AtTensor&,
-                                   const OptionalAtTensor&>(x.at(), weight.at(), ForStock(bias)))
-        .Release();
+    std::optional<Tensor> y = MayRoundTwice() ? OnRows() : std::nullopt;
+    return y ? y->Release() : StockLinear(x, weight, bias).Release();
   }
 
   Tensor x, weight;
@@ -73,9 +118,12 @@ void Linear(aten::Slot* stack, uint64_t /*arguments*/, uint64_t /*results*/) {
     softhalf_gemm_args args = softhalf_gemm_defaults(softhalf_matrix(dtype, rows, inputs),
                                                      softhalf_transposed(AsMatrix(in.weight)),
                                                      softhalf_matrix(dtype, rows, outputs));
-    if (in.bias) args.bias = softhalf_matrix(dtype, 1, outputs);
-    Check(softhalf_gemm(context, &args, in.x.data(), in.weight.data(),
-                        in.bias ? in.bias->data() : nullptr, y.mutable_data()));
+    if (in.bias) {
+      in.bias->MakeAligned();
+      args.bias = softhalf_matrix(dtype, 1, outputs);
+    }
+    Check(GemmAtAnyAlignment(context, &args, nullptr, in.x.data(), in.weight.data(),
+                             in.bias ? in.bias->data() : nullptr, y.mutable_data()));
     stack[0] = y.Release();
   };
   if (!in.IsOneProduct() || !linear.Try(in.x, ours)) stack[0] = in.Decomposed();
@@ -99,7 +147,8 @@ void Silu(aten::Slot* stack, uint64_t /*arguments*/, uint64_t /*results*/) {
 }  // namespace
 
 void LinearUnderAutograd(aten::Slot* stack, uint64_t /*arguments*/, uint64_t /*results*/) {
-  stack[0] = LinearCall(stack, Tensor::kPassOn).Decomposed();
+  const bool inspects = stack[2] != 0 && !MayHaveSymbolicSizes();  // only a bias needs care
+  stack[0] = LinearCall(stack, inspects ? Tensor::kInspect : Tensor::kPassOn).Decomposed();
 }
 
 Kernel mm = {"mm", Mm, "_ZN2at3cpu2mmERKNS_6TensorES3_"};

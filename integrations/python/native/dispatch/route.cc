@@ -25,6 +25,10 @@ struct Route {
     const nb::object dtype = nb::getattr(PyTuple_GetItem(args, 0), dtype_name, nb::none());
     if (dtype.is(bf16) || dtype.is(fp16)) {
       PyObject* result = Handle(args, kwargs);
+      if (result == Py_NotImplemented) {
+        Py_DECREF(result);
+        return PyObject_Call(stock.ptr(), args, kwargs);
+      }
       if (result != nullptr) tally.CountRouted();
       if (result != nullptr || PyErr_ExceptionMatches(refusal_type.ptr()) == 0) return result;
       const nb::python_error refusal;
@@ -60,6 +64,7 @@ void *cpu_registration = nullptr, *autograd_registration = nullptr;
 
 nb::dict LoadKernels() {
   aten::GetAbi();
+  dispatch::LoadTensorOperators();
   nb::dict tallies;
   for (dispatch::Kernel* kernel : kKernels) {
     kernel->stock = aten::Find(kernel->stock_symbol);
@@ -105,7 +110,7 @@ void BindRoute(nb::module_& module, nb::handle error_type) {
   static PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(CallRoute)}, {0, nullptr}};
   nb::class_<Route>(module, "_Route", nb::type_slots(slots),
                     "Calls handler(...) if the first argument has 16 bits. For other types, or if\n"
-                    "that raises Error, calls stock(...).")
+                    "that raises Error or returns NotImplemented, calls stock(...).")
       .def(nb::init<nb::object, nb::object>(), "handler"_a, "stock"_a)
       .def_ro("tally", &Route::tally);
   module.def("_load_kernels", LoadKernels, nb::sig("def _load_kernels() -> dict[str, _Tally]"),

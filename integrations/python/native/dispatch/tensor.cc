@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "error.h"
+#include "unaligned_gemm.h"
 
 namespace softhalf::python::dispatch {
 namespace {
@@ -20,7 +21,33 @@ aten::Handle Adopt(const AtTensor& result) {
   return handle;
 }
 
+// Stands in for c10::SymIntArrayRef. A SymInt that holds a plain size has the bits of that size.
+struct Sizes {
+  const int64_t* data;
+  size_t count;
+};
+
+AtTensor (*reshape)(const AtTensor&, Sizes) = nullptr;
+AtTensor (*expand)(const AtTensor&, Sizes, bool) = nullptr;
+AtTensor (*unsafe_view)(const AtTensor&, Sizes) = nullptr;
+const void* (*python_dispatcher)() = nullptr;
+
+template <class Function>
+void Load(Function*& function, const char* symbol) {
+  function = reinterpret_cast<Function*>(aten::Find(symbol));
+}
+
 }  // namespace
+
+void LoadTensorOperators() {
+  Load(reshape, "_ZN2at4_ops7reshape4callERKNS_6TensorEN3c108ArrayRefINS5_6SymIntEEE");
+  Load(expand, "_ZN2at4_ops6expand4callERKNS_6TensorEN3c108ArrayRefINS5_6SymIntEEEb");
+  Load(unsafe_view, "_ZN2at4_ops12_unsafe_view4callERKNS_6TensorEN3c108ArrayRefINS5_6SymIntEEE");
+  Load(python_dispatcher, "_ZN3c104impl19PythonDispatcherTLS9get_stateEv");
+}
+
+// Symbolic sizes work only under PyTorch's Python dispatcher.
+bool MayHaveSymbolicSizes() { return python_dispatcher() != nullptr; }
 
 Tensor::Tensor(const AtTensor& result) : handle_(Adopt(result)) {}
 
@@ -63,6 +90,12 @@ bool Tensor::IsDefined() const {
   bool is_defined = true;
   GetAbi().aoti_torch_is_defined(handle_.get(), &is_defined);
   return is_defined;
+}
+
+bool Tensor::IsStrided() const {
+  int32_t layout = -1;
+  GetAbi().aoti_torch_get_layout(handle_.get(), &layout);
+  return layout == GetAbi().strided;
 }
 
 size_t Tensor::count() const {
@@ -109,10 +142,26 @@ bool Tensor::IsDense(const Axes& order) const {
 }
 
 void Tensor::MakeDense(const Axes& order) {
-  if (IsDense(order)) return;
+  if (IsDense(order) && IsAligned(data(), dtype_)) return;
   Tensor copy = EmptyLike(order);
   Try(GetAbi().aoti_torch_copy_(copy.handle_.get(), handle_.get(), 0));
   *this = std::move(copy);
+}
+
+void Tensor::MakeAligned() {
+  if (!IsAligned(data(), dtype_)) MakeDense(Order());
+}
+
+Tensor Tensor::Reshape(size_t rank, const int64_t* sizes) const {
+  return Tensor(reshape(at(), {sizes, rank}));
+}
+
+Tensor Tensor::Expand(size_t rank, const int64_t* sizes) const {
+  return Tensor(expand(at(), {sizes, rank}, false));
+}
+
+Tensor Tensor::UnsafeView(size_t rank, const int64_t* sizes) const {
+  return Tensor(unsafe_view(at(), {sizes, rank}));
 }
 
 }  // namespace softhalf::python::dispatch

@@ -17,6 +17,12 @@ struct AtTensor {
   ~AtTensor() {}  // NOLINT(modernize-use-equals-default): must not be trivial
 };
 
+// Finds the C++ functions of PyTorch that this file calls. It needs the GIL.
+void LoadTensorOperators();
+
+// Whether a tracer may have given tensors symbolic sizes. To inspect one would fix its sizes.
+bool MayHaveSymbolicSizes();
+
 class Tensor {
  public:
   // Kernels leave tensors of a higher rank to PyTorch.
@@ -34,6 +40,7 @@ class Tensor {
   static constexpr Axes kRowMajor = {0, 1, 2, 3, 4, 5, 6, 7};
 
   bool IsDefined() const;
+  bool IsStrided() const;
   // SOFTHALF_NONE for all but bf16, fp16 and fp32.
   softhalf_dtype dtype() const { return dtype_; }
   bool Has16Bits() const { return dtype_ == SOFTHALF_BF16 || dtype_ == SOFTHALF_FP16; }
@@ -51,8 +58,16 @@ class Tensor {
   Axes Order() const;
   bool IsDense(const Axes& order) const;
   Tensor EmptyLike(const Axes& order) const { return Empty(dtype_, rank_, sizes_, order); }
-  // Replaces the tensor with a dense copy, unless it is dense in that order.
+  // Replaces the tensor with a dense copy, unless it is aligned, and dense in that order.
   void MakeDense(const Axes& order);
+  // The same, unless it is aligned to its element size.
+  void MakeAligned();
+
+  // PyTorch's operators of these names, through the dispatcher, so that autograd records them.
+  Tensor Reshape(size_t rank, const int64_t* sizes) const;
+  Tensor Expand(size_t rank, const int64_t* sizes) const;
+  // Autograd does not take the result for a view, so this tensor must have no other use.
+  Tensor UnsafeView(size_t rank, const int64_t* sizes) const;
 
  private:
   struct Deleter {
