@@ -21,6 +21,7 @@ void BindGemm(nb::module_& module);
 void BindNorms(nb::module_& module);
 void BindRoute(nb::module_& module, nb::handle error_type);
 void BindSoftmax(nb::module_& module);
+void BindStaleState(nb::module_& module);
 void BindTokens(nb::module_& module);
 void BindTraining(nb::module_& module);
 

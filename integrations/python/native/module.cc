@@ -33,5 +33,6 @@ NB_MODULE(_native, module) {
   BindElementwise(module);
   BindTokens(module);
   BindTraining(module);
+  BindStaleState(module);
   BindRoute(module, error);
 }

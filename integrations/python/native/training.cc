@@ -9,33 +9,33 @@ namespace {
 
 // The arguments of a step that do not come from its arrays, checked. That lets an optimizer refuse
 // a step before it has changed any parameter.
-struct StepRule {
-  StepRule(std::string_view algorithm, double lr, std::tuple<double, double> betas, double eps,
-           double weight_decay, double momentum, double dampening, bool nesterov,
-           double gradient_scale, std::string_view update, uint64_t seed)
-      : args(softhalf_optimizer_defaults(
-            Choose("algorithm", algorithm,
-                   {{"adamw", SOFTHALF_ADAMW}, {"adam", SOFTHALF_ADAM}, {"sgd", SOFTHALF_SGD}}),
-            SOFTHALF_BF16, 0)) {
-    args.update = Choose("update", update,
-                         {{"stochastic", SOFTHALF_UPDATE_STOCHASTIC},
-                          {"nearest", SOFTHALF_UPDATE_NEAREST},
-                          {"kahan", SOFTHALF_UPDATE_KAHAN},
-                          {"master", SOFTHALF_UPDATE_MASTER}});
-    args.flags = nesterov ? SOFTHALF_NESTEROV : 0;
-    args.seed = seed;
-    args.learning_rate = lr;
-    args.weight_decay = weight_decay;
-    args.gradient_scale = gradient_scale;
-    std::tie(args.beta1, args.beta2) = betas;
-    args.epsilon = eps;
-    args.momentum = momentum;
-    args.dampening = dampening;
-    Check(softhalf_optimizer_step(nullptr, &args, nullptr, nullptr, nullptr, nullptr, nullptr));
-  }
+using StepRule = softhalf_optimizer_args;
 
-  softhalf_optimizer_args args;
-};
+void MakeRule(StepRule* self, std::string_view algorithm, double lr,
+              std::tuple<double, double> betas, double eps, double weight_decay, double momentum,
+              double dampening, bool nesterov, double gradient_scale, std::string_view update,
+              uint64_t seed) {
+  StepRule args = softhalf_optimizer_defaults(
+      Choose("algorithm", algorithm,
+             {{"adamw", SOFTHALF_ADAMW}, {"adam", SOFTHALF_ADAM}, {"sgd", SOFTHALF_SGD}}),
+      SOFTHALF_BF16, 0);
+  args.update = Choose("update", update,
+                       {{"stochastic", SOFTHALF_UPDATE_STOCHASTIC},
+                        {"nearest", SOFTHALF_UPDATE_NEAREST},
+                        {"kahan", SOFTHALF_UPDATE_KAHAN},
+                        {"master", SOFTHALF_UPDATE_MASTER}});
+  args.flags = nesterov ? SOFTHALF_NESTEROV : 0;
+  args.seed = seed;
+  args.learning_rate = lr;
+  args.weight_decay = weight_decay;
+  args.gradient_scale = gradient_scale;
+  std::tie(args.beta1, args.beta2) = betas;
+  args.epsilon = eps;
+  args.momentum = momentum;
+  args.dampening = dampening;
+  Check(softhalf_optimizer_step(nullptr, &args, nullptr, nullptr, nullptr, nullptr, nullptr));
+  *self = args;
+}
 
 void OptimizerStep(const StepRule& rule, const Array& weights_array, const Array& gradients_array,
                    const OptionalArray& moment1_array, const OptionalArray& moment2_array,
@@ -50,7 +50,7 @@ void OptimizerStep(const StepRule& rule, const Array& weights_array, const Array
   Operand& extra = call.Output("extra", extra_array, weights.shape());
   for (Operand* operand : {&weights, &gradients, &moment1, &moment2, &extra}) operand->Flat();
 
-  softhalf_optimizer_args args = rule.args;
+  softhalf_optimizer_args args = rule;
   if (weights.dtype() == SOFTHALF_FP32) args.update = SOFTHALF_UPDATE_NEAREST;
   const softhalf_dtype extra_dtype = args.update == SOFTHALF_UPDATE_MASTER  ? SOFTHALF_FP32
                                      : args.update == SOFTHALF_UPDATE_KAHAN ? SOFTHALF_BF16
@@ -90,12 +90,31 @@ Total Scan(const Array& x_array) {
   return total;
 }
 
+// Lets pickle and copy take a struct as a tuple of those members. The others start as in `usual`.
+template <class Struct, class... Members>
+void BindPickling(nb::class_<Struct>& type, const Struct& usual, Members Struct::*... members) {
+  type.def(
+      "__reduce__",
+      [=](const Struct& self) {
+        const nb::object make = nb::module_::import_("copyreg").attr("__newobj__");
+        return nb::make_tuple(make, nb::make_tuple(nb::type<Struct>()),
+                              std::tuple(self.*members...));
+      },
+      nb::sig("def __reduce__(self) -> tuple[Any, ...]"));
+  type.def("__setstate__", [=](Struct* self, const std::tuple<Members...>& state) {
+    *self = usual;
+    std::tie(self->*members...) = state;
+  });
+}
+
 void BindOptimizer(nb::module_& module) {
   const auto usual = softhalf_optimizer_defaults(SOFTHALF_ADAM, SOFTHALF_BF16, 0);
-  nb::class_<StepRule>(module, "StepRule", "The checked hyperparameters of optimizer_step.")
-      .def(nb::init<std::string_view, double, std::tuple<double, double>, double, double, double,
-                    double, bool, double, std::string_view, uint64_t>(),
-           "algorithm"_a, nb::kw_only(), "lr"_a = usual.learning_rate,
+  nb::class_<StepRule> rule(module, "StepRule", "The checked hyperparameters of optimizer_step.");
+  BindPickling(rule, usual, &StepRule::algorithm, &StepRule::update, &StepRule::flags,
+               &StepRule::seed, &StepRule::learning_rate, &StepRule::weight_decay,
+               &StepRule::gradient_scale, &StepRule::beta1, &StepRule::beta2, &StepRule::epsilon,
+               &StepRule::momentum, &StepRule::dampening);
+  rule.def("__init__", MakeRule, "algorithm"_a, nb::kw_only(), "lr"_a = usual.learning_rate,
            "betas"_a = std::tuple(usual.beta1, usual.beta2), "eps"_a = usual.epsilon,
            "weight_decay"_a = 0.0, "momentum"_a = 0.0, "dampening"_a = 0.0, "nesterov"_a = false,
            "gradient_scale"_a = 1.0, "update"_a = "stochastic", "seed"_a = 0,
@@ -110,8 +129,11 @@ void BindOptimizer(nb::module_& module) {
 
 void BindScans(nb::module_& module) {
   using Range = softhalf_fp16_range;
-  nb::class_<Range>(module, "Fp16Range", "What fp16 would do to values. Each is in one count.")
-      .def_ro("zero", &Range::zero)
+  nb::class_<Range> range(module, "Fp16Range",
+                          "What fp16 would do to values. Each is in one count.");
+  BindPickling(range, Range{}, &Range::zero, &Range::vanishing, &Range::subnormal, &Range::normal,
+               &Range::overflowing, &Range::non_finite, &Range::largest);
+  range.def_ro("zero", &Range::zero)
       .def_ro("vanishing", &Range::vanishing)
       .def_ro("subnormal", &Range::subnormal)
       .def_ro("normal", &Range::normal)
@@ -128,8 +150,11 @@ void BindScans(nb::module_& module) {
 
 void BindLossScale(nb::module_& module) {
   using Scaler = softhalf_loss_scaler;
-  nb::class_<Scaler>(module, "LossScale", "A dynamic loss scale, and its settings.")
-      .def("__init__", [](Scaler* self) { *self = softhalf_loss_scaler_defaults(); })
+  nb::class_<Scaler> scaler(module, "LossScale", "A dynamic loss scale, and its settings.");
+  BindPickling(scaler, softhalf_loss_scaler_defaults(), &Scaler::scale, &Scaler::min_scale,
+               &Scaler::max_scale, &Scaler::growth_factor, &Scaler::backoff_factor,
+               &Scaler::growth_interval, &Scaler::finite_steps);
+  scaler.def("__init__", [](Scaler* self) { *self = softhalf_loss_scaler_defaults(); })
       .def_rw("scale", &Scaler::scale)
       .def_rw("min_scale", &Scaler::min_scale)
       .def_rw("max_scale", &Scaler::max_scale)

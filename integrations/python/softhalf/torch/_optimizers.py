@@ -1,5 +1,6 @@
 """AdamW and SGD that keep the small updates of 16-bit weights, at 16-bit memory."""
 
+import copy
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, Literal, overload
 
@@ -9,6 +10,7 @@ from torch.optim.optimizer import ParamsT
 
 import softhalf
 from softhalf import Error, StepRule
+from softhalf.torch._stale_state import refresh_compensation, refresh_master
 
 Update = Literal["stochastic", "nearest", "kahan", "master"]
 Group = dict[str, Any]
@@ -32,6 +34,9 @@ class Optimizer(torch.optim.Optimizer):
     _MOMENTS: ClassVar[tuple[str, ...]]
     # What tells its groups from those of other algorithms.
     _OPTIONS: ClassVar[frozenset[str]]
+    # A weight that is listed twice moves twice. PyTorch's AdamW counts that as two steps, while its
+    # SGD starts the momentum on both moves of the first step.
+    _COUNTS_EACH_MOVE: ClassVar[bool]
 
     def _rule(self, group: Group, **shared: Any) -> StepRule:
         raise NotImplementedError
@@ -81,6 +86,10 @@ class Optimizer(torch.optim.Optimizer):
                     step.zero_()  # as SGD's momentum is switched on
         return result
 
+    def _users_entries(self, state: Mapping[Any, Any]) -> dict[Any, Any]:
+        own = "step", *self._MOMENTS, *(name for name, _ in _EXTRAS.values())
+        return {key: value for key, value in state.items() if key not in own}
+
     def add_param_group(self, param_group: Group) -> None:
         self._checked_rule(self.defaults | param_group)
         super().add_param_group(param_group)
@@ -109,6 +118,7 @@ class Optimizer(torch.optim.Optimizer):
     def step(self, closure: None = None, *, gradient_scale: float = 1.0) -> None: ...
     @overload
     def step(self, closure: Callable[[], float], *, gradient_scale: float = 1.0) -> float: ...
+    @torch._disable_dynamo  # which mixes up the states of weights that have one shape
     def step(
         self, closure: Callable[[], float] | None = None, *, gradient_scale: float = 1.0
     ) -> float | None:
@@ -122,27 +132,43 @@ class Optimizer(torch.optim.Optimizer):
 
         rules = [self._checked_rule(group, gradient_scale) for group in self.param_groups]
         work = []
+        listed: dict[int, tuple[State, int]] = {}  # by the id of a weight, with its last step
         for number, group_number, weight in self._numbered_weights():
             self._check_weight(number, weight)
-            group = self.param_groups[group_number]
-            state = self._completed(self.state.get(weight, {}), group, weight)
-            work.append((rules[group_number], number, weight, state))
+            if id(weight) in listed:
+                state, step = listed[id(weight)]
+                step += self._COUNTS_EACH_MOVE
+            else:
+                group = self.param_groups[group_number]
+                state = self._completed(self.state.get(weight, {}), group, weight)
+                step = int(state["step"]) + 1
+            listed[id(weight)] = state, step
+            work.append((rules[group_number], number, step, weight, state))
         with torch.no_grad():
-            for rule, number, weight, state in work:
-                self._step_weight(rule, number, weight, state)
+            for each in work:
+                self._step_weight(*each)
         return loss
 
-    def _step_weight(self, rule: StepRule, number: int, weight: Tensor, state: State) -> None:
+    def _step_weight(
+        self, rule: StepRule, number: int, step: int, weight: Tensor, state: State
+    ) -> None:
         assert weight.grad is not None
         moment1, moment2 = (*map(state.get, self._MOMENTS), None)[:2]
-        extra = state.get("master", state.get("compensation"))
-        step = int(state["step"]) + 1
+        if (extra := state.get("master")) is not None:
+            refresh_master(weight, extra)
+        elif (extra := state.get("compensation")) is not None:
+            refresh_compensation(weight, extra)
         softhalf.optimizer_step(
             rule, weight, weight.grad, moment1, moment2, extra, step=step, tensor=number
         )
         state["step"].fill_(step)
-        self.state[weight] = state
+        kept = self.state[weight]  # the same dict, which the user may hold
+        if kept.keys() != state.keys():
+            state = state | self._users_entries(kept)
+            kept.clear()
+        kept.update(state)
 
+    @torch._disable_dynamo
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Takes its own state_dict, or that of PyTorch's optimizer of the same name."""
         states: dict[Tensor, State] = {}
@@ -150,7 +176,9 @@ class Optimizer(torch.optim.Optimizer):
         # PyTorch would cast the buffers to the type of their weight, so they go round it.
         def withhold(_: torch.optim.Optimizer, saved: dict[str, Any]) -> dict[str, Any]:
             groups = self._read(saved, states)
-            return saved | {"param_groups": groups, "state": {}}
+            numbers = {number for group in groups for number in group["params"]}
+            others = {key: value for key, value in saved["state"].items() if key not in numbers}
+            return saved | {"param_groups": groups, "state": others}
 
         with (
             self.register_load_state_dict_pre_hook(withhold),
@@ -175,14 +203,20 @@ class Optimizer(torch.optim.Optimizer):
             groups.append(group)
             for key, weight in zip(group["params"], own["params"], strict=True):
                 if state := saved["state"].get(key):
-                    if "momentum_buffer" in state:  # PyTorch's SGD has stepped, without counting
-                        state = {"step": 1} | state
-                    for name in "step", *self._moment_names(group):
-                        if state.get(name) is None:
-                            raise Error(f"state_dict: parameter {key} has no {name}")
-                    state = self._completed(state, group, weight)
-                    states[weight] = {name: each.clone() for name, each in state.items()}
+                    states[weight] = self._read_state(key, state, group, weight)
         return groups
+
+    def _read_state(self, key: object, state: State, group: Group, weight: Tensor) -> State:
+        users = copy.deepcopy(self._users_entries(state))
+        if len(users) == len(state):  # the weight has not stepped yet
+            return users
+        if "momentum_buffer" in state:  # PyTorch's SGD has stepped, without counting
+            state = {"step": torch.tensor(1, device="cpu")} | state
+        for name in "step", *self._moment_names(group):
+            if state.get(name) is None:
+                raise Error(f"state_dict: parameter {key} has no {name}")
+        state = self._completed(state, group, weight)
+        return {name: each.clone() for name, each in state.items()} | users
 
     def _check_algorithm(self, group: Group) -> None:
         is_adam = group.get("decoupled_weight_decay") is False and group["weight_decay"] != 0
@@ -200,6 +234,7 @@ class AdamW(Optimizer):
 
     _MOMENTS = "exp_avg", "exp_avg_sq"
     _OPTIONS = frozenset({"betas", "eps", "amsgrad"})
+    _COUNTS_EACH_MOVE = True
 
     def __init__(
         self,
@@ -231,6 +266,7 @@ class SGD(Optimizer):
 
     _MOMENTS = ("momentum_buffer",)
     _OPTIONS = frozenset({"momentum", "dampening", "nesterov"})
+    _COUNTS_EACH_MOVE = False
 
     def __init__(
         self,

@@ -50,6 +50,7 @@ class LossScaler:
     def scale(self, loss: Tensor) -> Tensor:
         return loss.float() * self._scale.scale
 
+    @torch._disable_dynamo
     def step(self, *optimizers: Optimizer, max_norm: float | None = None) -> bool:
         """Steps unless a gradient has overflowed, adapts the scale, and says if it stepped.
 
@@ -60,7 +61,7 @@ class LossScaler:
         weights = (w for each in optimizers for group in each.param_groups for w in group["params"])
         squares = 0.0  # not sum(), whose rounding depends on the version of Python
         with torch.no_grad():
-            for weight in weights:
+            for weight in dict.fromkeys(weights):  # once, however often it is listed
                 squares += 0.0 if weight.grad is None else softhalf.sum_squares(weight.grad)
 
         scale = _checked_scale(self._settings())
