@@ -11,8 +11,9 @@ from functools import partial
 import torch
 
 from softhalf import _native
-from softhalf.torch import _layers, _norms, _products  # noqa: F401  They fill HANDLERS.
-from softhalf.torch._handlers import HANDLERS
+from softhalf.torch import _attention, _layers, _norms, _products, _recurrent  # noqa: F401
+from softhalf.torch._checkpoint import follow_forward_pass
+from softhalf.torch._handlers import HANDLERS, Handler  # The modules above fill HANDLERS.
 
 _lock = threading.RLock()
 _routes: dict[tuple[str, str], _native._Route] = {}
@@ -22,7 +23,18 @@ _is_switched_on = False
 _open_scopes = 0
 
 
+def _hide_from_dynamo(handler: Handler) -> None:
+    """torch.compile traces the Python functions that run after a graph break, kernels included.
+
+    Unlike torch.compiler.disable, this costs a call nothing.
+    """
+    frames = torch._C._dynamo.eval_frame
+    skip = frames._FrameAction.SKIP
+    frames.set_code_exec_strategy(handler.__code__, frames._FrameExecStrategy(skip, skip))
+
+
 def _make_route(operator: str, key: str) -> _native._Route:
+    _hide_from_dynamo(HANDLERS[operator, key])
     stock = torch.library.get_kernel(f"aten::{operator}", key)
     keys = torch.DispatchKeySet(getattr(torch.DispatchKey, key))
     return _native._Route(HANDLERS[operator, key], partial(stock.call_boxed, keys))
@@ -34,6 +46,7 @@ def _install() -> torch.library.Library:
         _routes.update({target: _make_route(*target) for target in HANDLERS})
         _tallies.extend(kernels.items())
         _tallies.extend((operator, route.tally) for (operator, _), route in _routes.items())
+        follow_forward_pass(is_enabled, _switched)
     library = torch.library.Library("aten", "IMPL")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
@@ -56,9 +69,24 @@ def _update(*, switched_on: bool | None = None, scopes: int = 0) -> None:
             _library = None
         # torch.compile remembers which keys had a kernel, and would lose a norm's gradient.
         for operator in ("linear", *(name for name, key in HANDLERS if key != "CPU")):
-            getattr(torch.ops.aten, operator).default._dispatch_cache.clear()
+            name, _, overload = operator.partition(".")
+            getattr(getattr(torch.ops.aten, name), overload or "default")._dispatch_cache.clear()
         _is_switched_on = switched_on
         _open_scopes += scopes
+
+
+@contextmanager
+def _switched(is_on: bool) -> Iterator[None]:
+    """Sets aside enable() and all open blocks, if they do not give that state already."""
+    if is_on == is_enabled():
+        yield
+        return
+    switched_on, scopes = _is_switched_on, _open_scopes
+    _update(switched_on=is_on, scopes=-scopes)
+    try:
+        yield
+    finally:
+        _update(switched_on=switched_on, scopes=scopes)
 
 
 def enable() -> None:

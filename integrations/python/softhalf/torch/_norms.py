@@ -4,7 +4,6 @@ These are replaced above autograd. Below it, PyTorch has no RMSNorm on the CPU, 
 hands the backward pass a mean and a deviation that are rounded to 16 bits.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,9 +12,10 @@ import torch
 from torch import Tensor
 
 import softhalf
-from softhalf.torch._handlers import Handler, handles, require, require_one_dtype
+from softhalf.torch._handlers import Handler, handles, is_plain, require, require_one_dtype
 
 _STATISTICS = 4
+_Gradients = tuple[Tensor | None, Tensor | None, Tensor | None]
 
 
 @dataclass(frozen=True)
@@ -24,58 +24,82 @@ class _Kind:
     backward: Handler
     is_centred: bool
 
-    def formula(self, eps: float, x: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
-        """In PyTorch's own operations, which can be differentiated any number of times."""
-        y = x.float()
-        y = y - y.mean(-1, keepdim=True) if self.is_centred else y
-        y = y * (y.square().mean(-1, keepdim=True) + eps).rsqrt()
-        y = y if weight is None else y * weight
-        return (y if bias is None else y + bias).to(x.dtype)
+    def gradients(self, eps: float, x: Tensor, weight: Tensor | None, dy: Tensor) -> _Gradients:
+        """Of x, the weight and the bias, in fp32, by operations that autograd can differentiate."""
+        x, dy = x.float(), dy.float()
+        x = x - x.mean(-1, keepdim=True) if self.is_centred else x
+        scale = (x.square().mean(-1, keepdim=True) + eps).rsqrt()
+        normalized = x * scale
+        dx = dy if weight is None else dy * weight
+        dx = dx - dx.mean(-1, keepdim=True) if self.is_centred else dx
+        dx = scale * (dx - normalized * (dx * normalized).mean(-1, keepdim=True))
+        width = x.shape[-1]
+        return dx, (dy * normalized).reshape(-1, width).sum(0), dy.reshape(-1, width).sum(0)
 
 
 _LAYER = _Kind(softhalf.layer_norm, softhalf.layer_norm_backward, is_centred=True)
 _RMS = _Kind(softhalf.rms_norm, softhalf.rms_norm_backward, is_centred=False)
 
 
+def _rows(x: Tensor, axes: int) -> Tensor:
+    """With the last `axes` axes as one."""
+    return x if axes == 1 else x.reshape(*x.shape[:-axes], -1)
+
+
+def _forward(
+    kind: _Kind, axes: int, x: Tensor, weight: Tensor | None, bias: Tensor | None, **options: Any
+) -> Any:
+    """Like PyTorch's, the result is no view."""
+    if axes == 1:
+        return kind.forward(x, weight, bias, **options)
+    y = x.new_empty(x.shape)
+    kind.forward(_rows(x, axes), weight, bias, out=_rows(y, axes), **options)
+    return y
+
+
 class _Norm(torch.autograd.Function):
+    """The weight and the bias are vectors."""
+
     @staticmethod
     def forward(
-        ctx: Any, kind: _Kind, eps: float, x: Tensor, weight: Tensor | None, bias: Tensor | None
+        ctx: Any,
+        x: Tensor,
+        weight: Tensor | None,
+        bias: Tensor | None,
+        kind: _Kind,
+        axes: int,
+        eps: float,
     ) -> Any:
-        statistics = x.new_empty((*x.shape[:-1], _STATISTICS), dtype=torch.float32)
-        y = kind.forward(x, weight, bias, eps=eps, statistics=statistics)
-        ctx.kind, ctx.eps = kind, eps
-        ctx.save_for_backward(x, weight, bias, statistics)
+        statistics = x.new_empty((*x.shape[:-axes], _STATISTICS), dtype=torch.float32)
+        y = _forward(kind, axes, x, weight, bias, eps=eps, statistics=statistics)
+        needs_dx, needs_dweight, needs_dbias = ctx.needs_input_grad[:3]
+        dweight_dtype = weight.dtype if needs_dweight and weight is not None else None
+        dbias_dtype = bias.dtype if needs_dbias and bias is not None else None
+        ctx.options = kind, axes, eps, dweight_dtype, dbias_dtype
+        # Only dx depends on the weight. The caller may overwrite what is not saved.
+        ctx.save_for_backward(x, weight if needs_dx else None, statistics)
         return y
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
-        *inputs, statistics = ctx.saved_tensors
-        wanted = ctx.needs_input_grad[2:]
-        if torch.is_grad_enabled() or not _is_plain(dy):
-            with torch.enable_grad():
-                y = ctx.kind.formula(ctx.eps, *inputs)
-            sources = [x for x, is_wanted in zip(inputs, wanted, strict=True) if is_wanted]
-            found = iter(torch.autograd.grad(y, sources, dy, create_graph=torch.is_grad_enabled()))
-            return None, None, *(next(found) if is_wanted else None for is_wanted in wanted)
-        x, weight, bias = inputs
-        dweight = torch.empty_like(weight) if wanted[1] else None
-        dbias = torch.empty_like(bias) if wanted[2] else None
-        dx = ctx.kind.backward(x, statistics, dy, weight, dweight=dweight, dbias=dbias)
-        return None, None, dx, dweight, dbias
-
-
-def _is_plain(*tensors: Tensor | None) -> bool:
-    """False if a tracer, a transform or a subclass must see each operation."""
-    return (
-        torch._C._len_torch_dispatch_stack() == 0
-        and not torch._C._are_functorch_transforms_active()
-        and torch.autograd.forward_ad._current_level < 0
-        and all(
-            x is None or (type(x) in (Tensor, torch.nn.Parameter) and torch._C._has_storage(x))
-            for x in tensors
-        )
-    )
+        whole, weight, statistics = ctx.saved_tensors
+        kind, axes, eps, *dtypes = ctx.options
+        if dy._is_zerotensor():  # which has no memory
+            dy = torch.zeros_like(whole)
+        elif dy.is_sparse:
+            dy = dy.to_dense()
+        x, dy = _rows(whole, axes), _rows(dy, axes)
+        operands = x, statistics, dy, weight
+        if not torch.is_grad_enabled() and is_plain(dy):
+            dweight, dbias = [each and x.new_empty(x.shape[-1], dtype=each) for each in dtypes]
+            dx = kind.backward(*operands, dweight=dweight, dbias=dbias)
+        else:
+            found = zip(kind.gradients(eps, x, weight, dy), (x.dtype, *dtypes), strict=True)
+            dx, dweight, dbias = (dtype and each.to(dtype, copy=True) for each, dtype in found)
+            if is_plain(dy):  # They keep their graph, and get the kernel's bits.
+                with torch.no_grad():
+                    kind.backward(*operands, dweight=dweight, dbias=dbias, out=dx)
+        return dx if axes == 1 else dx.reshape(whole.shape), dweight, dbias, None, None, None
 
 
 def _normalize(
@@ -86,23 +110,22 @@ def _normalize(
     bias: Tensor | None,
     eps: float,
 ) -> Any:
-    require(_is_plain(x, weight, bias), "is being traced or transformed")
-    shape = tuple(shape)
+    require(is_plain(x, weight, bias), "is being traced or transformed")
+    shape, axes = tuple(shape), len(shape)
     parameters = [each for each in (weight, bias) if each is not None]
-    require(shape and x.shape[-len(shape) :] == shape, "normalized_shape: does not end the input's")
+    require(shape and x.shape[-axes:] == shape, "normalized_shape: does not end the input's")
     require(all(each.shape == shape for each in parameters), "a parameter has another shape")
     require(x.numel() > 0, "the input is empty")
     if parameters:
         require_one_dtype(*parameters)
         require(parameters[0].dtype in (x.dtype, torch.float32), "a parameter has another type")
-    if len(shape) > 1:
+    if axes > 1:
         weight, bias = (each if each is None else each.flatten() for each in (weight, bias))
-        rows = x.flatten(-len(shape))
-        return _normalize(kind, rows, [math.prod(shape)], weight, bias, eps).view(x.shape)
     if torch.is_grad_enabled() and any(each.requires_grad for each in (x, *parameters)):
+        # PyTorch's RMSNorm keeps an fp32 copy of x, so `x += norm(x)` must work.
         record: Handler = _Norm.apply
-        return record(kind, eps, x, weight, bias)
-    return kind.forward(x, weight, bias, eps=eps)
+        return record(x if kind.is_centred else x.clone(), weight, bias, kind, axes, eps)
+    return _forward(kind, axes, x, weight, bias, eps=eps)
 
 
 # Inference mode skips the autograd key.

@@ -37,10 +37,14 @@ def _accumulate(
         gemm(a, b, alpha=alpha, beta=beta, out=out)
     elif beta == 1:
         gemm(a, b, alpha=alpha, bias=addend, out=out)
+    elif beta != 0:
+        gemm(a, b, alpha=alpha, bias=addend.float() * beta, out=out)
     else:
-        # A NaN in the addend must not get past a beta of 0, though a wrong shape must be refused.
-        scaled = torch.full_like(addend, -0.0) if beta == 0 else addend.float() * beta
-        gemm(a, b, alpha=alpha, bias=scaled, out=out)
+        # A NaN in the addend must not get past, though a wrong shape must be refused.
+        sizes = zip(reversed(addend.shape), reversed(out.shape), strict=False)
+        fits = addend.ndim <= out.ndim and all(own in (1, size) for own, size in sizes)
+        require(fits, "the addend does not broadcast to the product")
+        gemm(a, b, alpha=alpha, out=out)
 
 
 @handles("mm.out")
@@ -95,9 +99,18 @@ def addmv(addend: Tensor, a: Tensor, x: Tensor, *, out: Tensor | None = None, **
     return out
 
 
+@handles("linear.out")
+def linear_out(x: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Tensor) -> Any:
+    """PyTorch's kernel rounds before it adds the bias, unless x is a matrix."""
+    if bias is None or x.ndim == 2:
+        return NotImplemented
+    y = torch.nn.functional.linear(x, weight, bias)
+    return destination(out, y, y.shape).copy_(y)
+
+
 @handles("_addmm_activation")
 def addmm_activation(*operands: Tensor, use_gelu: bool = False, **scales: Scalar) -> Any:
-    """For TransformerEncoderLayer in inference. It rounds twice, as that does in training."""
+    """It rounds twice, as the two operators do that it stands for."""
     y = addmm(*operands, **scales)
     return activation("gelu" if use_gelu else "relu", y, out=y)
 

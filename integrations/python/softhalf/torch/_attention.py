@@ -1,0 +1,161 @@
+"""Attention that PyTorch sends round the fused kernel, because of a layout or the grad mode.
+
+The handlers here send it there all the same, so that neither changes the bits.
+"""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.nn.attention import SDPBackend
+
+from softhalf.torch._handlers import handles, is_plain, require, require_one_dtype
+
+_MATH = "_scaled_dot_product_attention_math"
+_KEY_PADDING = 1  # a `mask_type`
+
+
+class _FusedUnlessDifferentiatedTwice(torch.autograd.Function):
+    """The fused kernel's result and gradients. Only the unfused graph has second derivatives."""
+
+    @staticmethod
+    def forward(ctx: Any, fused: Tensor, unfused: Tensor) -> Tensor:
+        return torch.empty_like(unfused).copy_(fused)
+
+    @staticmethod
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, Tensor | None]:
+        if torch.compiler.is_compiling():  # Compiled autograd wants a tensor for each input.
+            return dy, torch.zeros_like(dy)
+        return (None, dy) if torch.is_grad_enabled() or not is_plain(dy) else (dy, None)
+
+
+@handles(_MATH)
+@handles(_MATH, key="AutogradCPU")
+def attention_on_strided_rows(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    dropout_mask: Tensor | None = None,
+    **options: Any,
+) -> Any:
+    if dropout_p or dropout_mask is not None or not is_plain(q, k, v, mask):
+        return NotImplemented
+    if not q.ndim == k.ndim == v.ndim == 4 or q.stride(3) == k.stride(3) == v.stride(3) == 1:
+        return NotImplemented
+    # PyTorch's kernel keeps fp32 copies, so the caller may overwrite any of these. The last copy
+    # hands back its gradient first, which must be that of q, as from the fused kernel.
+    copies: list[Any] = [
+        x if x is None else x.clone(memory_format=torch.contiguous_format) for x in (mask, v, k, q)
+    ][::-1]
+    options["is_causal"] = is_causal
+    if torch._fused_sdp_choice(*copies, **options) != SDPBackend.FLASH_ATTENTION.value:
+        return NotImplemented
+    unfused, weights = getattr(torch.ops.aten, _MATH)(*copies, **options)
+    fused = F.scaled_dot_product_attention(*copies, **options)
+    record: Any = _FusedUnlessDifferentiatedTwice.apply
+    return record(fused, unfused), weights
+
+
+# nn.MultiheadAttention and nn.TransformerEncoderLayer call the operators below in eval mode, if
+# nothing needs a gradient. Each handler takes the steps that its module takes otherwise.
+
+
+def _padded(x: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
+    """A nested tensor as a padded batch, and the mask of its padding."""
+    require(mask is None, "mask: is given for a nested tensor")
+    lengths = torch.tensor([len(sequence) for sequence in x.unbind()], device=x.device)
+    x = x.to_padded_tensor(0.0)
+    return x, torch.arange(x.shape[1], device=x.device) >= lengths[:, None]
+
+
+@handles("_native_multi_head_attention")
+def multi_head_attention(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    width: int,
+    heads: int,
+    qkv_weight: Tensor,
+    qkv_bias: Tensor,
+    out_weight: Tensor,
+    out_bias: Tensor,
+    mask: Tensor | None = None,
+    need_weights: bool = True,
+    average_attn_weights: bool = True,
+    mask_type: int | None = None,
+) -> tuple[Tensor, Tensor | None]:
+    require_one_dtype(q, k, v, qkv_weight, qkv_bias, out_weight, out_bias)
+    require(q.ndim == 3 and q.shape == k.shape == v.shape, "the shapes do not match")
+    require(q.numel() > 0, "the input is empty")
+    padding, mask = (mask, None) if mask_type == _KEY_PADDING else (None, mask)
+    if mask is not None and mask.ndim == 4:
+        mask = mask.expand(len(q), heads, -1, -1).flatten(0, 1)
+    by_token = q.transpose(0, 1)  # If q, k and v are one tensor, it projects them at once.
+    q, k, v = (by_token if x is q else x.transpose(0, 1) for x in (q, k, v))
+    y, weights = F.multi_head_attention_forward(
+        *(q, k, v, width, heads, qkv_weight, qkv_bias),
+        bias_k=None,
+        bias_v=None,
+        add_zero_attn=False,
+        dropout_p=0.0,
+        out_proj_weight=out_weight,
+        out_proj_bias=out_bias,
+        training=False,
+        key_padding_mask=padding,
+        need_weights=need_weights,
+        attn_mask=mask,
+        average_attn_weights=average_attn_weights,
+    )
+    return y.transpose(0, 1).contiguous(), weights
+
+
+@handles("_transformer_encoder_layer_fwd")
+@handles("_transformer_encoder_layer_fwd", key="NestedTensorCPU")
+def encoder_layer(
+    x: Tensor,
+    width: int,
+    heads: int,
+    qkv_weight: Tensor,
+    qkv_bias: Tensor,
+    out_weight: Tensor,
+    out_bias: Tensor,
+    use_gelu: bool,
+    norm_first: bool,
+    eps: float,
+    norm1_weight: Tensor,
+    norm1_bias: Tensor,
+    norm2_weight: Tensor,
+    norm2_bias: Tensor,
+    up_weight: Tensor,
+    up_bias: Tensor,
+    down_weight: Tensor,
+    down_bias: Tensor,
+    mask: Tensor | None = None,
+    mask_type: int | None = None,
+) -> Tensor:
+    is_nested = x.is_nested
+    if is_nested:
+        (x, mask), mask_type = _padded(x, mask), _KEY_PADDING
+
+    def attend(x: Tensor) -> Tensor:
+        projections = qkv_weight, qkv_bias, out_weight, out_bias
+        options: Any = {"mask": mask, "mask_type": mask_type, "need_weights": False}
+        return multi_head_attention(x, x, x, width, heads, *projections, **options)[0]
+
+    def feed_forward(x: Tensor) -> Tensor:
+        hidden = F.linear(x, up_weight, up_bias)
+        return F.linear(F.gelu(hidden) if use_gelu else hidden.relu_(), down_weight, down_bias)
+
+    for block, *norm in (
+        (attend, norm1_weight, norm1_bias),
+        (feed_forward, norm2_weight, norm2_bias),
+    ):
+        if norm_first:
+            x = x + block(F.layer_norm(x, (width,), *norm, eps))
+        else:
+            x = F.layer_norm(x + block(x), (width,), *norm, eps)
+    return torch._nested_tensor_from_mask(x, ~mask, False) if is_nested else x.contiguous()
