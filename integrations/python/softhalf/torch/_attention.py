@@ -139,7 +139,8 @@ def encoder_layer(
 ) -> Tensor:
     is_nested = x.is_nested
     if is_nested:
-        (x, mask), mask_type = _padded(x, mask), _KEY_PADDING
+        x, padding = _padded(x, mask)
+        mask, mask_type = padding, _KEY_PADDING
 
     def attend(x: Tensor) -> Tensor:
         projections = qkv_weight, qkv_bias, out_weight, out_bias
@@ -150,12 +151,10 @@ def encoder_layer(
         hidden = F.linear(x, up_weight, up_bias)
         return F.linear(F.gelu(hidden) if use_gelu else hidden.relu_(), down_weight, down_bias)
 
-    for block, *norm in (
-        (attend, norm1_weight, norm1_bias),
-        (feed_forward, norm2_weight, norm2_bias),
-    ):
+    blocks = (attend, norm1_weight, norm1_bias), (feed_forward, norm2_weight, norm2_bias)
+    for block, weight, bias in blocks:
         if norm_first:
-            x = x + block(F.layer_norm(x, (width,), *norm, eps))
+            x = x + block(F.layer_norm(x, (width,), weight, bias, eps))
         else:
-            x = F.layer_norm(x + block(x), (width,), *norm, eps)
-    return torch._nested_tensor_from_mask(x, ~mask, False) if is_nested else x.contiguous()
+            x = F.layer_norm(x + block(x), (width,), weight, bias, eps)
+    return torch._nested_tensor_from_mask(x, ~padding, False) if is_nested else x.contiguous()

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal, overload
 
 import torch
 from torch import Tensor
+from torch._compile import _disable_dynamo  # torch.compiler.disable would import Dynamo at once
 from torch.optim.optimizer import ParamsT
 
 import softhalf
@@ -118,7 +119,7 @@ class Optimizer(torch.optim.Optimizer):
     def step(self, closure: None = None, *, gradient_scale: float = 1.0) -> None: ...
     @overload
     def step(self, closure: Callable[[], float], *, gradient_scale: float = 1.0) -> float: ...
-    @torch._disable_dynamo  # which mixes up the states of weights that have one shape
+    @_disable_dynamo  # which mixes up the states of weights that have one shape
     def step(
         self, closure: Callable[[], float] | None = None, *, gradient_scale: float = 1.0
     ) -> float | None:
@@ -168,7 +169,7 @@ class Optimizer(torch.optim.Optimizer):
             kept.clear()
         kept.update(state)
 
-    @torch._disable_dynamo
+    @_disable_dynamo
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Takes its own state_dict, or that of PyTorch's optimizer of the same name."""
         states: dict[Tensor, State] = {}

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._compile import _disable_dynamo  # torch.compiler.disable would import Dynamo at once
 
 import softhalf
 from softhalf import Error, LossScale
@@ -50,7 +51,7 @@ class LossScaler:
     def scale(self, loss: Tensor) -> Tensor:
         return loss.float() * self._scale.scale
 
-    @torch._disable_dynamo
+    @_disable_dynamo
     def step(self, *optimizers: Optimizer, max_norm: float | None = None) -> bool:
         """Steps unless a gradient has overflowed, adapts the scale, and says if it stepped.
 
