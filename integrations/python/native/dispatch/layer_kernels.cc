@@ -72,8 +72,9 @@ struct LinearCall {
            x.IsStrided() && weight.IsStrided() && bias->IsStrided();
   }
 
-  // As one addmm on the rows of x. Nothing if the bias does not broadcast to the product.
+  // As one addmm on the rows of x. Nothing without a bias that broadcasts to the product.
   std::optional<Tensor> OnRows() const {
+    if (!bias) return std::nullopt;
     std::vector<int64_t> sizes(x.sizes(), x.sizes() + x.rank() - 1);
     if (weight.rank() == 2) sizes.push_back(weight.sizes()[0]);
     const auto serves = [](int64_t own, int64_t size) { return own == size || own == 1; };
