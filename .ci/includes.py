@@ -3,35 +3,42 @@
 import re
 import subprocess
 import sys
+from fnmatch import fnmatch
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PUBLIC = {"softhalf"}
-LAYERS = {"api", "check", "gpu", "hwy", "ops", "port.h", "simd", "spec"} | PUBLIC
+LAYERS = {"core", "gpu", "hwy", "loops", "ops", "port.h", "simd", "spec"} | PUBLIC
 
-# The first prefix that fits a path applies. All other code uses the public API alone.
+# The first pattern that fits a path applies. All other code uses the public API alone.
 ALLOWED = {
-    "lib/api/": {"api", "check", "ops", "port.h", "simd", "spec"},
-    "lib/check/": {"check", "simd"},
-    "lib/gpu/": {"gpu", "check", "simd", "spec"},
-    "lib/ops/": {"ops", "port.h", "simd", "spec"},
-    "lib/simd/": {"simd", "hwy", "spec"},
-    "lib/spec/": {"spec"},
-    "ports/cuda/": {"gpu", "simd", "spec"},
-    "ports/opencl/": {"gpu", "simd", "spec"},
-    "ports/": {"port.h", "simd"},
-    "compat/": {"port.h", "simd"},
-    "tests/odd-port/": {"simd"},
-    "tests/gpu/": {"gpu", "spec"},
-    "tests/install/": {"hwy"},
-    "tests/": {"spec"},
+    "lib/ops/*/op.h": {"core", "ops"},
+    "lib/ops/*/api.cc": {"core", "ops", "spec"},
+    "lib/ops/*/gpu.*": {"gpu", "ops", "spec"},
+    "lib/ops/*/device*": {"gpu", "ops", "spec"},
+    "lib/ops/*": {"core", "loops", "ops", "simd", "spec"},
+    "lib/core/*": {"core", "port.h", "simd"},
+    "lib/gpu/*": {"core", "gpu", "simd", "spec"},
+    "lib/loops/*": {"loops", "port.h", "simd"},
+    "lib/simd/*": {"hwy", "port.h", "simd", "spec"},
+    "lib/spec/*": {"spec"},
+    "ports/cuda/*": {"gpu", "simd", "spec"},
+    "ports/opencl/*": {"gpu", "simd", "spec"},
+    "ports/*": {"port.h", "simd"},
+    "compat/*": {"port.h", "simd"},
+    "tests/odd-port/*": {"simd"},
+    "tests/gpu/*": {"gpu", "spec"},
+    "tests/install/*": {"hwy"},
+    "tests/*": {"spec"},
 }
+# The tests' own ops/ has these, and the library's has not.
+REFERENCE = re.compile(r'"ops/\w+/reference\.h"')
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<](?:\.\./)*(?:lib/)?([^/">]+)', re.MULTILINE)
 
 
 def faults(path: str) -> list[str]:
-    allowed = next((names for prefix, names in ALLOWED.items() if path.startswith(prefix)), set())
-    included = set(INCLUDE.findall((ROOT / path).read_text())) & LAYERS
+    allowed = next((names for where, names in ALLOWED.items() if fnmatch(path, where)), set())
+    included = set(INCLUDE.findall(REFERENCE.sub("", (ROOT / path).read_text()))) & LAYERS
     return [f"{path} may not include {name}" for name in sorted(included - allowed - PUBLIC)]
 
 

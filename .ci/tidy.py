@@ -14,7 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 # With each port and level, these reach its headers and the branches of lib/simd that it takes.
-FOR_EACH_LEVEL = "lib/ops/gemm_blocked.cc", "lib/ops/gemm_compact.cc"
+FOR_EACH_LEVEL = "lib/ops/gemm/blocked.cc", "lib/ops/gemm/gemv.cc"
 # Users' programs, and a plugin for qemu.
 OUTSIDE_PRESETS = "tests/install/", "tests/gpu/consumer/", "bench/count/icount.c"
 GCC_ONLY = re.compile(

@@ -1,7 +1,7 @@
 find_package(benchmark REQUIRED)
 softhalf_add_program(softhalf-bench
-  attention_rows.cc comparison.cc gemm_rows.cc machine.cc main.cc optimizer_rows.cc softmax_rows.cc
-  streaming_rows.cc workspaces.cc
+  attention_rows.cc builds.cc comparison.cc gemm_rows.cc machine.cc main.cc optimizer_rows.cc
+  softmax_rows.cc streaming_rows.cc workspaces.cc
   peers/blas.cc peers/ggml.cc peers/library.cc peers/pytorch.cc)
 target_include_directories(softhalf-bench PRIVATE .)
 target_compile_definitions(softhalf-bench PRIVATE

@@ -1,3 +1,4 @@
+#include "builds.h"
 #include "data.h"
 #include "peers/pytorch.h"
 #include "rows.h"
@@ -35,15 +36,15 @@ struct Attention {
   }
 
   void Forward() const {
-    Require(softhalf_attention(OneThread(), &args, q.data(), k.data(), v.data(), nullptr, nullptr,
-                               y.data(), statistics.floats()));
+    Require(build->attention(OneThread(), &args, q.data(), k.data(), v.data(), nullptr, nullptr,
+                             y.data(), statistics.floats()));
   }
 
   void Backward() const {
     const softhalf_attention_backward_args backward = softhalf_attention_backward_defaults(&args);
-    Require(softhalf_attention_backward(OneThread(), &backward, q.data(), k.data(), v.data(),
-                                        nullptr, nullptr, y.data(), statistics.floats(), dy.data(),
-                                        dq.data(), dk.data(), dv.data(), nullptr));
+    Require(build->attention_backward(OneThread(), &backward, q.data(), k.data(), v.data(), nullptr,
+                                      nullptr, y.data(), statistics.floats(), dy.data(), dq.data(),
+                                      dk.data(), dv.data(), nullptr));
   }
 
   // Checks the first element of y, and of dq if asked to.

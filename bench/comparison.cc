@@ -7,6 +7,8 @@
 #include <cmath>
 #include <cstdio>
 
+#include "builds.h"
+
 namespace bench {
 namespace {
 
@@ -123,6 +125,7 @@ bool Start(const Row& row, const std::vector<Contender>& side, std::vector<Timin
 
 bool Compare(benchmark::State& state, const Row& row) {
   Contest contest = row.prepare();
+  FaceBaseline(contest);
   if (contest.goals.empty()) contest.goals.push_back({{""}, 0});
   std::vector<Timing> ours, peers;
   if (!Start(row, contest.ours, ours) || !Start(row, contest.peers, peers)) {

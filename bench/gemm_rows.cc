@@ -1,3 +1,4 @@
+#include "builds.h"
 #include "data.h"
 #include "machine.h"
 #include "peers/gemm_peers.h"
@@ -72,7 +73,7 @@ std::vector<Contender> Ours(const GemmShape& shape, const Options& options = {})
       args.flags |= SOFTHALF_PACKED_B;
     }
     const auto run = [=, context = options.context] {
-      Require(softhalf_gemm(context, &args, x.a.data(), b.data(), nullptr, x.c.data()));
+      Require(build->gemm(context, &args, x.a.data(), b.data(), nullptr, x.c.data()));
     };
     ours.push_back({NameOf(dtype), run, [=] { return x.IsRight(); }, x.Flops()});
   }
@@ -143,9 +144,9 @@ void AddPeerRows() {
 Contender AtLevel(Contender contender, const std::string& level) {
   contender.run = [=, run = contender.run] {
     const char* const usual = softhalf_level();
-    Require(softhalf_cap_level(level.c_str()));
+    Require(build->cap_level(level.c_str()));
     run();
-    Require(softhalf_cap_level(usual));
+    Require(build->cap_level(usual));
   };
   return contender;
 }

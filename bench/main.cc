@@ -1,6 +1,7 @@
 #include <benchmark/benchmark.h>
 #include <malloc.h>
 
+#include "builds.h"
 #include "data.h"
 #include "machine.h"
 #include "peers/library.h"
@@ -12,6 +13,7 @@ namespace {
 int Usage() {
   std::fprintf(stderr,
                "usage: softhalf-bench [--peers=PREFIX]... [--level=NAME] [--rounds=N]\n"
+               "                      [--baseline=LIBSOFTHALF.so]\n"
                "                      [--benchmark_filter=REGEX] [--benchmark_out=FILE.json]\n");
   return 2;
 }
@@ -40,6 +42,7 @@ void HoldPeersToAvx2() {
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   int rounds = 15;
+  std::string baseline;
   for (int i = 1; i < argc; ++i) {
     const std::string argument = argv[i];
     const std::string option = argument.substr(0, argument.find('=') + 1);
@@ -49,6 +52,8 @@ int main(int argc, char** argv) {
     } else if (option == "--level=") {
       bench::Require(softhalf_cap_level(value));
       if (argument == "--level=avx2") HoldPeersToAvx2();
+    } else if (option == "--baseline=") {
+      baseline = value;
     } else if (option == "--rounds=") {
       rounds = std::atoi(value);
     } else {
@@ -56,6 +61,7 @@ int main(int argc, char** argv) {
     }
   }
   if (rounds < 1) return Usage();
+  if (!bench::LoadBuilds(baseline)) return 1;
   GivePeersTheirBestSetUp();
   const char* const level = softhalf_level();
   bench::Announce("CPU", bench::CpuName());

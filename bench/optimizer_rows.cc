@@ -1,3 +1,4 @@
+#include "builds.h"
 #include "data.h"
 #include "peers/pytorch.h"
 #include "rows.h"
@@ -24,8 +25,8 @@ Contender Step(softhalf_dtype dtype, size_t count, const Array& weights, const A
   for (size_t i = 0; i < count; ++i) static_cast<uint16_t*>(moment2.data())[i] &= 0x7FFF;
   const softhalf_optimizer_args args = softhalf_optimizer_defaults(SOFTHALF_ADAMW, dtype, count);
   const auto step = [=] {
-    Require(softhalf_optimizer_step(OneThread(), &args, weights.data(), gradients.data(),
-                                    moment1.data(), moment2.data(), nullptr));
+    Require(build->optimizer_step(OneThread(), &args, weights.data(), gradients.data(),
+                                  moment1.data(), moment2.data(), nullptr));
   };
   return {NameOf(dtype), step, nullptr, static_cast<double>(count)};
 }

@@ -1,3 +1,4 @@
+#include "builds.h"
 #include "data.h"
 #include "peers/pytorch.h"
 #include "rows.h"
@@ -42,9 +43,7 @@ std::vector<Contender> Ours(size_t rows, size_t cols, size_t hidden = 0) {
         softhalf_softmax_defaults(softhalf_matrix(dtype, rows, cols));
     ours.push_back(
         {NameOf(dtype),
-         [=] {
-           Require(softhalf_softmax(OneThread(), &args, job.x.data(), nullptr, job.y.data()));
-         },
+         [=] { Require(build->softmax(OneThread(), &args, job.x.data(), nullptr, job.y.data())); },
          [=] { return job.IsRight(); }, job.Elements()});
   }
   return ours;

@@ -1,4 +1,5 @@
 // Operations that pass over their data once or a few times, beside memcpy of the same bytes.
+#include "builds.h"
 #include "data.h"
 #include "machine.h"
 #include "rows.h"
@@ -22,7 +23,7 @@ Contender Convert(softhalf_dtype half, softhalf_dtype from, softhalf_dtype to) {
   const Array source = Array::Random(from, kLarge), destination(to, kLarge);
   const softhalf_convert_args args = softhalf_convert_defaults(from, to, kLarge);
   return {NameOf(half),
-          [=] { Require(softhalf_convert(OneThread(), &args, source.data(), destination.data())); },
+          [=] { Require(build->convert(OneThread(), &args, source.data(), destination.data())); },
           [=] { return Near(destination[kLarge - 1], source[kLarge - 1], 0x1p-8); }, kLarge};
 }
 
@@ -33,7 +34,7 @@ Contender Add(softhalf_dtype dtype) {
   const softhalf_layout layout = softhalf_matrix(dtype, kLarge / kRowWidth, kRowWidth);
   const softhalf_binary_args args = softhalf_binary_defaults(layout, layout);
   return {NameOf(dtype),
-          [=] { Require(softhalf_add(OneThread(), &args, a.data(), b.data(), y.data())); },
+          [=] { Require(build->add(OneThread(), &args, a.data(), b.data(), y.data())); },
           [=] { return Near(y[kLarge - 1], a[kLarge - 1] + b[kLarge - 1], 0x1p-7); }, kLarge};
 }
 
@@ -44,7 +45,7 @@ Contender Norm(softhalf_dtype dtype, bool is_layer) {
       softhalf_norm_defaults(softhalf_matrix(dtype, kLarge / kRowWidth, kRowWidth));
   args.weight = softhalf_matrix(dtype, 1, kRowWidth);
   const auto run = [=] {
-    Require((is_layer ? softhalf_layer_norm : softhalf_rms_norm)(
+    Require((is_layer ? build->layer_norm : build->rms_norm)(
         OneThread(), &args, x.data(), nullptr, weight.data(), nullptr, nullptr, y.data(), nullptr));
   };
   const auto check = [=] {

@@ -1,40 +1,33 @@
 # Compiled once, for the port's oldest CPU.
-set(baseline_sources
-  api/activation.cc api/attention.cc api/call.cc api/convert.cc api/cpu.cc api/elementwise.cc
-  api/embedding.cc api/gemm.cc api/loss_scale.cc api/norm.cc api/optimizer.cc api/rotary.cc
-  api/scalar.cc api/scan.cc api/softmax.cc
-  check/attention.cc check/convert.cc check/gemm.cc check/layers.cc check/operands.cc
-  check/optimizer.cc check/overlap.cc check/scan.cc check/softmax.cc)
-
-# Compiled once for each level.
-set(level_sources
-  ops/activation.cc ops/attention.cc ops/attention_backward.cc ops/attention_blocked.cc
-  ops/attention_chains.cc ops/attention_direct.cc ops/attention_gradients.cc
-  ops/attention_problem.cc ops/attention_bands.cc ops/convert.cc ops/cross_entropy.cc
-  ops/elementwise.cc ops/embedding.cc ops/gemm.cc ops/gemm_activation.cc ops/gemm_finish.cc
-  ops/norm.cc ops/norm_backward.cc ops/optimizer.cc ops/pack_weights.cc ops/rotary.cc
-  ops/scan.cc ops/softmax.cc ops/softmax_backward.cc ops/softmax_row.cc ops/sums.cc
-  simd/memory.cc)
+set(baseline_sources core/call.cc core/cpu.cc core/operands.cc core/overlap.cc)
+# Compiled for each level that builds any family.
+set(shared_kernels loops/column_block.cc loops/spans.cc simd/memory.cc)
 if(SOFTHALF_PORT_COMPACT)
-  list(APPEND level_sources ops/gemm_compact.cc)
   list(APPEND SOFTHALF_PORT_DEFINITIONS SOFTHALF_COMPACT=1)
-else()
-  list(APPEND level_sources ops/gemm_blocked.cc ops/gemm_direct.cc ops/gemm_streamed.cc)
 endif()
+
+set(levels_of_families "")
+foreach(family IN LISTS SOFTHALF_FAMILIES)
+  list(APPEND baseline_sources ${SOFTHALF_BASELINE_OF_${family}})
+  set_property(SOURCE ops/${family}/api.cc PROPERTY COMPILE_DEFINITIONS SOFTHALF_FAMILY=${family})
+  string(APPEND levels_of_families "#define SOFTHALF_LEVELS_OF_${family}(MACRO)")
+  foreach(level IN LISTS SOFTHALF_BUILT_LEVELS)
+    string(APPEND levels_of_families " MACRO(${SOFTHALF_${family}_AT_${level}})")
+  endforeach()
+  string(APPEND levels_of_families "\n")
+endforeach()
 
 set(system_libraries -lm)
 if(SOFTHALF_POOL)
-  list(APPEND baseline_sources api/pool.cc)
+  list(APPEND baseline_sources core/pool.cc)
   list(APPEND system_libraries -pthread)
 endif()
 set(SOFTHALF_SYSTEM_LIBRARIES ${system_libraries} PARENT_SCOPE)
 
 list(LENGTH SOFTHALF_BUILT_LEVELS level_count)
-list(GET SOFTHALF_BUILT_LEVELS 0 first_level)
-list(TRANSFORM SOFTHALF_BUILT_LEVELS REPLACE ".+" "MACRO(\\0, argument)"
-     OUTPUT_VARIABLE for_each_level)
+list(TRANSFORM SOFTHALF_BUILT_LEVELS REPLACE ".+" "MACRO(\\0)" OUTPUT_VARIABLE for_each_level)
 list(JOIN for_each_level " " for_each_level)
-configure_file(levels.h.in generated/levels.h @ONLY)
+configure_file(core/levels.h.in ${SOFTHALF_GENERATED}/levels.h @ONLY)
 
 # The kernels are optimised in every build type: unoptimised, they are a hundred times slower.
 function(softhalf_add_objects target)
@@ -42,7 +35,7 @@ function(softhalf_add_objects target)
   softhalf_set_library_flags(${target} -O$<IF:${SOFTHALF_GCC7},3,2> -ffunction-sections -fdata-sections)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ${position_independent})
   target_include_directories(${target} BEFORE PRIVATE ${PROJECT_SOURCE_DIR}/include
-    ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated ${SOFTHALF_PORT_DIR})
+    ${SOFTHALF_INTERNAL_INCLUDES} ${SOFTHALF_PORT_DIR})
   target_compile_definitions(${target} PRIVATE SOFTHALF_MESSAGES=$<BOOL:${SOFTHALF_MESSAGES}>
     ${SOFTHALF_PORT_DEFINITIONS})
   target_sources(softhalf PRIVATE $<TARGET_OBJECTS:${target}>)
@@ -74,8 +67,17 @@ endforeach()
 set_directory_properties(PROPERTIES INCLUDE_DIRECTORIES "${inherited_folders}")
 
 softhalf_add_objects(softhalf_baseline ${baseline_sources})
+set(SOFTHALF_COMPILED_LEVELS "")
 foreach(level IN LISTS SOFTHALF_BUILT_LEVELS)
-  softhalf_add_objects(softhalf_${level} ${level_sources})
+  set(kernels "")
+  foreach(family IN LISTS SOFTHALF_FAMILIES_AT_${level})
+    list(APPEND kernels ${SOFTHALF_KERNELS_OF_${family}})
+  endforeach()
+  if(NOT kernels)
+    continue()
+  endif()
+  list(APPEND SOFTHALF_COMPILED_LEVELS ${level})
+  softhalf_add_objects(softhalf_${level} ${shared_kernels} ${kernels})
   target_include_directories(softhalf_${level} SYSTEM PRIVATE ${SOFTHALF_HIGHWAY_INCLUDE})
   softhalf_force_options(softhalf_${level} ${SOFTHALF_FLAGS_OF_${level}})
   # Most files would spend longer on Highway than on their own code.
@@ -85,3 +87,4 @@ foreach(level IN LISTS SOFTHALF_BUILT_LEVELS)
   target_compile_definitions(softhalf_${level} PRIVATE SOFTHALF_LEVEL=${level}
     hwy=softhalf_hwy_${level} HWY_IS_DEBUG_BUILD=0 ${SOFTHALF_DEFINITIONS_OF_${level}})
 endforeach()
+set(SOFTHALF_COMPILED_LEVELS ${SOFTHALF_COMPILED_LEVELS} PARENT_SCOPE)

@@ -1,6 +1,7 @@
 // The C++ wrappers pass on every option, and the level queries answer.
 #include "softhalf/softhalf.hpp"
 #include "support/harness.h"
+#include "support/refusals.h"
 
 namespace test {
 namespace {
@@ -103,7 +104,42 @@ TEST(Levels, CanBeCappedAndReleased) {
   EXPECT_STREQ(softhalf_level(), softhalf_level_name(0));
   ASSERT_TRUE(Ok(softhalf_cap_level(nullptr)));
   EXPECT_EQ(softhalf_level(), best);
-  EXPECT_EQ(softhalf_level_name(Levels().size()), nullptr);
+  EXPECT_EQ(softhalf_level_name(SOFTHALF_LEVEL_COUNT), nullptr);
+  EXPECT_NE(softhalf_level_name(SOFTHALF_LEVEL_COUNT - 1), nullptr);
+}
+
+TEST_F(CppArguments, TheHalvesOfAFusedMatrixWorkInPlace) {
+  std::vector<bf16> values;
+  for (const float value : {-1.0f, 2.0f, 3.0f, 4.0f, 5.0f, -6.0f, 7.0f, 8.0f})
+    values.emplace_back(value);
+  const softhalf::View<bf16> fused(values.data(), 2, 4);
+  const auto gate = fused.block(0, 0, 2, 2), up = fused.block(0, 2, 2, 2);
+  ASSERT_TRUE(
+      gated_activation_backward(nullptr, SOFTHALF_RELU, gate, up, x_.block(0, 0, 2, 2), gate, up)
+          .ok());
+  std::vector<double> actual;
+  for (const bf16 value : values) actual.push_back(static_cast<float>(value));
+  EXPECT_EQ(actual, (std::vector<double>{0, 4, 0, 2, 7, 0, 5, 0}));
+}
+
+TEST_F(CppArguments, OptionsReachTheCall) {
+  const auto first_row = [](const View& view) {
+    return std::vector<double>(view.data(), view.data() + 4);
+  };
+  ASSERT_TRUE(scale(nullptr, row_, 3, row_).ok());
+  ASSERT_TRUE(rms_norm(nullptr, x_, y_, {row_, row_, z_, z_, statistics_, 12}).ok());
+  EXPECT_EQ(first_row(z_), std::vector<double>(4, 2));
+  EXPECT_EQ(first_row(y_), std::vector<double>(4, 4.5));
+  const View dweight = Matrix(1, 4), dbias = Matrix(1, 4);
+  ASSERT_TRUE(rms_norm_backward(nullptr, z_, statistics_, x_, y_,
+                                {row_, y_, dweight, dbias, SOFTHALF_ACCUMULATE})
+                  .ok());
+  EXPECT_EQ(first_row(y_), std::vector<double>(4, 4.5 + 0.5625));
+  EXPECT_EQ(first_row(dweight), std::vector<double>(4, 2));
+  EXPECT_EQ(first_row(dbias), std::vector<double>(4, 3));
+  const int32_t indices[] = {0, 7};
+  ASSERT_TRUE(embedding_backward(nullptr, z_, indices, table_, {7, SOFTHALF_ACCUMULATE}).ok());
+  EXPECT_EQ(first_row(table_), std::vector<double>(4, 3));
 }
 
 }  // namespace

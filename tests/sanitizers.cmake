@@ -1,7 +1,7 @@
 # Keeps a build with sanitizers short.
 
 # The kernels' locals are still guarded against overruns, but no longer against use after their end.
-foreach(level IN LISTS SOFTHALF_BUILT_LEVELS)
+foreach(level IN LISTS SOFTHALF_COMPILED_LEVELS)
   target_compile_definitions(softhalf_${level} PRIVATE SOFTHALF_INSTRUMENTED=1)
   target_compile_options(softhalf_${level} PRIVATE -O1)
   if(CMAKE_CXX_FLAGS MATCHES -fsanitize=address)

@@ -1,43 +1,26 @@
 # The GoogleTest suite, and the tests that need only one build to pass.
-include(${PROJECT_SOURCE_DIR}/cmake/googletest.cmake)
 
-add_library(softhalf_reference STATIC
-  reference/attention.cc reference/elementwise.cc reference/gemm.cc reference/layers.cc
-  reference/softmax.cc support/oracle.cc)
-softhalf_set_common_flags(softhalf_reference)
-target_compile_options(softhalf_reference PRIVATE -O2)
-target_include_directories(softhalf_reference
-  PUBLIC . ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/lib)
-
-# Most of this only describes calls, so it is not worth optimising.
-set(operations arrays.cc attention.cc gemm.cc layers.cc softmax.cc table.cc)
-list(TRANSFORM operations PREPEND calls/operations/)
-add_library(softhalf_calls STATIC
-  calls/arguments.cc calls/memory.cc calls/trial.cc calls/values.cc ${operations})
-softhalf_set_common_flags(softhalf_calls)
-target_compile_options(softhalf_calls PRIVATE -O0)
-set_source_files_properties(calls/memory.cc calls/values.cc PROPERTIES COMPILE_OPTIONS -O2)
-target_link_libraries(softhalf_calls PUBLIC softhalf::softhalf softhalf_reference)
-
-set(support support/harness.cc support/heads.cc support/random.cc support/tensor.cc)
-set(suites
-  activation arguments attention attention_accuracy attention_arguments convert cpp_api
-  cross_entropy elementwise embedding exhaustive fp_mode functions gemm large_offsets layers_api
-  loss_scale norm optimizer rotary scalar scan softmax softmax_backward threads)
-if(NOT CMAKE_CROSSCOMPILING)
+file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     *_test.cc ops/*/*_test.cc properties/*_test.cc)
+list(FILTER suites EXCLUDE REGEX self_test)
+if(CMAKE_CROSSCOMPILING)
+  list(REMOVE_ITEM suites ops/convert/fma_test.cc)
+else()
   find_library(SOFTHALF_MPFR mpfr REQUIRED)
-  list(APPEND suites fma)
 endif()
-list(TRANSFORM suites APPEND _test.cc)
-softhalf_add_program(softhalf-tests ${support} ${suites})
-target_link_libraries(softhalf-tests PRIVATE softhalf_calls GTest::gtest_main ${SOFTHALF_MPFR})
+softhalf_add_program(softhalf-tests support/heads.cc ${suites})
+target_link_libraries(softhalf-tests PRIVATE softhalf_calls softhalf_support GTest::gtest_main
+                      ${SOFTHALF_MPFR})
+list(LENGTH SOFTHALF_BUILT_LEVELS level_count)
+target_compile_definitions(softhalf-tests PRIVATE SOFTHALF_LEVEL_COUNT=${level_count}
+                           SOFTHALF_ABI_LIST="${CMAKE_CURRENT_SOURCE_DIR}/abi/abi.txt")
 # Most suites take longer to optimise than to run.
 target_compile_options(softhalf-tests PRIVATE -O0)
 target_precompile_headers(softhalf-tests PRIVATE <gtest/gtest.h> <algorithm> <cmath> <random>)
-set_source_files_properties(support/random.cc support/tensor.cc exhaustive_test.cc functions_test.cc
+set_source_files_properties(ops/convert/exhaustive_test.cc ops/softmax/functions_test.cc
                             PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
-# One CTest test for each level, and one for all that needs no level.
+# One CTest test for each level that has kernels, and one for all that needs no level.
 set(gtest $<TARGET_FILE:softhalf-tests>)
 set(trials 100)
 if(CMAKE_CROSSCOMPILING)
@@ -52,7 +35,7 @@ if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
 endif()
 softhalf_add_test(many-threads COMMAND ${gtest} --gtest_filter=ManyThreads.*)
 set(not_common "Exhaustive*:ManyThreads.*")
-foreach(level IN LISTS SOFTHALF_BUILT_LEVELS)
+foreach(level IN LISTS SOFTHALF_COMPILED_LEVELS)
   softhalf_add_test(kernels.${level} ENVIRONMENT SOFTHALF_TRIALS=${trials}
                     COMMAND ${gtest} --gtest_filter=*/${level})
   string(APPEND not_common ":*/${level}")
@@ -93,11 +76,12 @@ foreach(script coverage faults)
                     COMMAND python3 ${PROJECT_SOURCE_DIR}/tools/pinning/${script}.py)
 endforeach()
 
-add_executable(softhalf-digests
-  reference/core_api.cc reference/print_digests.cc reference/transformer_api.cc)
+softhalf_add_cases(softhalf_reference_cases)
+target_compile_definitions(softhalf_reference_cases PUBLIC SOFTHALF_CHECK_REFERENCE=1)
+target_compile_options(softhalf_reference_cases PUBLIC -O0)
+add_executable(softhalf-digests reference/print_digests.cc reference/scalar_api.cc)
 softhalf_set_common_flags(softhalf-digests)
 set_target_properties(softhalf-digests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_compile_options(softhalf-digests PRIVATE -O0)
-target_link_libraries(softhalf-digests PRIVATE softhalf_cases softhalf_reference)
-softhalf_add_test(digests-are-the-reference COMMAND sh -c "\"$0\" | diff - \"$1\""
+target_link_libraries(softhalf-digests PRIVATE softhalf_reference_cases softhalf_reference)
+softhalf_add_test(digests-are-the-reference COMMAND bash -c "diff <(\"$0\" | sort) <(sort \"$1\")"
                   $<TARGET_FILE:softhalf-digests> ${PROJECT_SOURCE_DIR}/tools/check/digests.inc)

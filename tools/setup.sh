@@ -84,7 +84,7 @@ newest_highway() {
 configure() {
   local preset=$1 packages=() highway
   case $preset in
-    native | generic | odd-port | frozen-port | gpu) ;;
+    native | generic | odd-port | compact-port | frozen-port | gpu) ;;
     new-x86) packages=(qemu-user) ;;
     gcc7 | gcc8)
       from_conda "$preset" bin/x86_64-conda-linux-gnu-g++ "gxx_impl_linux-64=${preset#gcc}.5" ||

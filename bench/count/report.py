@@ -61,7 +61,7 @@ def tile_loop(target: Target) -> list[str]:
     """The innermost loop with the most multiply-adds in the blocked GEMM."""
     objects = BUILD / target.preset / "lib/CMakeFiles" / f"softhalf_{target.level}.dir"
     listing = output_of(
-        [target.objdump, "-d", "--no-show-raw-insn", str(objects / "ops/gemm_blocked.cc.o")]
+        [target.objdump, "-d", "--no-show-raw-insn", str(objects / "ops/gemm/blocked.cc.o")]
     )
     loops: list[list[str]] = []
     for function in listing.split("\n\n"):

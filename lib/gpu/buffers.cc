@@ -8,28 +8,27 @@ namespace {
 // Kernels index in 32 bits, which old GPUs do much faster than in 64.
 constexpr size_t kMostElements = INT32_MAX;
 
-bool IsIndexable(const check::Operand& operand) {
+bool IsIndexable(const Operand& operand) {
   if (operand.bytes > uint64_t{kMostElements} * softhalf_dtype_size(operand.dtype)) return false;
   const softhalf_layout* layout = operand.layout;
   return layout == nullptr || layout->batch <= kMostElements / (layout->rows * layout->cols);
 }
 
-softhalf_status CheckRegion(const check::Operand& operand, const NamedBuffer& named,
+softhalf_status CheckRegion(const Operand& operand, const DeviceTexts& texts, uint64_t offset,
                             const Region& region) {
-  const uint64_t offset = named.buffer->layout.offset;
-  if (region.space == nullptr) return {SOFTHALF_BAD_VALUE, named.texts.foreign};
-  if (!IsIndexable(operand)) return {SOFTHALF_TOO_LARGE, named.texts.too_large};
+  if (region.space == nullptr) return {SOFTHALF_BAD_VALUE, texts.foreign};
+  if (!IsIndexable(operand)) return {SOFTHALF_TOO_LARGE, texts.too_large};
   if (offset > region.bytes || operand.bytes > region.bytes - offset ||
       offset > UINTPTR_MAX - region.start) {
-    return {SOFTHALF_TOO_LARGE, named.texts.too_short};
+    return {SOFTHALF_TOO_LARGE, texts.too_short};
   }
   return kOk;
 }
 
 // The CPU's rules, for those operands that lie in one space.
-softhalf_status CheckSpace(const void* space, const check::Operand* operands, const Region* regions,
+softhalf_status CheckSpace(const void* space, const Operand* operands, const Region* regions,
                            size_t count) {
-  check::Operand inside[kMostOperands];
+  Operand inside[kMostOperands];
   const void* addresses[kMostOperands] = {};
   for (size_t i = 0; i < count; ++i) {
     inside[i] = operands[i];
@@ -39,10 +38,10 @@ softhalf_status CheckSpace(const void* space, const check::Operand* operands, co
       inside[i].bytes = 0;
     }
   }
-  return check::Buffers(softhalf_context_defaults(), inside, addresses, count);
+  return CheckBuffers(softhalf_context_defaults(), inside, addresses, count);
 }
 
-gpu_layout LayoutOf(const check::Operand& operand, uint64_t offset) {
+gpu_layout LayoutOf(const Operand& operand, uint64_t offset) {
   const auto dtype = static_cast<uint32_t>(operand.dtype);
   if (operand.bytes == 0) return {0, GPU_NONE, 0, 0, 0};
   if (operand.layout == nullptr) return {offset, dtype, 0, 0, 1};
@@ -54,23 +53,24 @@ gpu_layout LayoutOf(const check::Operand& operand, uint64_t offset) {
 
 }  // namespace
 
-softhalf_status Bind(softhalf_gpu* gpu, const check::Operand* operands, const NamedBuffer* buffers,
-                     size_t count) {
+softhalf_status Bind(softhalf_gpu* gpu, Operand* operands, const DeviceTexts* texts,
+                     const softhalf_gpu_buffer* buffers, Tensor* tensors, size_t count) {
   SOFTHALF_REQUIRE_HANDLE(gpu);
   // Null and unused buffers share the null space, where all that matters is which are null.
   Region regions[kMostOperands] = {};
   for (size_t i = 0; i < count; ++i) {
-    const Buffer& buffer = *buffers[i].buffer;
+    const softhalf_gpu_buffer& buffer = buffers[i];
+    if (buffer.memory == nullptr && (operands[i].role->traits & kNullable) != 0)
+      operands[i].bytes = 0;
     regions[i].start = reinterpret_cast<uintptr_t>(buffer.memory);
     if (buffer.memory == nullptr || operands[i].bytes == 0) continue;
     regions[i] = gpu->driver->Locate(buffer.memory);
-    SOFTHALF_TRY(CheckRegion(operands[i], buffers[i], regions[i]));
-    regions[i].start += static_cast<uintptr_t>(buffer.layout.offset);
+    SOFTHALF_TRY(CheckRegion(operands[i], texts[i], buffer.offset, regions[i]));
+    regions[i].start += static_cast<uintptr_t>(buffer.offset);
   }
   for (size_t i = 0; i < count; ++i) {
     SOFTHALF_TRY(CheckSpace(regions[i].space, operands, regions, count));
-    gpu_layout& layout = buffers[i].buffer->layout;
-    layout = LayoutOf(operands[i], layout.offset);
+    tensors[i] = {buffers[i].memory, LayoutOf(operands[i], buffers[i].offset)};
   }
   return kOk;
 }

@@ -6,9 +6,9 @@
 
 #include <memory>
 
-#include "check/status.h"
+#include "core/status.h"
+#include "gpu/device/abi.h"
 #include "gpu/kernel_list.h"
-#include "gpu/kernels/abi.h"
 #include "softhalf/gpu.h"
 
 namespace softhalf::gpu {
@@ -26,6 +26,8 @@ struct KernelLimits {
 };
 
 struct Tensor {
+  bool is_used() const { return layout.dtype != GPU_NONE; }
+
   void* memory;
   gpu_layout layout;
 };
@@ -37,7 +39,7 @@ struct Arguments {
   Tensor tensors[kMostTensors];
   size_t tensor_count;
   gpu_slice slice;
-  alignas(8) char job[sizeof(gpu_optimizer_job)];
+  alignas(8) char job[96];
   size_t job_bytes;
 };
 

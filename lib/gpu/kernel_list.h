@@ -4,28 +4,9 @@
 
 #include <stddef.h>
 
-// MACRO(file in gpu/kernels, name without the prefix gpu_)
-#define SOFTHALF_FOR_EACH_KERNEL(MACRO) \
-  MACRO(elementwise, convert)           \
-  MACRO(elementwise, binary)            \
-  MACRO(elementwise, activation)        \
-  MACRO(elementwise, optimizer_step)    \
-  MACRO(gemm_rows, gemm_rows)           \
-  MACRO(indices, check_indices)         \
-  MACRO(indices, embedding)             \
-  MACRO(indices, link_rows)             \
-  MACRO(indices, embedding_backward)    \
-  MACRO(norm, norm)                     \
-  MACRO(norm, norm_backward)            \
-  MACRO(norm, row_sums)                 \
-  MACRO(norm, column_sums)              \
-  MACRO(scan, square_blocks)            \
-  MACRO(scan, classify_blocks)          \
-  MACRO(scan, finish_scan)              \
-  MACRO(softmax, softmax)               \
-  MACRO(softmax, softmax_backward)      \
-  MACRO(softmax, cross_entropy)         \
-  MACRO(softmax, total_loss)
+// SOFTHALF_FOR_EACH_KERNEL(MACRO) gives MACRO(source, name without the prefix gpu_). The build
+// makes it from the lines that start with GPU_KERNEL.
+#include "kernel_names.h"
 
 namespace softhalf {
 namespace gpu {

@@ -14,8 +14,8 @@ constexpr uint64_t kGroupsInFlight = 4;
 
 uint64_t GroupsFor(const Work& work, uint32_t group_size) {
   if (work.unit == Work::kGroups) return work.count;
-  return DivideUp(work.count,
-                  work.unit == Work::kTeams ? DivideUp(group_size, SPEC_ROW_LANES) : group_size);
+  return DivideUp(work.count, work.unit == Work::kRowGroups ? DivideUp(group_size, SPEC_ROW_LANES)
+                                                            : group_size);
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ constexpr Tensor kScratch = {nullptr, {0, GPU_INT32, 0, 0, 1}};
 
 // A kernel's load, from which the plan cuts launches of a bounded length.
 struct Work {
-  enum Unit { kItems, kTeams, kGroups };
+  enum Unit { kItems, kRowGroups, kGroups };
 
   Unit unit;
   uint64_t count;

@@ -2,6 +2,7 @@
 #ifndef SOFTHALF_SIMD_CODEC_H_
 #define SOFTHALF_SIMD_CODEC_H_
 
+#include "port.h"
 #include "simd/vector.h"
 #include "spec/formats.h"
 
@@ -11,6 +12,16 @@ namespace softhalf::SOFTHALF_LEVEL {
 using HalvesTag = hn::Rebind<uint16_t, FloatTag>;
 using Halves = hn::Vec<HalvesTag>;
 
+// The table of conversions. A port derives PortCodec from it, replaces any entries, and names that
+// header in SOFTHALF_PORT_CODEC. Each must be exact for every input, as spec/formats.h is, though
+// any NaN may stand for another. Loops that take bf16 in pairs keep their own integer steps.
+struct DefaultCodec {
+  static Floats LoadBf16(const uint16_t* from);
+  static Halves NarrowBf16(Floats x);
+  static Floats WidenFp16(Halves x);
+  static Halves NarrowFp16(Floats x);
+};
+
 #if SOFTHALF_ONE_LANE
 
 // With one lane, branches are cheaper than computing every case.
@@ -19,14 +30,16 @@ SOFTHALF_INLINE Halves OneHalf(uint32_t bits) {
   return hn::Set(HalvesTag(), static_cast<uint16_t>(bits));
 }
 SOFTHALF_INLINE Floats WidenBf16(Halves x) { return Splat(spec_widen_bf16(hn::GetLane(x))); }
-SOFTHALF_INLINE_IF_FAST Floats WidenFp16(Halves x) {
+SOFTHALF_INLINE_IF_FAST Floats DefaultCodec::WidenFp16(Halves x) {
   return Splat(spec_widen_fp16(hn::GetLane(x)));
 }
-SOFTHALF_INLINE Halves NarrowBf16(Floats x) { return OneHalf(spec_narrow_bf16(hn::GetLane(x))); }
-SOFTHALF_INLINE_IF_FAST Halves NarrowFp16(Floats x) {
+SOFTHALF_INLINE Halves DefaultCodec::NarrowBf16(Floats x) {
+  return OneHalf(spec_narrow_bf16(hn::GetLane(x)));
+}
+SOFTHALF_INLINE_IF_FAST Halves DefaultCodec::NarrowFp16(Floats x) {
   return OneHalf(spec_narrow_fp16(hn::GetLane(x)));
 }
-SOFTHALF_INLINE Floats LoadBf16(const uint16_t* from) {
+SOFTHALF_INLINE Floats DefaultCodec::LoadBf16(const uint16_t* from) {
   return WidenBf16(hn::LoadU(HalvesTag(), from));
 }
 SOFTHALF_INLINE Halves UpperHalves(Bits x) { return OneHalf(hn::GetLane(x) >> 16); }
@@ -45,7 +58,7 @@ SOFTHALF_INLINE Floats WidenBf16(Halves x) {
 
 // One shuffle, where WidenBf16 takes two instructions. Assumes a little-endian CPU.
 template <class Tag = hn::Repartition<uint16_t, FloatTag> >
-SOFTHALF_INLINE Floats LoadBf16(const uint16_t* from) {
+SOFTHALF_INLINE Floats ShuffleBf16(const uint16_t* from) {
   if constexpr (hn::MaxLanes(Tag()) == 16) {
     alignas(32) static constexpr uint16_t kBytes[16] = {
         0x8080, 0x0100, 0x8080, 0x0302, 0x8080, 0x0504, 0x8080, 0x0706,
@@ -56,6 +69,8 @@ SOFTHALF_INLINE Floats LoadBf16(const uint16_t* from) {
     return WidenBf16(hn::LoadU(HalvesTag(), from));
   }
 }
+
+SOFTHALF_INLINE Floats DefaultCodec::LoadBf16(const uint16_t* from) { return ShuffleBf16(from); }
 
 // The upper halves of two vectors at once, which takes fewer shuffles.
 SOFTHALF_INLINE void StoreUpperHalves(Bits first, Bits second, uint16_t* to) {
@@ -68,7 +83,7 @@ SOFTHALF_INLINE Bits CarryToBf16(Floats x) {
   return AsBits(x) + SplatBits(0x7FFF) + (hn::ShiftRight<16>(AsBits(x)) & SplatBits(1));
 }
 
-SOFTHALF_INLINE Halves NarrowBf16(Floats x) {
+SOFTHALF_INLINE Halves DefaultCodec::NarrowBf16(Floats x) {
   const Floats rounded = AsFloats(CarryToBf16(x));
   return UpperHalves(AsBits(hn::IfThenElse(hn::IsNaN(x), x | Pattern(SPEC_NAN), rounded)));
 }
@@ -77,10 +92,10 @@ SOFTHALF_INLINE Halves NarrowBf16(Floats x) {
 
 using Fp16Tag = hn::Rebind<hwy::float16_t, FloatTag>;
 
-SOFTHALF_INLINE Floats WidenFp16(Halves x) {
+SOFTHALF_INLINE Floats DefaultCodec::WidenFp16(Halves x) {
   return hn::PromoteTo(FloatTag(), hn::BitCast(Fp16Tag(), x));
 }
-SOFTHALF_INLINE Halves NarrowFp16(Floats x) {
+SOFTHALF_INLINE Halves DefaultCodec::NarrowFp16(Floats x) {
   return hn::BitCast(HalvesTag(), hn::DemoteTo(Fp16Tag(), x));
 }
 
@@ -98,9 +113,11 @@ SOFTHALF_INLINE Floats WidenUpperFp16(Bits x) {
   return hn::Min(normal, subnormal) | special | AsFloats(x & SplatBits(SPEC_SIGN));
 }
 
-SOFTHALF_INLINE Floats WidenFp16(Halves x) { return WidenUpperFp16(AsBits(WidenBf16(x))); }
+SOFTHALF_INLINE Floats DefaultCodec::WidenFp16(Halves x) {
+  return WidenUpperFp16(AsBits(WidenBf16(x)));
+}
 
-SOFTHALF_INLINE Halves NarrowFp16(Floats x) {
+SOFTHALF_INLINE Halves DefaultCodec::NarrowFp16(Floats x) {
   const Bits magnitude = AsBits(x) & SplatBits(SPEC_MAGNITUDE);
   const Bits odd = hn::ShiftRight<13>(magnitude) & SplatBits(1);
   const Bits normal = hn::ShiftLeft<3>(magnitude + SplatBits(0xFFF - SPEC_FP16_REBIAS) + odd);
@@ -116,6 +133,20 @@ SOFTHALF_INLINE Halves NarrowFp16(Floats x) {
 
 #endif  // SOFTHALF_HARDWARE_FP16
 #endif  // SOFTHALF_ONE_LANE
+
+}  // namespace softhalf::SOFTHALF_LEVEL
+
+#ifdef SOFTHALF_PORT_CODEC
+#include SOFTHALF_PORT_CODEC
+#endif
+
+namespace softhalf::SOFTHALF_LEVEL {
+
+#ifdef SOFTHALF_PORT_CODEC
+using Codec = PortCodec;
+#else
+using Codec = DefaultCodec;
+#endif
 
 }  // namespace softhalf::SOFTHALF_LEVEL
 

@@ -47,7 +47,8 @@ SOFTHALF_INLINE char* At(softhalf_dtype dtype, void* array, size_t index) {
 SOFTHALF_INLINE Floats LoadInline(softhalf_dtype dtype, const void* array, size_t index = 0) {
   if (dtype == SOFTHALF_FP32) return LoadFloats(static_cast<const float*>(array) + index);
   const uint16_t* from = static_cast<const uint16_t*>(array) + index;
-  return dtype == SOFTHALF_BF16 ? LoadBf16(from) : WidenFp16(hn::LoadU(HalvesTag(), from));
+  return dtype == SOFTHALF_BF16 ? Codec::LoadBf16(from)
+                                : Codec::WidenFp16(hn::LoadU(HalvesTag(), from));
 }
 
 SOFTHALF_INLINE_IF_FAST Floats Load(softhalf_dtype dtype, const void* array, size_t index) {
@@ -57,7 +58,7 @@ SOFTHALF_INLINE_IF_FAST Floats Load(softhalf_dtype dtype, const void* array, siz
 // Rounds to nearest.
 SOFTHALF_INLINE_IF_FAST void Store(softhalf_dtype dtype, Floats x, void* array, size_t index) {
   if (dtype == SOFTHALF_FP32) return StoreFloats(x, static_cast<float*>(array) + index);
-  const Halves halves = dtype == SOFTHALF_BF16 ? NarrowBf16(x) : NarrowFp16(x);
+  const Halves halves = dtype == SOFTHALF_BF16 ? Codec::NarrowBf16(x) : Codec::NarrowFp16(x);
   hn::StoreU(halves, HalvesTag(), static_cast<uint16_t*>(array) + index);
 }
 
@@ -125,7 +126,7 @@ SOFTHALF_INLINE void StoreEach(softhalf_dtype dtype, void* array, size_t count, 
                                const Value& value) {
   const auto result = [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
     const Floats x = value(i, lanes);
-    return flush_tiny ? Cut(x, SPEC_TINY_RESULT) : x;
+    return flush_tiny ? FlushBelow(x, SPEC_TINY_RESULT) : x;
   };
   size_t done = 0;
   for (; kLanes > 1 && count - done >= 4 * kLanes; done += 4 * kLanes) {

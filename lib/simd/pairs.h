@@ -103,8 +103,8 @@ SOFTHALF_NOINLINE void StoreHugePair(Floats even, Floats odd, PairRandom random,
                                      uint16_t* to) {
   const Bits bits = hn::BitCast(BitsTag(), random.offset ^ SplatShorts(0x8000));
   const auto narrow = [&](Floats x, Bits own_bits) SOFTHALF_INLINE_LAMBDA {
-    const Floats rounded = RoundStochastically(kDtype, Cut(x, cut), own_bits);
-    return kDtype == SOFTHALF_BF16 ? NarrowBf16(rounded) : NarrowFp16(rounded);
+    const Floats rounded = RoundStochastically(kDtype, FlushBelow(x, cut), own_bits);
+    return kDtype == SOFTHALF_BF16 ? Codec::NarrowBf16(rounded) : Codec::NarrowFp16(rounded);
   };
   hn::StoreInterleaved2(narrow(even, bits & SplatBits(0xFFFF)),
                         narrow(odd, hn::ShiftRight<16>(bits)), HalvesTag(), to);

@@ -12,7 +12,7 @@ constexpr size_t kRun = SPEC_GEMM_RUN;
 
 // A GEMM operand as lines along k: the rows of A, or the columns of B. Strides are in elements, and
 // either k_stride or line_stride is 1.
-struct Factor {
+struct GemmOperand {
   // Lines come in groups so that packed weights fit too. Otherwise a group simply follows the last.
   SOFTHALF_INLINE const char* Element(size_t line, size_t k) const {
     return At(dtype, data,
@@ -34,7 +34,7 @@ constexpr size_t PanelPitch(size_t depth) {
 }
 
 template <size_t kWidth, softhalf_dtype kDtype>
-SOFTHALF_INLINE void TransposeToPanel(const Factor& from, size_t line, size_t lines, size_t k,
+SOFTHALF_INLINE void TransposeToPanel(const GemmOperand& from, size_t line, size_t lines, size_t k,
                                       size_t depth, float* panel) {
   constexpr size_t kStep = TransposeStep(kDtype);
   const size_t next_panel = kWidth * from.line_stride * SizeOf(kDtype);
@@ -42,8 +42,8 @@ SOFTHALF_INLINE void TransposeToPanel(const Factor& from, size_t line, size_t li
   for (size_t j = RoundUp(kWidth, kLanes); j > 0;) {
     j -= kLanes;
     const size_t first = Min(j, lines - 1);
-    const Lines source(from.Element(line + first, k), from.line_stride * SizeOf(kDtype),
-                       lines - first);
+    const LanePointers source(from.Element(line + first, k), from.line_stride * SizeOf(kDtype),
+                              lines - first);
     float* to = panel + j;
     size_t done = 0;
     for (; done + kStep <= depth; done += kStep, to += kStep * kWidth) {
@@ -64,7 +64,7 @@ SOFTHALF_INLINE void TransposeToPanel(const Factor& from, size_t line, size_t li
 constexpr size_t kCopySlice = 4;
 
 template <size_t kWidth, softhalf_dtype kDtype>
-SOFTHALF_INLINE void CopyToPanel(const Factor& from, size_t line, size_t lines, size_t k,
+SOFTHALF_INLINE void CopyToPanel(const GemmOperand& from, size_t line, size_t lines, size_t k,
                                  size_t depth, float* panel) {
   constexpr size_t kVectors = DivideUp(kWidth, kLanes);
   const char* source[kVectors] = {};
@@ -94,7 +94,7 @@ SOFTHALF_INLINE void CopyToPanel(const Factor& from, size_t line, size_t lines, 
 
 // Fills consecutive panels with `count` lines from `line` on. The operand has `end` lines in all.
 template <size_t kWidth>
-SOFTHALF_NOINLINE void FillPanels(const Factor& from, size_t line, size_t count, size_t end,
+SOFTHALF_NOINLINE void FillPanels(const GemmOperand& from, size_t line, size_t count, size_t end,
                                   size_t k, size_t depth, float* panels) {
   const auto panel = [&](size_t j) { return panels + j / kWidth * PanelPitch<kWidth>(depth); };
   const auto fill = [&](auto dtype) SOFTHALF_INLINE_LAMBDA {

@@ -26,7 +26,7 @@ SOFTHALF_INLINE Floats GatherHalves(softhalf_dtype dtype, const void* first, siz
   const auto insert = [&](size_t i)
                           SOFTHALF_INLINE_LAMBDA { x = hn::InsertLane(x, i, from[i * stride]); };
   const auto widened = [&]() SOFTHALF_INLINE_LAMBDA {
-    return dtype == SOFTHALF_BF16 ? WidenBf16(x) : WidenFp16(x);
+    return dtype == SOFTHALF_BF16 ? WidenBf16(x) : Codec::WidenFp16(x);
   };
   if constexpr (hn::MaxLanes(Tag()) == 8) {
     if (stride == 1 && lanes >= 4) {
@@ -44,7 +44,7 @@ template <class Tag = HalvesTag>
 SOFTHALF_INLINE void ScatterHalves(softhalf_dtype dtype, Floats x, void* first, size_t stride,
                                    size_t lanes) {
   auto* to = static_cast<uint16_t*>(first);
-  const hn::Vec<Tag> halves = dtype == SOFTHALF_BF16 ? NarrowBf16(x) : NarrowFp16(x);
+  const hn::Vec<Tag> halves = dtype == SOFTHALF_BF16 ? Codec::NarrowBf16(x) : Codec::NarrowFp16(x);
   const auto extract = [&](size_t i)
                            SOFTHALF_INLINE_LAMBDA { to[i * stride] = hn::ExtractLane(halves, i); };
   if constexpr (hn::MaxLanes(Tag()) == 8) {

@@ -6,9 +6,9 @@
 
 namespace softhalf::SOFTHALF_LEVEL {
 
-struct Lines {
+struct LanePointers {
   // Every `spacing`-th of `count` lines, `stride` bytes apart. Lanes beyond them take the last one.
-  SOFTHALF_INLINE Lines(const char* first, size_t stride, size_t count, size_t spacing = 1) {
+  SOFTHALF_INLINE LanePointers(const char* first, size_t stride, size_t count, size_t spacing = 1) {
     SOFTHALF_UNROLL
     for (size_t j = 0; j < kLanes; ++j) start[j] = first + Min(j * spacing, count - 1) * stride;
   }
@@ -37,7 +37,7 @@ constexpr size_t kMaxTransposeStep = TransposeStep(SOFTHALF_FP16);
 template <softhalf_dtype kDtype>
 class TransposedStep {
  public:
-  SOFTHALF_INLINE void Load(const Lines& lines, size_t index) {
+  SOFTHALF_INLINE void Load(const LanePointers& lines, size_t index) {
     value_ = LoadInline(kDtype, lines.start[0], index);
   }
   SOFTHALF_INLINE Floats operator[](size_t /*i*/) const { return value_; }
@@ -48,7 +48,7 @@ class TransposedStep {
 
 #else
 
-// Within each 128-bit block, interleaves the Lane-sized pieces of a and b.
+// Intersection each 128-bit block, interleaves the Lane-sized pieces of a and b.
 template <class Lane>
 SOFTHALF_INLINE void Interleave(Bits& a, Bits& b) {
   const hn::Repartition<Lane, BitsTag> tag;
@@ -67,7 +67,7 @@ SOFTHALF_INLINE hn::Vec<Tag> LoadUnaligned(Tag tag, const char* from) {
 
 // 16 bytes of line j, followed in a 256-bit vector by 16 of line j + 4.
 template <class Tag = BitsTag>
-SOFTHALF_INLINE hn::Vec<Tag> LoadBlocks(const Lines& lines, size_t j, size_t offset) {
+SOFTHALF_INLINE hn::Vec<Tag> LoadBlocks(const LanePointers& lines, size_t j, size_t offset) {
   if constexpr (hn::MaxLanes(Tag()) == 4) {
     return LoadUnaligned(Tag(), lines.start[j] + offset);
   } else {
@@ -84,7 +84,7 @@ constexpr size_t HomeOfWord(size_t i) { return i % 2 * 2 + i / 2 % 2; }
 template <softhalf_dtype kDtype>
 class TransposedStep {
  public:
-  SOFTHALF_INLINE void Load(const Lines& lines, size_t index) {
+  SOFTHALF_INLINE void Load(const LanePointers& lines, size_t index) {
     SOFTHALF_UNROLL
     for (size_t j = 0; j < 4; ++j) x_[j] = LoadBlocks(lines, j, index * SizeOf(kDtype));
     Interleave<uint32_t>(x_[0], x_[1]);
@@ -113,7 +113,7 @@ class TransposedStep {
 template <>
 class TransposedStep<SOFTHALF_FP16> {
  public:
-  SOFTHALF_INLINE void Load(const Lines& lines, size_t index) {
+  SOFTHALF_INLINE void Load(const LanePointers& lines, size_t index) {
     SOFTHALF_UNROLL
     for (size_t j = 0; j < kLanes; ++j)
       x_[j] = LoadUnaligned(BitsTag(), lines.start[j] + 2 * index);
@@ -137,8 +137,8 @@ class TransposedStep<SOFTHALF_FP16> {
       return LoadInline(SOFTHALF_FP16, &x_[HomeOfWord(i % 8 / 2) + i % 2 * 4], i / 8 * kLanes);
     } else {
       const auto pair = hn::BitCast(hn::Repartition<uint16_t, BitsTag>(), x_[HomeOfWord(i / 2)]);
-      return WidenFp16(i % 2 == 0 ? hn::LowerHalf(HalvesTag(), pair)
-                                  : hn::UpperHalf(HalvesTag(), pair));
+      return Codec::WidenFp16(i % 2 == 0 ? hn::LowerHalf(HalvesTag(), pair)
+                                         : hn::UpperHalf(HalvesTag(), pair));
     }
   }
 
@@ -151,7 +151,7 @@ class TransposedStep<SOFTHALF_FP16> {
 
 // Calls body(i, vector) for each element of a step, in order.
 template <softhalf_dtype kDtype, class Body>
-SOFTHALF_INLINE void ForEachTransposed(const Lines& lines, size_t index, const Body& body) {
+SOFTHALF_INLINE void ForEachTransposed(const LanePointers& lines, size_t index, const Body& body) {
   TransposedStep<kDtype> step;
   step.Load(lines, index);
   constexpr size_t kStep = TransposeStep(kDtype);
@@ -161,7 +161,7 @@ SOFTHALF_INLINE void ForEachTransposed(const Lines& lines, size_t index, const B
 
 // The same for the last `count` elements of the lines, fewer than a step, into `to`.
 template <softhalf_dtype kDtype>
-SOFTHALF_NOINLINE void TransposeTail(const Lines& lines, size_t index, size_t count,
+SOFTHALF_NOINLINE void TransposeTail(const LanePointers& lines, size_t index, size_t count,
                                      Floats (&to)[kMaxTransposeStep]) {
   constexpr size_t kLineBytes = TransposeStep(kDtype) * SizeOf(kDtype);
   alignas(Floats) char padded[kLanes * kLineBytes] = {};
@@ -169,7 +169,7 @@ SOFTHALF_NOINLINE void TransposeTail(const Lines& lines, size_t index, size_t co
     __builtin_memcpy(padded + j * kLineBytes, At(kDtype, lines.start[j], index),
                      count * SizeOf(kDtype));
   }
-  ForEachTransposed<kDtype>(Lines(padded, kLineBytes, kLanes), 0,
+  ForEachTransposed<kDtype>(LanePointers(padded, kLineBytes, kLanes), 0,
                             [&](size_t i, Floats x) SOFTHALF_INLINE_LAMBDA { to[i] = x; });
 }
 

@@ -14,7 +14,7 @@ struct Tuning {
   // block_depth is a multiple of the run length.
   size_t block_depth = 256;
   size_t block_cols = 128;
-  // How many rows of A one pass over B serves, with B along its rows and along its columns.
+  // The rows of A that a GEMV kernel takes in one pass over a row-major and a column-major B.
   size_t sweep_rows = 4;
   size_t transposing_sweep_rows = 4;
   // Up to this many rows of A, [N,K] weights stream past them without being transposed. That takes

@@ -65,8 +65,8 @@ SOFTHALF_INLINE Mask MagnitudeBelow(Floats x, uint32_t limit) {
   return hn::RebindMask(FloatTag(), Magnitude(x) < hn::Set(IntTag(), static_cast<int32_t>(limit)));
 }
 
-// spec_cut.
-SOFTHALF_INLINE Floats Cut(Floats x, uint32_t limit) {
+// spec_flush_below.
+SOFTHALF_INLINE Floats FlushBelow(Floats x, uint32_t limit) {
   return hn::IfThenZeroElse(MagnitudeBelow(x, limit), x);
 }
 

@@ -22,7 +22,7 @@
 #define SPEC_TINY_MOMENT 0x0D800000u        // 2^-100
 
 // +0 for a magnitude below the value whose pattern is `limit`.
-SPEC_FUNCTION float spec_cut(float x, spec_u32 limit) {
+SPEC_FUNCTION float spec_flush_below(float x, spec_u32 limit) {
   return (spec_bits(x) & SPEC_MAGNITUDE) < limit ? 0.0f : x;
 }
 

@@ -34,30 +34,32 @@ SPEC_FUNCTION spec_norm spec_norm_centre(float scale, float first, float distanc
 }
 
 // What is under the root, from the sum of the squared deviations.
-SPEC_FUNCTION float spec_norm_radicand(float scale, float squares, float count, float epsilon) {
+SPEC_FUNCTION float spec_norm_variance_plus_epsilon(float scale, float squares, float count,
+                                                    float epsilon) {
   return spec_divide(squares, count) + (epsilon * scale) * scale;
 }
 
 // Whether nothing has overflowed, and the squares that underflowed are too small to matter.
-SPEC_FUNCTION int spec_norm_in_range(float radicand) {
-  return radicand >= 0x1p-64f && radicand <= spec_float(SPEC_FP32_MAX);
+SPEC_FUNCTION int spec_norm_in_range(float variance) {
+  return variance >= 0x1p-64f && variance <= spec_float(SPEC_FP32_MAX);
 }
 
-// The power of two that takes the larger of sqrt(epsilon) and the row's reach to about 2^24.
-// `reach` is the pattern of the largest |x|, or for LayerNorm of the largest |x - first|.
+// The power of two that takes the larger of sqrt(epsilon) and the row's largest deviation to about
+// 2^24. `max_deviation` is the pattern of the largest |x|, or for LayerNorm of the largest |x -
+// first|.
 //
 // The inverse is then below 1, so an element that underflows when scaled has a result that does
 // too.
-SPEC_FUNCTION float spec_norm_rescale(spec_u32 reach, float epsilon) {
-  if (reach == 0) return 1.0f;
+SPEC_FUNCTION float spec_norm_rescale(spec_u32 max_deviation, float epsilon) {
+  if (max_deviation == 0) return 1.0f;
   const spec_u32 root = spec_bits(spec_sqrt(epsilon)) & SPEC_MAGNITUDE;
-  const spec_u32 exponent = (reach > root ? reach : root) >> 23;
+  const spec_u32 exponent = (max_deviation > root ? max_deviation : root) >> 23;
   return spec_float((exponent < 24 ? 254 : 254 + 24 - exponent) << 23);
 }
 
-SPEC_FUNCTION float spec_norm_inverse(float radicand) {
-  if ((spec_bits(radicand) & SPEC_MAGNITUDE) >= SPEC_INFINITY) return spec_float(SPEC_NAN);
-  return radicand == 0.0f ? 0.0f : spec_divide(1.0f, spec_sqrt(radicand));
+SPEC_FUNCTION float spec_norm_inverse(float variance) {
+  if ((spec_bits(variance) & SPEC_MAGNITUDE) >= SPEC_INFINITY) return spec_float(SPEC_NAN);
+  return variance == 0.0f ? 0.0f : spec_divide(1.0f, spec_sqrt(variance));
 }
 
 // dx without dsum, for g = dy * weight and the normalised value n. RMSNorm has a `mean_g` of +0.

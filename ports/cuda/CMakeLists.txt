@@ -7,7 +7,7 @@ target_link_libraries(softhalf_cuda PUBLIC softhalf_gpu PRIVATE CUDA::cudart_sta
 add_library(softhalf_cuda_kernels OBJECT kernels.cu)
 set_target_properties(softhalf_cuda_kernels PROPERTIES CUDA_STANDARD 14 CUDA_VISIBILITY_PRESET hidden
                       POSITION_INDEPENDENT_CODE ON)
-target_include_directories(softhalf_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR}/lib)
+target_include_directories(softhalf_cuda_kernels PRIVATE ${SOFTHALF_INTERNAL_INCLUDES})
 set(nvcc_flags -fmad=false -ftz=false -Wno-deprecated-gpu-targets)
 if(SOFTHALF_WERROR)
   list(APPEND nvcc_flags -Werror=all-warnings)

@@ -1,4 +1,4 @@
-// What lib/spec and lib/gpu/kernels need of a language, in CUDA. Compile it with -fmad=false.
+// What lib/spec and the device kernels need of a language, in CUDA. Compile it with -fmad=false.
 #ifndef SOFTHALF_PORTS_CUDA_DIALECT_H_
 #define SOFTHALF_PORTS_CUDA_DIALECT_H_
 

@@ -6,13 +6,7 @@
 
 #include "dialect.h"
 
-#include "gpu/kernels/elementwise.h"
-#include "gpu/kernels/gemm_rows.h"
-#include "gpu/kernels/gemm_tiles.h"
-#include "gpu/kernels/indices.h"
-#include "gpu/kernels/norm.h"
-#include "gpu/kernels/scan.h"
-#include "gpu/kernels/softmax.h"
+#include "kernel_sources.h"
 
 // The tests' emulator knows kernels in another way.
 #ifndef GPU_FUNCTION

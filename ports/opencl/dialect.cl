@@ -1,4 +1,4 @@
-// What lib/spec and lib/gpu/kernels need of a language, in OpenCL C 1.1 with no extension.
+// What lib/spec and the device kernels need of a language, in OpenCL C 1.1 with no extension.
 #pragma OPENCL FP_CONTRACT OFF
 
 #define SPEC_FUNCTION __attribute__((always_inline))

@@ -1,5 +1,5 @@
 # Writes the kernels' sources as C++ strings, since OpenCL 1.1 can include only from disk.
-# usage: cmake -DROOT=<project> -DPROGRAMS=<files in lib/gpu/kernels> -DOUTPUT=<file> -P embed.cmake
+# usage: cmake -DROOT=<project> -DPROGRAMS=<files in lib> -DOUTPUT=<file> -P embed.cmake
 #
 # Each file is stored once. A program is the list of the files that it needs, in order.
 cmake_minimum_required(VERSION 3.18)
@@ -31,7 +31,8 @@ foreach(program IN LISTS PROGRAMS)
   set(parts "")
   visit(ports/opencl/dialect.cl)
   visit(ports/opencl/exact.h)
-  visit(lib/gpu/kernels/${program}.h)
+  visit(lib/${program})
+  string(MAKE_C_IDENTIFIER ${program} program)
   list(JOIN parts ", " parts)
   string(APPEND output "constexpr const char* files_of_${program}[] = {${parts}};\n")
 endforeach()

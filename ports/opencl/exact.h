@@ -4,7 +4,7 @@
 #ifndef SOFTHALF_PORTS_OPENCL_EXACT_H_
 #define SOFTHALF_PORTS_OPENCL_EXACT_H_
 
-#include "gpu/kernels/integer_float.h"
+#include "gpu/device/integer_float.h"
 
 // Tests make the device's own results worse by this many ulp. Up to 60 in all can be corrected.
 #ifndef SOFTHALF_PERTURB_ULP

@@ -16,7 +16,7 @@ struct Source {
 
 #define SOFTHALF_SOURCE(file, name) {"gpu_" #name, files_of_##file, std::size(files_of_##file)},
 constexpr Source kSources[] = {SOFTHALF_FOR_EACH_KERNEL(SOFTHALF_SOURCE)
-                                   SOFTHALF_SOURCE(gemm_tiles, gemm_tiles)};
+                                   SOFTHALF_SOURCE(ops_gemm_device_tiles_h, gemm_tiles)};
 
 std::string DefinitionsFor(gpu::Kernel kernel) {
   if (!IsTile(kernel)) return "";

@@ -24,10 +24,13 @@ if(SOFTHALF_HIGHWAY_VERSION VERSION_LESS 1.0.4)
   softhalf_add_level(sse2 DEFINITIONS HWY_COMPILE_ONLY_SCALAR)
 else()
   softhalf_add_level(sse2 TARGET HWY_SSE2)
+  set(like_sse2 INHERITS sse2)  # SSSE3 adds nothing that the kernels gain from
 endif()
-softhalf_add_level(ssse3 TARGET HWY_SSSE3 FLAGS -mssse3)
+softhalf_add_level(ssse3 TARGET HWY_SSSE3 FLAGS -mssse3 ${like_sse2})
 softhalf_add_level(sse4 TARGET HWY_SSE4 FLAGS -msse4.2)
-softhalf_add_level(avx TARGET HWY_SSE4 FLAGS -mavx)
+# Only the GEMM tile gets wider vectors. Three operands and cheap broadcasts help a few more.
+softhalf_add_level(avx TARGET HWY_SSE4 FLAGS -mavx
+                   INHERITS sse4 REBUILDS attention gemm optimizer softmax)
 
 set(avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -mtune=haswell)
 softhalf_add_level(avx2 TARGET HWY_AVX2 FLAGS ${avx2} DEFINITIONS SOFTHALF_HARDWARE_FP16=1)

@@ -11,7 +11,7 @@ endif()
 
 # The suite runs on the same objects. Tracing comparisons would slow it, and the fuzzer builds
 # valid calls without that.
-foreach(objects baseline ${SOFTHALF_BUILT_LEVELS})
+foreach(objects baseline ${SOFTHALF_COMPILED_LEVELS})
   target_compile_options(softhalf_${objects} PRIVATE
                          -fsanitize-coverage=inline-8bit-counters,pc-table)
 endforeach()

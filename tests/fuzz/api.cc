@@ -1,9 +1,9 @@
-// libFuzzer target: one call of the C API, as tests/calls/ makes and judges it.
+// libFuzzer target: one call of the C API, as tests/harness/ makes and judges it.
 #include <cstdio>
 #include <cstdlib>
 
-#include "calls/calls.h"
 #include "fuzz/loss_scale.h"
+#include "harness/calls.h"
 #include "support/hostile_fp_mode.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* bytes, size_t count, size_t capacity);
@@ -13,16 +13,16 @@ namespace {
 struct Tally {
   size_t calls, refused, compared;
 };
-Tally tallies[calls::kOperationCount];
+Tally tallies[256];  // for each operation
 
 // A fuzzer whose calls are nearly all refused, or all accepted, tests little.
 void Report() {
   bool is_balanced = true;
   std::fprintf(stderr, "%-22s %9s %8s %9s\n", "operation", "calls", "refused", "compared");
-  for (size_t i = 0; i < calls::kOperationCount; ++i) {
+  for (size_t i = 0; i < calls::Operations().size(); ++i) {
     const auto [calls, refused, compared] = tallies[i];
     if (calls == 0) continue;
-    std::fprintf(stderr, "%-22s %9zu %7zu%% %8zu%%\n", calls::kOperations[i].name, calls,
+    std::fprintf(stderr, "%-22s %9zu %7zu%% %8zu%%\n", calls::Operations()[i].name, calls,
                  100 * refused / calls, 100 * compared / calls);
     is_balanced &= calls < 100 || (refused > 0 && compared > calls / 5);
   }
@@ -60,7 +60,7 @@ extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* bytes, size_t count, size_t c
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t count) {
   static softhalf_pool* const pool = NewHostilePool();
   calls::Choices choices(bytes, count);
-  const size_t index = choices.Below(calls::kOperationCount);
+  const size_t index = choices.Below(calls::Operations().size());
   softhalf_cap_level(AnyLevel(choices));
   calls::Settings settings;
   settings.spoil = choices.OneIn(2);
@@ -71,7 +71,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t count) {
       choices.OneIn(2) && calls::Choices(choices.Bits() + count).OneIn(32) && !settings.far;
   settings.pool = choices.OneIn(4) ? pool : nullptr;
 
-  const calls::Outcome outcome = calls::Try(calls::kOperations[index], settings, choices);
+  const calls::Outcome outcome = calls::Try(calls::Operations()[index], settings, choices);
   if (outcome.fault != nullptr) std::abort();
   if (!fuzz::TryScalerUpdate(choices) || !fuzz::TryGradientScale(choices)) std::abort();
   ++tallies[index].calls;

@@ -1,11 +1,11 @@
-// The entry points of loss_scale.h, which have no operands for tests/calls/ to place.
+// The entry points of loss_scale.h, which have no operands for tests/harness/ to place.
 #ifndef SOFTHALF_TESTS_FUZZ_LOSS_SCALE_H_
 #define SOFTHALF_TESTS_FUZZ_LOSS_SCALE_H_
 
 #include <algorithm>
 #include <cmath>
 
-#include "calls/choices.h"
+#include "harness/choices.h"
 #include "softhalf/loss_scale.h"
 
 namespace fuzz {

@@ -1,32 +1,28 @@
 # The tests of the GPU ports. Each has its port's name as a label.
-include(${PROJECT_SOURCE_DIR}/cmake/googletest.cmake)
 
 function(softhalf_set_gpu_test_flags target)
   softhalf_set_common_flags(${target})
   target_compile_options(${target} PRIVATE -O0)
-  target_include_directories(${target} PRIVATE .. ${PROJECT_SOURCE_DIR}/lib
+  target_include_directories(${target} PRIVATE ${SOFTHALF_INTERNAL_INCLUDES}
                              ${PROJECT_SOURCE_DIR}/examples/gpu)
-  target_link_libraries(${target} PRIVATE softhalf GTest::gtest_main)
+  target_link_libraries(${target} PRIVATE softhalf_support GTest::gtest_main)
 endfunction()
 
-add_library(softhalf_gpu_suites OBJECT
-  ../support/harness.cc ../support/oracle.cc ../support/random.cc ../support/tensor.cc
-  elements_test.cc gemm_test.cc handle_test.cc harness.cc rows_test.cc)
+add_library(softhalf_gpu_suites OBJECT gemm_test.cc handle_test.cc harness.cc operations_test.cc)
 softhalf_set_gpu_test_flags(softhalf_gpu_suites)
 target_precompile_headers(softhalf_gpu_suites PRIVATE <gtest/gtest.h> <map> <random>)
-set_source_files_properties(../support/oracle.cc ../support/tensor.cc integer_float_test.cc
-                            PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(integer_float_test.cc PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
 function(softhalf_add_gpu_suite target)
   softhalf_add_program(${target} ${ARGN})
   softhalf_set_gpu_test_flags(${target})
-  target_link_libraries(${target} PRIVATE softhalf_gpu_suites softhalf_devices)
+  target_link_libraries(${target} PRIVATE softhalf_gpu_suites softhalf_calls softhalf_devices)
 endfunction()
 
 set(check $<TARGET_FILE:softhalf-check>)
 set(expect ${scripts}/expect.sh)
 set(install ${CMAKE_CURRENT_SOURCE_DIR}/install.sh ${PROJECT_BINARY_DIR})
-set(compile python3 ${CMAKE_CURRENT_SOURCE_DIR}/compile_kernels.py)
+set(compile python3 ${CMAKE_CURRENT_SOURCE_DIR}/compile_kernels.py ${SOFTHALF_GENERATED})
 find_program(SOFTHALF_CLANG NAMES clang-19 clang)
 
 # The tests that are the same for both ports. The rest of the arguments go before each command.

@@ -1,9 +1,10 @@
 """Compiles the kernels for a GPU that need not be here, and inspects the code.
 
-usage: compile_kernels.py sm_NN NVCC FLAG...     CUDA, with nvcc and ptxas
-       compile_kernels.py sm_NN CLANG            CUDA, to PTX only
-       compile_kernels.py gfxNNN CLANG LIBCLC    OpenCL C 1.1, for AMD
+usage: compile_kernels.py GENERATED sm_NN NVCC FLAG...     CUDA, with nvcc and ptxas
+       compile_kernels.py GENERATED sm_NN CLANG            CUDA, to PTX only
+       compile_kernels.py GENERATED gfxNNN CLANG LIBCLC    OpenCL C 1.1, for AMD
 
+GENERATED is the folder of a build's generated headers.
 Only the fused GEMM tiles may fuse a multiply and an add, every divide and square root must be
 exact, and no GEMM kernel may spill.
 """
@@ -19,7 +20,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 KERNEL_LIST = (ROOT / "lib/gpu/kernel_list.h").read_text()
 # Pairs of a file and a name, and the numbers of each tile shape that is not for CPUs.
-KERNELS = re.findall(r"^  MACRO\((\w+), (\w+)\)", KERNEL_LIST, re.M)
+KERNELS = [
+    (str(path.relative_to(ROOT)), name)
+    for path in sorted((ROOT / "lib").rglob("*.h"))
+    for name in re.findall(r"^GPU_KERNEL gpu_(\w+)", path.read_text(), re.M)
+]
 TILES = [row.split(", ") for row in re.findall(r"\{([\d, ]+), false, \w+\}", KERNEL_LIST)]
 TILE_MACROS = "ITEMS_DOWN", "ITEMS_ACROSS", "ITEM_ROWS", "ITEM_VECTORS", "WIDTH", "DEPTH", "FUSED"
 
@@ -96,9 +101,9 @@ def amd_kernels(arch: str, clang: str, libclc: str, work: Path) -> Iterator[Kern
     language = ["-xcl", "-cl-std=CL1.1", "-Wall", "-Werror", "-Ilib", "-emit-llvm"]
     language += ["-include", "ports/opencl/dialect.cl", "-include", "ports/opencl/exact.h"]
     programs: list[tuple[str, list[str]]] = [(file, []) for file in dict(KERNELS)]
-    programs += [("gemm_tiles", [*tile, fused]) for tile in TILES for fused in "01"]
+    programs += [("lib/ops/gemm/device_tiles.h", [*tile, fused]) for tile in TILES for fused in "01"]
     for file, constants in programs:
-        source = [*target, *language, f"lib/gpu/kernels/{file}.h"]
+        source = [*target, *language, file]
         source += [
             f"-DTILE_{macro}={value}" for macro, value in zip(TILE_MACROS, constants, strict=False)
         ]
@@ -121,12 +126,12 @@ def amd_kernels(arch: str, clang: str, libclc: str, work: Path) -> Iterator[Kern
             )
 
 
-def main(arch: str, compiler: str, *rest: str) -> int:
+def main(generated: str, arch: str, compiler: str, *rest: str) -> int:
     with tempfile.TemporaryDirectory() as work:
         if arch.startswith("gfx"):
             kernels = list(amd_kernels(arch, compiler, rest[0], Path(work)))
         else:
-            kernels = list(cuda_kernels(arch, compiler, list(rest), Path(work)))
+            kernels = list(cuda_kernels(arch, compiler, [f"-I{generated}", *rest], Path(work)))
     for kernel in kernels:
         use = (
             f"{kernel.registers:3} registers, {kernel.spilled_bytes} bytes spilled"
@@ -140,4 +145,4 @@ def main(arch: str, compiler: str, *rest: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]) if len(sys.argv) > 2 else __doc__)
+    sys.exit(main(*sys.argv[1:]) if len(sys.argv) > 3 else __doc__)

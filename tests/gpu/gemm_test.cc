@@ -3,6 +3,12 @@
 namespace test {
 namespace {
 
+// Each size is kept, or is 1.
+Shape Broadcast(Random& random, const Shape& shape) {
+  const auto size = [&](size_t full) { return random.OneIn(2) ? 1 : full; };
+  return {size(shape.batch), size(shape.rows), size(shape.cols)};
+}
+
 softhalf_layout Dense(softhalf_dtype dtype, const Shape& shape, bool is_column_major) {
   softhalf_layout layout = softhalf_matrices(dtype, shape.batch, shape.rows, shape.cols);
   if (is_column_major) {
@@ -34,14 +40,6 @@ void ExpectSameProduct(Random& random, size_t batch, size_t m, size_t n, size_t 
   } else {
     ExpectSame(random, SOFTHALF_OK, ON_BOTH(gemm, &args), a, b, bias, c);
   }
-}
-
-TEST(Gemm, SmallAndEmpty) {
-  Property(150, [](Random& random) {
-    const auto size = [&] { return random.Between(0, random.OneIn(2) ? 5 : 40); };
-    const Shape shape = {random.Between(1, 3), size(), size()};
-    ExpectSameProduct(random, shape.batch, shape.rows, shape.cols, size());
-  });
 }
 
 TEST(Gemm, FewRowsOrColumns) {

@@ -70,12 +70,6 @@ Tensor Twin::Download() const {
   return tensor;
 }
 
-Shape AnyShape(Random& random) {
-  const auto size = [&](size_t most) { return random.OneIn(25) ? 0 : random.Between(1, most); };
-  if (random.OneIn(4)) return {size(2), size(3), size(700)};
-  return {size(3), size(11), size(40)};
-}
-
 Tensor Values(Random& random, const softhalf_layout& layout) {
   Tensor tensor(layout);
   if (layout.dtype == SOFTHALF_NONE) return tensor;
@@ -90,24 +84,6 @@ Tensor Values(Random& random, const softhalf_layout& layout) {
 Tensor Values(Random& random, const Shape& shape) {
   const softhalf_dtype dtype = random.OneIn(4) ? SOFTHALF_FP32 : random.Dtype();
   return Values(random, RowMajor(random, dtype, shape.batch, shape.rows, shape.cols));
-}
-
-Tensor MaybeValues(Random& random, const Shape& shape) {
-  return random.OneIn(3) ? Tensor() : Values(random, shape);
-}
-
-Shape Broadcast(Random& random, const Shape& shape) {
-  const auto size = [&](size_t full) { return random.OneIn(2) ? 1 : full; };
-  return {size(shape.batch), size(shape.rows), size(shape.cols)};
-}
-
-Tensor Indices(Random& random, size_t count, size_t limit, int64_t ignored) {
-  Tensor indices(Flat(random.OneIn(2) ? SOFTHALF_INT32 : SOFTHALF_INT64, count));
-  indices.Fill([&] {
-    return limit == 0 || random.OneIn(6) ? static_cast<double>(ignored)
-                                         : static_cast<double>(random.Between(0, limit - 1));
-  });
-  return indices;
 }
 
 }  // namespace test

@@ -83,26 +83,10 @@ struct Shape {
   size_t batch, rows, cols;
 };
 
-// Now and then empty, or with rows of some hundred elements.
-Shape AnyShape(Random& random);
-
 // Moderate values, which stay clear of fp32 subnormals. A few tensors also have zeros, Inf and NaN.
 Tensor Values(Random& random, const softhalf_layout& layout);
 // Row-major, of any type.
 Tensor Values(Random& random, const Shape& shape);
-// The same, or absent.
-Tensor MaybeValues(Random& random, const Shape& shape);
-// Each size is kept, or is 1.
-Shape Broadcast(Random& random, const Shape& shape);
-
-// `count` indices below `limit`, and some that are `ignored`.
-Tensor Indices(Random& random, size_t count, size_t limit, int64_t ignored);
-
-// A fresh output, or now and then the input.
-inline Tensor& OrInPlace(Random& random, Tensor& output, Tensor& input) {
-  return input.dtype() != SOFTHALF_NONE && random.OneIn(3) ? input : output;
-}
-
 }  // namespace test
 
 #endif  // SOFTHALF_TESTS_GPU_HARNESS_H_

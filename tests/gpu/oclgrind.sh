@@ -11,8 +11,7 @@ oclgrind --data-races --uniform-writes --inst-counts --num-threads 1 --max-error
   "$@" >"$work/output" 2>"$work/log" || status=$?
 grep -Ev '^( +[0-9,]+ - |Instructions executed|$)' "$work/output"
 [[ ! -s $work/log ]] || { cat "$work/log"; exit 1; }
-list=$(dirname "$0")/../../lib/gpu/kernel_list.h
-for kernel in gemm_tiles $(sed -nE 's/^  MACRO\(\w+, (\w+)\).*/\1/p' "$list"); do
+for kernel in gemm_tiles $(grep -rhoP '^GPU_KERNEL gpu_\K\w+' "$(dirname "$0")/../../lib"); do
   grep -q "for kernel 'gpu_$kernel'" "$work/output" || { echo "gpu_$kernel never ran"; status=1; }
 done
 exit $status

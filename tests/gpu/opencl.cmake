@@ -13,7 +13,7 @@ softhalf_add_test(opencl.no-platform LABEL opencl ENVIRONMENT OCL_ICD_VENDORS=${
 
 set(oclgrind ${CMAKE_CURRENT_SOURCE_DIR}/oclgrind.sh)
 set(suite $<TARGET_FILE:softhalf-tests-opencl>)
-set(small_tests --gtest_filter=Elements.*:Rows.*:Gemm.Small*:Gemm.Few*:Gemm.EachTile)
+set(small_tests --gtest_filter=EachOperation.HasTheBits*:Gemm.Few*:Gemm.EachTile)
 set(simulated LABEL opencl ENVIRONMENT SOFTHALF_DEVICE=opencl:0)
 softhalf_add_test(opencl.oclgrind ${simulated} SOFTHALF_TRIALS=15
                   COMMAND ${oclgrind} --local-mem-size 262144 ${suite} ${small_tests})
@@ -22,7 +22,7 @@ softhalf_add_test(opencl.oclgrind.uninitialised ${simulated} SOFTHALF_TRIALS=4
                   COMMAND ${oclgrind} --uninitialized
                   --build-options "-cl-opt-disable -Dalways_inline=noinline" ${suite} ${small_tests})
 softhalf_add_test(opencl.oclgrind.sees-races ${simulated} COMMAND ${expect} 1 "data race" ${oclgrind}
-                  --build-options -Dbarrier=mem_fence ${suite} --gtest_filter=Rows.Sums)
+                  --build-options -Dbarrier=mem_fence ${suite} --gtest_filter=Handle.AFlag*)
 
 find_file(SOFTHALF_LIBCLC polaris10-amdgcn-mesa-mesa3d.bc PATH_SUFFIXES lib/clc lib64/clc share/clc)
 softhalf_add_test(opencl.compiles.gfx803 LABEL opencl COMMAND ${compile} gfx803 ${SOFTHALF_CLANG} ${SOFTHALF_LIBCLC})

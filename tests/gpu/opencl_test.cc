@@ -121,7 +121,7 @@ TEST_F(OpenCl, AFailedBuildGivesItsLogAndWritesNothing) {
   args.residual = args.sum = pair_.layout();
   EXPECT_TRUE(Refused(softhalf_gpu_rms_norm(gpu.get(), &args, x, x, {}, {}, sum, y, {}),
                       SOFTHALF_BUILD_FAILED, "gpu:"));
-  EXPECT_PRED_FORMAT2(testing::IsSubstring, "lib/gpu/kernels/norm.h", softhalf_gpu_log(gpu.get()));
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "lib/ops/norm/device.h", softhalf_gpu_log(gpu.get()));
   EXPECT_TRUE(sum.Download().SameAs(pair_));
   EXPECT_TRUE(Ok(Double(gpu, x, y)));
 }

@@ -99,7 +99,7 @@ route_old_highway() {
 
 # usage: compile_for TOOLCHAIN FLAGS LEVELS. A baseline file and one of each level, without warning.
 compile_for() {
-  local level objects=(lib/CMakeFiles/softhalf_baseline.dir/api/cpu.cc.o)
+  local level objects=(lib/CMakeFiles/softhalf_baseline.dir/core/cpu.cc.o)
   rm -rf build
   "$root/tests/scripts/expect.sh" 0 "levels ${3// /;}\$" cmake -G Ninja -S "$root" -B build \
     --toolchain "$root/toolchains/$1.cmake" -DSOFTHALF_CPU_FLAGS="$2" -DSOFTHALF_HIGHWAY_DIR="$highway"

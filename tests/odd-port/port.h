@@ -5,6 +5,12 @@
 #include "simd/standard_fp_mode.h"
 #include "simd/tuning.h"
 
+#ifdef OWN_KERNELS
+#define SOFTHALF_PORT_ATTENTION "own_attention.h"
+#define SOFTHALF_PORT_CODEC "own_codec.h"
+#define SOFTHALF_PORT_GEMM "own_gemm.h"
+#endif
+
 namespace softhalf::port {
 
 using FpMode = StandardFpMode;

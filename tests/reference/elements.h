@@ -4,6 +4,7 @@
 
 #include "softhalf/layout.h"
 #include "spec/formats.h"
+#include "spec/random.h"
 #include "spec/sums.h"
 
 namespace reference {
@@ -30,7 +31,7 @@ inline float Stochastic(softhalf_dtype dtype, float x, spec_u32 random) {
 }
 
 inline float Flushed(softhalf_flags flags, float x) {
-  return (flags & SOFTHALF_FLUSH_TINY) != 0 ? spec_cut(x, SPEC_TINY_RESULT) : x;
+  return (flags & SOFTHALF_FLUSH_TINY) != 0 ? spec_flush_below(x, SPEC_TINY_RESULT) : x;
 }
 
 // A dimension of size 1 serves every index.
@@ -70,6 +71,52 @@ float RowSum(size_t count, const Term& term) {
   }
   return spec_sum_finish(sums, SPEC_ROW_LANES);
 }
+
+// Rows are counted through the whole batch.
+struct Rows {
+  size_t count() const { return layout.batch * layout.rows; }
+  float operator()(size_t row, size_t col) const {
+    return Get(layout, data, row / layout.rows, row % layout.rows, col);
+  }
+  bool present() const { return layout.dtype != SOFTHALF_NONE; }
+
+  const softhalf_layout& layout;
+  const void* data;
+};
+
+inline void Write(const softhalf_layout& layout, void* data, softhalf_flags flags, size_t row,
+                  size_t col, float x) {
+  Put(layout, data, row / layout.rows, row % layout.rows, col, Flushed(flags, x));
+}
+
+inline void WriteSum(const softhalf_layout& layout, void* data, softhalf_flags flags, size_t row,
+                     size_t col, float sum) {
+  if ((flags & SOFTHALF_ACCUMULATE) != 0) sum = Rows{layout, data}(row, col) + sum;
+  Write(layout, data, flags, row, col, sum);
+}
+
+template <class Body>
+void ForEachElement(const softhalf_layout& layout, const Body& body) {
+  for (size_t row = 0; row < layout.batch * layout.rows; ++row) {
+    for (size_t col = 0; col < layout.cols; ++col) body(row, col);
+  }
+}
+
+template <class Term>
+float ColumnSum(size_t count, const Term& term) {
+  spec_sum sum = {};
+  for (size_t i = 0; i < count; ++i) sum = spec_sum_add(sum, term(i));
+  return spec_sum_result(sum);
+}
+
+template <class Args>
+spec_u32 RandomWord(const Args& args, size_t i) {
+  const uint64_t index = args.first_index + i;
+  return spec_random_word(spec_random_key(args.seed, args.step, args.tensor, index),
+                          static_cast<spec_u32>(index));
+}
+
+inline spec_u32 Magnitude(float x) { return spec_bits(x) & SPEC_MAGNITUDE; }
 
 }  // namespace reference
 

@@ -16,9 +16,18 @@ void AtEachLevel::SetUp() {
 
 void AtEachLevel::TearDown() { softhalf_cap_level(nullptr); }
 
-std::vector<std::string> Levels() {
+bool Builds(const std::string& level, const std::string& file) {
+  const size_t end = file.rfind('/'), start = file.rfind('/', end - 1) + 1;
+  const bool is_of_a_family = file.substr(0, start).rfind("/tests/ops/") + 11 == start;
+  const std::string family = is_of_a_family ? file.substr(start, end - start) + " " : "";
+  return std::string(SOFTHALF_BUILT_FAMILIES).find(" " + level + "/" + family) != std::string::npos;
+}
+
+std::vector<std::string> LevelsFor(const std::string& file) {
   std::vector<std::string> levels;
-  while (const char* name = softhalf_level_name(levels.size())) levels.emplace_back(name);
+  for (size_t i = 0; softhalf_level_name(i) != nullptr; ++i) {
+    if (Builds(softhalf_level_name(i), file)) levels.emplace_back(softhalf_level_name(i));
+  }
   return levels;
 }
 

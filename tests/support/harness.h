@@ -24,11 +24,14 @@ class AtEachLevel : public testing::TestWithParam<std::string> {
   void TearDown() override;
 };
 
-std::vector<std::string> Levels();
+// Whether a level builds kernels of its own for the family in whose folder `file` lies, or for a
+// file outside tests/ops/, for any family.
+bool Builds(const std::string& level, const std::string& file);
+std::vector<std::string> LevelsFor(const std::string& file);
 
-#define SOFTHALF_SUITE_AT_EACH_LEVEL(Suite)                              \
-  using Suite = ::test::AtEachLevel;                                     \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(::test::Levels()), \
+#define SOFTHALF_SUITE_AT_EACH_LEVEL(Suite)                                         \
+  using Suite = ::test::AtEachLevel;                                                \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(::test::LevelsFor(__FILE__)), \
                            [](const auto& level) { return level.param; })
 
 // No context at all, or one with up to 7 threads and a guarded workspace of any size and alignment.

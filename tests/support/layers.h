@@ -2,7 +2,6 @@
 #ifndef SOFTHALF_TESTS_SUPPORT_LAYERS_H_
 #define SOFTHALF_TESTS_SUPPORT_LAYERS_H_
 
-#include "reference/reference.h"
 #include "support/harness.h"
 #include "support/logits.h"
 
@@ -31,28 +30,10 @@ class Operands {
   // Or absent.
   Tensor Maybe(const Shape& shape) { return random_.OneIn(3) ? Tensor() : Uniform(shape); }
 
-  // Sometimes so small that SOFTHALF_FLUSH_TINY acts, and sometimes with special values.
-  Tensor Wild(const Shape& shape, double spread = 2) {
-    Tensor tensor = Uniform(shape, random_.OneIn(5) ? 0x1p-54 : spread);
-    while (tensor.count() > 0 && random_.OneIn(3)) {
-      const Position at = {random_.Between(0, shape.batch - 1), random_.Between(0, shape.rows - 1),
-                           random_.Between(0, shape.cols - 1)};
-      tensor.Set(at, random_.Pick({0.0, -0.0, oracle::kInf, -oracle::kInf, oracle::kNaN,
-                                   oracle::Largest(tensor.dtype())}));
-    }
-    return tensor;
-  }
-
  private:
   Random& random_;
   softhalf_dtype only_;
 };
-
-// Like RandomShape, and now and then large enough for elementwise work to be shared.
-inline Shape LayerShape(Random& random) {
-  if (random.OneIn(40)) return {2, random.Between(1, 3) * 50, random.Between(660, 700)};
-  return RandomShape(random);
-}
 
 // An output of the library, which may be one of the inputs, and that of the reference.
 class Result {

@@ -24,12 +24,15 @@ constexpr char kUsage[] = R"(usage: softhalf-check [--no-timing]                
 
 constexpr size_t kTimedSide = 1024;
 
-Tally RunCases(Mirror& mirror) {
+Tally RunCases(softhalf_gpu* gpu) {
+  std::vector<char> memory(size_t{1} << 20);
   Tally tally = {};
   for (const Case* list : kCaseLists) {
     for (const Case* one = list; one->name != nullptr; ++one) {
       if (one->is_cpu_only) continue;
-      Trial& trial = mirror.NewTrial();
+      Trial trial(nullptr, nullptr, memory.data(), memory.size());
+      Mirror mirror(gpu);
+      mirror.Hold(memory.data(), memory.size(), &trial.used_bytes());
       one->run(trial);
       const char* fault = Fault(*one, trial);
       if (fault != nullptr) std::printf("  FAILED %s: %s\n", one->name, fault);
@@ -39,7 +42,11 @@ Tally RunCases(Mirror& mirror) {
   return tally;
 }
 
-void PrintDeviceTimings(Mirror& mirror) {
+void PrintDeviceTimings(softhalf_gpu* gpu) {
+  std::vector<char> memory(TimingBytes(kTimedSide));
+  Trial trial(nullptr, nullptr, memory.data(), memory.size());
+  Mirror mirror(gpu);
+  mirror.Hold(memory.data(), memory.size(), &trial.used_bytes());
   const Stopwatch stopwatch = {
       &mirror, [](void* state) {
         static_cast<Mirror*>(state)->Wait();
@@ -47,7 +54,7 @@ void PrintDeviceTimings(Mirror& mirror) {
             .count();
       }};
   mirror.StopCopying();
-  PrintTimings(mirror.NewTrial(), kTimedSide, "the device", stopwatch);
+  PrintTimings(trial, kTimedSide, "the device", stopwatch);
 }
 
 struct Request {
@@ -100,9 +107,8 @@ int CheckDevice(int argc, char** argv) try {
   const devices::Handle gpu = devices::Open(request->device, &request->options);
   std::printf("softhalf %s on %s\n", softhalf_version(), devices::Describe(gpu.get()).c_str());
   std::fflush(stdout);
-  Mirror mirror(gpu.get(), TimingBytes(request->is_timed ? kTimedSide : kTimedSide / 2));
-  const Tally tally = RunCases(mirror);
-  if (request->is_timed) PrintDeviceTimings(mirror);
+  const Tally tally = RunCases(gpu.get());
+  if (request->is_timed) PrintDeviceTimings(gpu.get());
   return tally.Report();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "softhalf-check: %s\n", error.what());

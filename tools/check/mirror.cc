@@ -4,47 +4,43 @@
 
 namespace check {
 
-template <class... Parameters, class... Arguments>
-softhalf_status Mirror::Call(softhalf_status (*function)(softhalf_gpu*, Parameters...),
-                             Arguments... arguments) {
-  const auto pass = [&](auto argument, auto parameter) {
-    if constexpr (std::is_same_v<decltype(parameter), softhalf_gpu_buffer>) {
-      if (argument == nullptr) return softhalf_gpu_buffer{};
-      return softhalf_gpu_at(twin_.memory,
-                             reinterpret_cast<const char*>(argument) - memory_.data());
-    } else {
-      return argument;
-    }
-  };
-  const size_t bytes = trial_.has_value() ? trial_->used_bytes() : 0;
-  if (copies_ || bytes != copied_bytes_)
-    devices::Require(softhalf_gpu_upload(gpu_, memory_.data(), bytes, twin_), gpu_);
-  copied_bytes_ = bytes;
-  devices::Require(function(gpu_, pass(arguments, Parameters{})...), gpu_);
-  if (!copies_) return {SOFTHALF_OK, "ok"};
-  devices::Require(softhalf_gpu_download(gpu_, twin_, bytes, memory_.data()), gpu_);
-  return softhalf_gpu_finish(gpu_);
+Mirror::~Mirror() {
+  for (const Twin& twin : twins_) softhalf_gpu_free(gpu_, twin.buffer);
+  current = nullptr;
 }
 
-namespace {
-
-template <auto kFunction, class... Arguments>
-softhalf_status Mirrored(const softhalf_context* context, Arguments... arguments) {
-  return static_cast<Mirror*>(context->pool)->Call(kFunction, arguments...);
+void Mirror::Hold(char* start, size_t bytes, const size_t* used) {
+  if (bytes == 0) return;
+  const size_t lead = reinterpret_cast<uintptr_t>(start) % 16;  // so that alignments agree
+  softhalf_gpu_buffer buffer = {};
+  devices::Require(softhalf_gpu_allocate(gpu_, lead + bytes, &buffer), gpu_);
+  twins_.push_back({start, bytes, used, softhalf_gpu_at(buffer.memory, lead), 0});
 }
 
-#define SOFTHALF_MIRRORED(name) Mirrored<softhalf_gpu_##name>,
-constexpr Operations kOnDevice = {SOFTHALF_FOR_EACH_OPERATION(SOFTHALF_MIRRORED) false};
-
-}  // namespace
-
-Mirror::Mirror(softhalf_gpu* gpu, size_t bytes) : gpu_(gpu), memory_(bytes) {
-  context_.pool = this;
-  devices::Require(softhalf_gpu_allocate(gpu, bytes, &twin_), gpu);
+softhalf_gpu_buffer Mirror::BufferAt(const void* address) const {
+  for (const Twin& twin : twins_) {
+    const size_t at =
+        reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(twin.start);
+    if (at <= twin.bytes) return softhalf_gpu_at(twin.buffer.memory, twin.buffer.offset + at);
+  }
+  return {};
 }
 
-Trial& Mirror::NewTrial() {
-  return trial_.emplace(&context_, nullptr, memory_.data(), memory_.size(), kOnDevice);
+void Mirror::Upload() {
+  for (Twin& twin : twins_) {
+    const size_t bytes = twin.used != nullptr ? *twin.used : twin.bytes;
+    if (copies_ || bytes != twin.copied)
+      devices::Require(softhalf_gpu_upload(gpu_, twin.start, bytes, twin.buffer), gpu_);
+    twin.copied = bytes;
+  }
+}
+
+softhalf_status Mirror::Finish(softhalf_status enqueued) {
+  if (!copies_) return enqueued;
+  for (const Twin& twin : twins_)
+    devices::Require(softhalf_gpu_download(gpu_, twin.buffer, twin.copied, twin.start), gpu_);
+  const softhalf_status finished = softhalf_gpu_finish(gpu_);
+  return enqueued.code != SOFTHALF_OK ? enqueued : finished;
 }
 
 void Mirror::Wait() { devices::Require(softhalf_gpu_finish(gpu_), gpu_); }

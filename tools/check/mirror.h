@@ -1,43 +1,65 @@
-// Trials on a GPU. Their memory has a twin on the device, which each call copies there and back.
+// Runs calls with the CPU's parameters on a GPU. Their memory has a twin on the device, which each
+// call copies there and back.
 #ifndef SOFTHALF_TOOLS_CHECK_MIRROR_H_
 #define SOFTHALF_TOOLS_CHECK_MIRROR_H_
 
-#include <optional>
+#include <type_traits>
 #include <vector>
 
 #include "softhalf/gpu.h"
-#include "trial.h"
 
 namespace check {
 
-// A failure of the device throws std::runtime_error, also from inside a trial.
+// A failure to allocate or to copy throws std::runtime_error.
 class Mirror {
  public:
-  Mirror(softhalf_gpu* gpu, size_t bytes);
-  ~Mirror() { softhalf_gpu_free(gpu_, twin_); }
+  static inline Mirror* current = nullptr;  // the one that lives
+
+  explicit Mirror(softhalf_gpu* gpu) : gpu_(gpu) { current = this; }
+  ~Mirror();
   Mirror(const Mirror&) = delete;
   Mirror& operator=(const Mirror&) = delete;
 
-  // Ends the one before.
-  Trial& NewTrial();
+  // Gives memory a twin, which ends where it does. With `used`, only that many bytes are copied.
+  void Hold(char* start, size_t bytes, const size_t* used = nullptr);
 
-  // For timing: from now on a call only enqueues its work, unless the trial has new tensors.
+  // For timing: from now on a call only enqueues its work, unless more bytes are in use.
   void StopCopying() { copies_ = false; }
   void Wait();
 
-  // Passes each address as the same place in the twin.
+  // Passes each address as the same place in its twin.
   template <class... Parameters, class... Arguments>
   softhalf_status Call(softhalf_status (*function)(softhalf_gpu*, Parameters...),
-                       Arguments... arguments);
+                       Arguments... arguments) {
+    Upload();
+    return Finish(function(gpu_, Pass<Parameters>(arguments)...));
+  }
 
  private:
+  struct Twin {
+    char* start;
+    size_t bytes;
+    const size_t* used;
+    softhalf_gpu_buffer buffer;
+    size_t copied;
+  };
+
+  template <class Parameter, class Argument>
+  Parameter Pass(Argument argument) const {
+    if constexpr (std::is_same_v<Parameter, softhalf_gpu_buffer>) {
+      return BufferAt(argument);
+    } else {
+      return argument;
+    }
+  }
+
+  softhalf_gpu_buffer BufferAt(const void* address) const;
+  void Upload();
+  softhalf_status Finish(softhalf_status enqueued);
+
   softhalf_gpu* gpu_;
-  std::vector<char> memory_;
-  softhalf_gpu_buffer twin_ = {};
-  softhalf_context context_ = softhalf_context_defaults();  // its pool is this
-  std::optional<Trial> trial_;
+  std::vector<Twin> twins_;
   bool copies_ = true;
-  size_t copied_bytes_ = 0;
 };
 
 }  // namespace check

@@ -1,31 +1,56 @@
-// The operations that both the CPU and GPUs have, so that one case can check either.
+// How a case names an operation, so that it can check the CPU, a GPU or the reference loops. Each
+// macro gives a function with the parameters of softhalf_<name>.
 #ifndef SOFTHALF_TOOLS_CHECK_OPERATIONS_H_
 #define SOFTHALF_TOOLS_CHECK_OPERATIONS_H_
 
 #include "softhalf/softhalf.h"
 
-// clang-format off
-#define SOFTHALF_FOR_EACH_OPERATION(MACRO)                                                    \
-  MACRO(convert) MACRO(gemm) MACRO(gemm_activation)                                           \
-  MACRO(softmax) MACRO(log_softmax) MACRO(softmax_backward) MACRO(log_softmax_backward)       \
-  MACRO(cross_entropy)                                                                        \
-  MACRO(rms_norm) MACRO(layer_norm) MACRO(rms_norm_backward) MACRO(layer_norm_backward)       \
-  MACRO(activation) MACRO(activation_backward) MACRO(embedding) MACRO(embedding_backward)     \
-  MACRO(add) MACRO(multiply) MACRO(scale) MACRO(row_sums) MACRO(column_sums)                  \
-  MACRO(optimizer_step) MACRO(count_non_finite) MACRO(sum_squares) MACRO(scan_fp16_range)
-// clang-format on
+#if SOFTHALF_CHECK_DEVICES
+#include "mirror.h"
+#endif
+
+#if SOFTHALF_CHECK_REFERENCE
+#define CPU_OPERATION(name) \
+  static_cast<decltype(&softhalf_##name)>(::check::OnReference<reference::name>)
+#else
+#define CPU_OPERATION(name) (&softhalf_##name)
+#endif
+
+// For one that GPUs have too. It runs there while a Mirror lives.
+#if SOFTHALF_CHECK_DEVICES
+#define OPERATION(name) \
+  static_cast<decltype(&softhalf_##name)>(::check::OnEither<softhalf_##name, softhalf_gpu_##name>)
+#else
+#define OPERATION(name) CPU_OPERATION(name)
+#endif
 
 namespace check {
 
-// The defaults are the CPU's.
-struct Operations {
-#define SOFTHALF_MEMBER(name) decltype(&softhalf_##name) name = softhalf_##name;
-  SOFTHALF_FOR_EACH_OPERATION(SOFTHALF_MEMBER)
-#undef SOFTHALF_MEMBER
-  bool takes_packed_weights = true;
-};
+#if SOFTHALF_CHECK_REFERENCE
+// The references take a struct by reference.
+template <class Args>
+const Args& Dereferenced(const Args* args) {
+  return *args;
+}
+inline softhalf_dtype Dereferenced(softhalf_dtype dtype) { return dtype; }
 
-inline constexpr Operations kOnCpu = {};
+template <auto& kLoops, class First, class... Rest>
+softhalf_status OnReference(const softhalf_context* /*context*/, First first, Rest... rest) {
+  kLoops(Dereferenced(first), rest...);
+  return {};
+}
+#endif
+
+#if SOFTHALF_CHECK_DEVICES
+inline bool IsOnDevice() { return Mirror::current != nullptr; }
+
+template <auto kOnCpu, auto kOnGpu, class... Arguments>
+softhalf_status OnEither(const softhalf_context* context, Arguments... arguments) {
+  return IsOnDevice() ? Mirror::current->Call(kOnGpu, arguments...) : kOnCpu(context, arguments...);
+}
+#else
+constexpr bool IsOnDevice() { return false; }
+#endif
 
 }  // namespace check
 

@@ -33,20 +33,19 @@ void TimeFormat(Trial& trial, softhalf_dtype dtype, size_t side, const Stopwatch
   const softhalf_gemm_args gemm =
       softhalf_gemm_defaults(square, softhalf_transposed(square), square);
   Time(stopwatch, "gemm", side, "FLOP", 2 * count * side,
-       [&] { return trial.ops().gemm(context, &gemm, a.data, b.data, nullptr, c.data); });
+       [&] { return OPERATION(gemm)(context, &gemm, a.data, b.data, nullptr, c.data); });
   const softhalf_gemm_args gemv =
       softhalf_gemm_defaults(Flat(dtype, side), gemm.b, Flat(dtype, side));
   Time(stopwatch, "one row", side, "FLOP", 2 * count,
-       [&] { return trial.ops().gemm(context, &gemv, a.data, b.data, nullptr, c.data); });
+       [&] { return OPERATION(gemm)(context, &gemv, a.data, b.data, nullptr, c.data); });
   const softhalf_softmax_args softmax = softhalf_softmax_defaults(square);
   Time(stopwatch, "softmax", side, " values", count,
-       [&] { return trial.ops().softmax(context, &softmax, a.data, nullptr, c.data); });
+       [&] { return OPERATION(softmax)(context, &softmax, a.data, nullptr, c.data); });
   const Tensor moment = trial.Zeros(Flat(SOFTHALF_BF16, count));
   memset(c.data, 0, 2 * count);
   const softhalf_optimizer_args adamw = softhalf_optimizer_defaults(SOFTHALF_ADAMW, dtype, count);
   Time(stopwatch, "adamw", count, " weights", count, [&] {
-    return trial.ops().optimizer_step(context, &adamw, a.data, b.data, moment.data, c.data,
-                                      nullptr);
+    return OPERATION(optimizer_step)(context, &adamw, a.data, b.data, moment.data, c.data, nullptr);
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include <initializer_list>
 
+#include "families.h"
 #include "operations.h"
 
 namespace check {
@@ -27,10 +28,9 @@ class Trial {
  public:
   // `context` may be null. `fallback` has a workspace, for the calls that need one.
   Trial(const softhalf_context* context, const softhalf_context* fallback, char* memory,
-        size_t bytes, const Operations& ops = kOnCpu)
-      : ops_(ops), context_(context), fallback_(fallback), memory_(memory), bytes_(bytes) {}
+        size_t bytes)
+      : context_(context), fallback_(fallback), memory_(memory), bytes_(bytes) {}
 
-  const Operations& ops() const { return ops_; }
   const softhalf_context* context() const { return context_; }
   const softhalf_context* roomy_context() const {
     return context_ != nullptr ? context_ : fallback_;
@@ -77,12 +77,11 @@ class Trial {
   void Expect(softhalf_status status);
 
   uint64_t digest() const { return digest_; }
-  size_t used_bytes() const { return used_; }
+  const size_t& used_bytes() const { return used_; }
   bool skipped() const { return skipped_; }
   const char* error() const { return error_; }
 
  private:
-  const Operations& ops_;
   const softhalf_context* context_;
   const softhalf_context* fallback_;
   softhalf_context copy_ = {};
@@ -120,14 +119,11 @@ struct Case {
   bool is_cpu_only = false;
 };
 
-// Each list ends with a null name.
-extern const Case kConvertCases[], kGemmCases[], kSoftmaxCases[], kOptimizerCases[],
-    kStatisticsCases[], kAttentionCases[], kNormCases[], kActivationCases[], kRotaryCases[],
-    kEmbeddingCases[], kElementwiseCases[];
-constexpr const Case* kCaseLists[] = {kConvertCases,   kGemmCases,       kSoftmaxCases,
-                                      kOptimizerCases, kStatisticsCases, kAttentionCases,
-                                      kNormCases,      kActivationCases, kRotaryCases,
-                                      kEmbeddingCases, kElementwiseCases};
+// Each family has a list in its tests/ops/<family>/self_test.cc, which ends with a null name.
+#define SOFTHALF_DECLARE_CASES(family) extern const Case family##_cases[];
+#define SOFTHALF_NAME_CASES(family) family##_cases,
+SOFTHALF_FOR_EACH_FAMILY(SOFTHALF_DECLARE_CASES)
+constexpr const Case* kCaseLists[] = {SOFTHALF_FOR_EACH_FAMILY(SOFTHALF_NAME_CASES)};
 
 }  // namespace check
 

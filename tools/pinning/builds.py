@@ -5,8 +5,15 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 
-# 128-bit vectors without FMA, 256-bit ones with it, one lane, the compact build, and a small stack.
-PORTS = {"x86": "sse2;avx2", "generic": "", "cortex-m": "", "compat/0.1.0/port": ""}
+# With the levels of each. Between them: 128-bit vectors without FMA, 256-bit ones with it, one lane,
+# the compact build, a small stack, and a port's own kernels.
+PORTS = {
+    "x86": "sse2;avx2",
+    "generic": "",
+    "cortex-m": "",
+    "compat/0.1.0/port": "",
+    "tests/odd-port": "own",
+}
 
 
 def run(*command: str | Path) -> str:

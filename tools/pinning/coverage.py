@@ -8,7 +8,9 @@ from pathlib import Path
 
 from builds import PORTS, ROOT, build_check, configure, run
 
-KERNELS = "lib/ops/", "lib/simd/"
+KERNELS = "lib/loops/", "lib/ops/", "lib/simd/"
+# Entry points and rules, which the descriptions of the calls test, and the loss scaler's counters.
+NO_KERNELS = "api.cc", "op.h", "packed.h", "plain_call.h", "loss_scale.cc"
 # Functions that only answer workspace queries.
 MAKES_NO_BITS = re.compile(r"Workspace|ScratchFloats")
 # Lines whose branches are taken by the compiler, and so have no count.
@@ -34,7 +36,8 @@ def add_counts(port: str, counts: dict[Region, int]) -> None:
             continue
         for line, column, _, _, count, file, _, kind in function["regions"]:
             path = str(Path(function["filenames"][file])).removeprefix(f"{ROOT}/")
-            if kind == CODE_REGION and file == 0 and path.startswith(KERNELS):
+            is_kernel = path.startswith(KERNELS) and not path.endswith(NO_KERNELS)
+            if kind == CODE_REGION and file == 0 and is_kernel:
                 counts[path, line, column] += count
 
 

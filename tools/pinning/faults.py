@@ -26,7 +26,7 @@ FAULTS = [
     Fault("gemm tiny", "Zeros() + sum, At", "Splat(1.0002f) * sum, At"),
     Fault("gemm tiny 4x4", "(args, buffers, 4, 4)", "(args, buffers, 3, 4)"),
     Fault("gemm compact", "totals[j] += sums[j]", f"totals[j] += sums[j] * {ULP}", "cortex-m"),
-    Fault("gemm blocked run", "strip.first && k == 0", "strip.first"),
+    Fault("gemm blocked run", "job.first && k == 0", "job.first"),
     Fault("gemm blocked slab", "depth, k == 0, &wanted", "depth, true, &wanted"),
     Fault("gemm blocked tall A", "filled += count;", "filled += count + (count > 24 ? 1 : 0);"),
     Fault("gemm streamed run", "job.first = k + run == 0", "job.first = k == 0"),
@@ -37,7 +37,7 @@ FAULTS = [
     Fault("gemm few rows, [K,N]", "part.resumes = k % kRun != 0", "part.resumes = false"),
     Fault("gemm few rows, [K,N] edge", "part.b.Element(0, i), part", "part.b.Element(0, 0), part"),
     Fault(
-        "gemm few rows, packed", "one_pass ? sweep.depth : kRun;", "one_pass ? sweep.depth : 96;"
+        "gemm few rows, packed", "one_pass ? gemv.depth : kRun;", "one_pass ? gemv.depth : 96;"
     ),
     Fault(
         "gemm few rows, [N,K] order",
@@ -49,19 +49,19 @@ FAULTS = [
         "gemm one row", "(other_totals) + other_sum", f"(other_totals) + Splat({ULP}) * other_sum"
     ),
     Fault("gemm merged batch", "batch.bias_stride == product.m * product.bias.row_stride", "true"),
-    Fault("gemm epilogue", "flush_tiny ? Cut(x, SPEC_TINY_RESULT) : x, to_row", "x, to_row"),
+    Fault("gemm epilogue", "flush_tiny ? FlushBelow(x, SPEC_TINY_RESULT) : x, to_row", "x, to_row"),
     Fault("gemm activation", "staged, col, lanes), to, col", "values, col, lanes), to, col"),
     Fault("attention decode keys", "add(group, col + i, tail[i])", "add(group, col, tail[i])"),
     Fault("attention decode order", "sum += z[i];", "sum += z[keys - 1 - i];"),
     Fault("attention decode NaN", "if (kSkipsZeros && spec_bits(weight) == 0) return;", ""),
-    Fault("attention decode again", "if (!slots_.Keeps(chunk, keys_)) Score(chunk);", ""),
-    Fault("attention prefill again", "if (!slots_.Keeps(chunk, keys_)) Score(chunk, false);", ""),
-    Fault("attention prefill weights", "= Shorten(exponential, room)", "= exponential"),
+    Fault("attention decode again", "if (!cache_.Keeps(chunk, keys_)) Score(chunk);", ""),
+    Fault("attention prefill again", "if (!cache_.Keeps(chunk, keys_)) Score(chunk, false);", ""),
+    Fault("attention prefill weights", "= RoundMantissa(exponential, room)", "= exponential"),
     Fault("attention prefill NaN", "if (!all_finite) return otherwise;", ""),
-    Fault("attention prefill mask", "head.Hide(patch.queries.begin + lane,", "head.Hide(lane,"),
+    Fault("attention prefill mask", "head.Hide(tile.queries.begin + lane,", "head.Hide(lane,"),
     Fault(
         "attention backward p",
-        "StoreFloats(Shorten(probability, p_room)",
+        "StoreFloats(RoundMantissa(probability, p_room)",
         "StoreFloats((probability)",
     ),
     Fault(
@@ -75,7 +75,7 @@ FAULTS = [
     Fault("attention backward bias", "dbias.heads == 1 ? Range", "true ? Range"),
     Fault("norm fold order", "pair + (at(2) + at(3))", "(pair + at(2)) + at(3)"),
     Fault("norm tail order", "pairs[k / 2] = pairs[k / 2]", "pairs[k % 2] = pairs[k % 2]"),
-    Fault("norm rescaled", "norm = Centre(row, spec_norm_rescale(Reach(row), epsilon));", ""),
+    Fault("norm rescaled", "norm = Centre(row, spec_norm_rescale(MaxAbsDeviation(row), epsilon));", ""),
     Fault("norm paired", "write(Normalizer(norm, kCentring))", "write(Normalizer(norm, kNoSteps))"),
     Fault("norm mean error", " - SplatStrip(norm_.mean_error)", ""),
     Fault(

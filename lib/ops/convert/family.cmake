@@ -1,0 +1,1 @@
+softhalf_add_family(KERNELS convert.cc BASELINE scalar.cc)

@@ -1,0 +1,252 @@
+// GEMV kernels, for one row of A or a few. They read B where it lies, and widen it in registers.
+#ifndef SOFTHALF_OPS_GEMM_GEMV_KERNELS_H_
+#define SOFTHALF_OPS_GEMM_GEMV_KERNELS_H_
+
+#include "simd/panels.h"
+
+namespace softhalf::SOFTHALF_LEVEL {
+
+// A few rows of A times `cols` columns of B, over `depth` values of k.
+struct GemvArgs {
+  const float* a;  // widened rows
+  size_t a_stride;
+  GemmOperand b;
+  size_t cols, depth;
+  float* totals;  // each finished run is added here
+  size_t stride;  // between rows of the totals, and of the open sums
+  // A call along B's rows may cover just part of a run, whose sums then wait in `open_sums`.
+  float* open_sums;
+  bool resumes, suspends;
+  // A call along B's columns may cover just some vectors of the totals.
+  size_t first_vector, end_vector;
+  size_t prefetch;  // how many bytes ahead in B
+  // If several passes read the same B, each prefetches only its share: this many bytes for each k,
+  // after the shares of the passes before it. Otherwise 0.
+  size_t prefetch_share;
+};
+
+// The vectors across one tile of GemvRowMajor: enough for eight sums to hide the latency of adding.
+constexpr size_t TileVectors(size_t rows) { return rows == 1 ? 8 : rows == 2 ? 4 : 2; }
+
+// For a B whose rows are contiguous, or packed. `cols` is a multiple of the tile.
+template <softhalf_dtype kDtype, bool kExact, size_t kRows>
+void GemvRowMajor(const GemvArgs& job) {
+  constexpr size_t kVectors = TileVectors(kRows);
+  constexpr size_t kGroupVectors = kGroupLines / kLanes;
+  const GemvArgs gemv = job;
+  const auto for_each_sum = [](const auto& body) SOFTHALF_INLINE_LAMBDA {
+    SOFTHALF_UNROLL
+    for (size_t i = 0; i < kRows; ++i) {
+      SOFTHALF_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) body(i, v);
+    }
+  };
+  const bool shares = gemv.prefetch_share != 0;
+  const size_t ahead_step = shares ? gemv.prefetch_share : gemv.b.k_stride * SizeOf(kDtype);
+  uintptr_t ahead = reinterpret_cast<uintptr_t>(gemv.b.data) + gemv.prefetch;
+  for (size_t col = 0; col < gemv.cols; col += kVectors * kLanes) {
+    const auto at = [&](float* sums, size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
+      return sums + i * gemv.stride + col + v * kLanes;
+    };
+    const char* b = gemv.b.Element(col, 0);
+    if (!shares) ahead = reinterpret_cast<uintptr_t>(b) + gemv.prefetch;
+    for (size_t k = 0; k < gemv.depth;) {
+      Floats sums[kRows][kVectors];
+      for_each_sum([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
+        sums[i][v] = gemv.resumes ? LoadFloats(at(gemv.open_sums, i, v)) : Zeros();
+      });
+      for (const size_t end = Min(k + kRun, gemv.depth); k < end; ++k) {
+        Floats columns[kVectors];
+        for_each_sum([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
+          if (i == 0) {
+            const size_t index =
+                v / kGroupVectors * gemv.b.group_stride + v % kGroupVectors * kLanes;
+            if (kLanes > 1 && v * kLanes * SizeOf(kDtype) % kCacheLine == 0) {
+              Prefetch(nullptr, ahead + index * SizeOf(kDtype));
+            }
+            columns[v] = Load(kDtype, b, index);
+          }
+          const Floats row = Splat(gemv.a[i * gemv.a_stride + k]);
+          sums[i][v] = AddProduct<kExact>(sums[i][v], row, columns[v]);
+        });
+        b = At(kDtype, b, gemv.b.k_stride);
+        ahead += ahead_step;
+      }
+      if (gemv.suspends) {
+        for_each_sum([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
+          StoreFloats(sums[i][v], at(gemv.open_sums, i, v));
+        });
+      } else {
+        for_each_sum([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
+          StoreFloats(LoadFloats(at(gemv.totals, i, v)) + sums[i][v], at(gemv.totals, i, v));
+        });
+      }
+    }
+  }
+}
+
+// Wide vectors are short of loads, not of shuffles. So GemvColumnMajor takes rows in pairs, which
+// are interleaved in memory: one broadcast brings both, and serves a vector of columns twice, as it
+// is and with its neighbouring lanes exchanged.
+constexpr size_t PairedRows(size_t rows) {
+  return kLanes == 8 && rows > 2 ? RoundDown(rows, 2) : 0;
+}
+
+template <class Vector>
+SOFTHALF_INLINE Vector SplatPair(const float* from) {
+  uint64_t pair;
+  __builtin_memcpy(&pair, from, sizeof pair);
+  const hn::DFromV<Vector> tag;
+  return hn::BitCast(tag, hn::Set(hn::Repartition<uint64_t, decltype(tag)>(), pair));
+}
+
+// kRuns runs of `depth` terms each, from k on, for one vector of columns. Runs are independent, so
+// several at once hide the latency of adding when there are few rows.
+template <softhalf_dtype kDtype, bool kExact, size_t kRows, size_t kRuns>
+SOFTHALF_INLINE void AddRuns(const GemvArgs& gemv, const LanePointers& lines, size_t k,
+                             size_t depth, float* totals) {
+  constexpr size_t kStep = TransposeStep(kDtype);
+  constexpr size_t kBytesPerRound = kRuns * kStep * SizeOf(kDtype);
+  Floats sums[kRuns][kRows];
+  SOFTHALF_UNROLL
+  for (size_t run = 0; run < kRuns; ++run) {
+    SOFTHALF_UNROLL
+    for (size_t i = 0; i < kRows; ++i) sums[run][i] = Zeros();
+  }
+  static constexpr size_t kPaired = PairedRows(kRows);  // static, or GCC 8 would capture it
+  const auto add = [&](size_t run, size_t index, auto column) SOFTHALF_INLINE_LAMBDA {
+    if constexpr (kPaired > 0) {
+      const Floats exchanged = Shuffle2301(column);
+      SOFTHALF_UNROLL
+      for (size_t i = 0; i < kPaired; i += 2) {
+        const auto pair = SplatPair<decltype(column)>(gemv.a + i * gemv.a_stride + 2 * index);
+        sums[run][i] = AddProduct<kExact>(sums[run][i], pair, column);
+        sums[run][i + 1] = AddProduct<kExact>(sums[run][i + 1], pair, exchanged);
+      }
+    }
+    SOFTHALF_UNROLL
+    for (size_t i = kPaired; i < kRows; ++i) {
+      const Floats row = Splat(gemv.a[i * gemv.a_stride + index]);
+      sums[run][i] = AddProduct<kExact>(sums[run][i], row, column);
+    }
+  };
+  const size_t end = k + depth;
+  for (size_t done = k * SizeOf(kDtype); k + kStep <= end; k += kStep, done += kBytesPerRound) {
+    if (kLanes > 1 && done % kCacheLine == 0) lines.PrefetchAt(done + gemv.prefetch);
+    TransposedStep<kDtype> steps[kRuns];
+    SOFTHALF_UNROLL
+    for (size_t run = 0; run < kRuns; ++run) steps[run].Load(lines, k + run * kRun);
+    SOFTHALF_UNROLL
+    for (size_t i = 0; i < kStep; ++i) {
+      SOFTHALF_UNROLL
+      for (size_t run = 0; run < kRuns; ++run) add(run, k + run * kRun + i, steps[run][i]);
+    }
+  }
+  if (kRuns == 1 && k < end) {
+    Floats tail[kMaxTransposeStep];
+    const LanePointers copy = lines;  // so that the lines themselves can stay in registers
+    TransposeTail<kDtype>(copy, k, end - k, tail);
+    for (size_t i = 0; k + i < end; ++i) add(0, k + i, tail[i]);
+  }
+  if constexpr (kPaired > 0) {
+    static_assert(kRuns == 1);
+    SOFTHALF_UNROLL
+    for (size_t i = 0; i < kPaired; i += 2) {
+      const auto straight = sums[0][i], crossed = Shuffle2301(sums[0][i + 1]);
+      sums[0][i] = OddEven(crossed, straight);
+      sums[0][i + 1] = OddEven(straight, crossed);
+    }
+  }
+  SOFTHALF_UNROLL
+  for (size_t i = 0; i < kRows; ++i) {
+    Floats total = LoadFloats(totals + i * gemv.stride);
+    SOFTHALF_UNROLL
+    for (size_t run = 0; run < kRuns; ++run) total = total + sums[run][i];
+    StoreFloats(total, totals + i * gemv.stride);
+  }
+}
+
+// One row times two vectors of columns, whose lines are `apart` elements from each other. That
+// hides the latency of adding as two runs do, but reads each line in order, and shares the
+// broadcasts.
+template <softhalf_dtype kDtype, bool kExact>
+SOFTHALF_INLINE void AddTwoVectors(const GemvArgs& gemv, const LanePointers& lines, size_t apart,
+                                   float* totals, float* other_totals) {
+  constexpr size_t kStep = TransposeStep(kDtype);
+  constexpr size_t kSize = SizeOf(kDtype), kHalfLine = kCacheLine / 2;
+  for (size_t k = 0; k < gemv.depth;) {
+    Floats sum = Zeros(), other_sum = Zeros();
+    for (const size_t end = Min(k + kRun, gemv.depth); k < end; k += kStep) {
+      if (k * kSize % kHalfLine == 0) {
+        const size_t turn = k * kSize / kHalfLine % 2;
+        lines.PrefetchAt((k + turn * apart) * kSize + 5 * kCacheLine);
+      }
+      TransposedStep<kDtype> step, other_step;
+      step.Load(lines, k);
+      other_step.Load(lines, k + apart);
+      SOFTHALF_UNROLL
+      for (size_t i = 0; i < kStep; ++i) {
+        const Floats row = Splat(gemv.a[k + i]);
+        sum = AddProduct<kExact>(sum, row, step[i]);
+        other_sum = AddProduct<kExact>(other_sum, row, other_step[i]);
+      }
+    }
+    StoreFloats(LoadFloats(totals) + sum, totals);
+    StoreFloats(LoadFloats(other_totals) + other_sum, other_totals);
+  }
+}
+
+// The columns that each lane of GemvColumnMajor takes. An odd number keeps the lanes' streams from
+// being a multiple of 4 KiB apart, where they would compete for the same cache sets.
+constexpr size_t LaneSpacing(size_t cols) {
+  const size_t least = DivideUp(cols, kLanes);
+  return kLanes > 1 && least >= 32 ? least | 1 : least;
+}
+
+// The first column of a lane. The last ones may overlap their neighbours.
+constexpr size_t LaneStart(size_t cols, size_t lane) {
+  return Min(lane * LaneSpacing(cols), cols - LaneSpacing(cols));
+}
+
+// For a B whose columns are contiguous. Each lane takes consecutive columns, so that it reads one
+// long stream, which memory serves fastest. The totals are interleaved accordingly: that of column
+// LaneStart(cols, j) + i is at i * kLanes + j.
+template <softhalf_dtype kDtype, bool kExact, size_t kRows>
+void GemvColumnMajor(const GemvArgs& job) {
+  constexpr size_t kRuns = kRows <= 2 ? 2 : 1;
+  const GemvArgs gemv = job;
+  const size_t spacing = LaneSpacing(gemv.cols);
+  const size_t line_bytes = gemv.b.line_stride * SizeOf(kDtype);
+  const auto lines_of = [&](size_t vector) SOFTHALF_INLINE_LAMBDA {
+    return LanePointers(gemv.b.Element(vector, 0), line_bytes, gemv.cols - spacing + 1, spacing);
+  };
+  const size_t end = Min(gemv.end_vector, spacing);
+  size_t i = gemv.first_vector;
+  // Widening fp16 in software needs the registers. And twice as many streams are too many where all
+  // of them fall into the same cache sets.
+  constexpr bool kTakesTwo =
+      kRows == 1 && kLanes > 1 && (kDtype != SOFTHALF_FP16 || SOFTHALF_HARDWARE_FP16);
+  if (kTakesTwo && line_bytes % 2048 != 0 && gemv.depth % TransposeStep(kDtype) == 0) {
+    const size_t half = (end - i) / 2;
+    for (const size_t middle = i + half; i < middle; ++i) {
+      AddTwoVectors<kDtype, kExact>(gemv, lines_of(i), half * gemv.b.line_stride,
+                                    gemv.totals + i * kLanes, gemv.totals + (i + half) * kLanes);
+    }
+    i += half;
+  }
+  for (; i < end; ++i) {
+    const LanePointers lines = lines_of(i);
+    float* const totals = gemv.totals + i * kLanes;
+    size_t k = 0;
+    for (; kRuns > 1 && k + kRuns * kRun <= gemv.depth; k += kRuns * kRun) {
+      AddRuns<kDtype, kExact, kRows, kRuns>(gemv, lines, k, kRun, totals);
+    }
+    for (; k < gemv.depth; k += kRun) {
+      AddRuns<kDtype, kExact, kRows, 1>(gemv, lines, k, Min(gemv.depth - k, kRun), totals);
+    }
+  }
+}
+
+}  // namespace softhalf::SOFTHALF_LEVEL
+
+#endif  // SOFTHALF_OPS_GEMM_GEMV_KERNELS_H_

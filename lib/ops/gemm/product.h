@@ -1,0 +1,106 @@
+// One matrix product, as the GEMM paths see it. Each path computes the same totals in its own way,
+// and hands them to Finish.
+#ifndef SOFTHALF_OPS_GEMM_PRODUCT_H_
+#define SOFTHALF_OPS_GEMM_PRODUCT_H_
+
+#include "loops/tasks.h"
+#include "ops/gemm/kernels.h"
+#include "ops/gemm/lookahead.h"
+#include "ops/gemm/op.h"
+
+namespace softhalf::SOFTHALF_LEVEL {
+
+// A stride of 0 repeats a row or a column.
+template <class Void>
+struct Matrix {
+  SOFTHALF_INLINE auto* Element(size_t row, size_t col) const {
+    return At(dtype, data, row * row_stride + col * col_stride);
+  }
+
+  Void* data;
+  softhalf_dtype dtype;
+  size_t row_stride, col_stride;
+};
+
+struct Block {
+  size_t row, rows, col, cols;
+};
+
+struct Product;
+
+// A pointer, so that a program without activations does not link them.
+struct Epilogue {
+  void (*finish)(const Product&, const Block&, const float* totals, size_t stride);
+  softhalf_function function;
+};
+
+struct Product {
+  size_t m, n, k;  // k is 0 if alpha is
+  GemmOperand a, b;
+  Matrix<void> c;
+  Matrix<const void> bias;  // its data may be null
+  float alpha, beta;
+  bool fused;  // products are exact, and the level has FMA
+  bool packed;
+  bool flush_tiny;
+  Epilogue epilogue;
+};
+
+// Whether alpha, beta and the bias leave the totals as they are.
+SOFTHALF_INLINE bool IsJustTheTotals(const Product& product) {
+  return product.k > 0 && product.alpha == 1 && product.beta == 0 && product.bias.data == nullptr;
+}
+
+// What Finish writes, if C's rows are contiguous.
+SOFTHALF_INLINE Lookahead ResultsOf(const Product& product, const Block& block) {
+  const Matrix<void>& c = product.c;
+  return {c.Element(block.row, block.col), c.row_stride * SizeOf(c.dtype), block.rows,
+          block.cols * SizeOf(c.dtype)};
+}
+
+void RunGemm(const softhalf_context& context, const softhalf_gemm_args& args,
+             const op::Gemm& buffers, Epilogue epilogue);
+
+// Writes a block of C from its totals, whose rows are `stride` apart and padded to whole vectors.
+// If k is 0 they are not read.
+SOFTHALF_INLINE void Finish(const Product& product, const Block& block, const float* totals,
+                            size_t stride) {
+  product.epilogue.finish(product, block, totals, stride);
+}
+
+// The epilogue without an activation.
+void FinishPlain(const Product& product, const Block& block, const float* totals, size_t stride);
+
+// Writes (alpha * total + beta * C) + bias for a block of C to `to`, from its first element on.
+void Combine(const Product& product, const Block& block, const float* totals, size_t stride,
+             Matrix<void> to, bool flush_tiny);
+
+// The size of the fewest equal parts of `total` that are multiples of `unit` and at most `limit`.
+constexpr size_t EvenPart(size_t total, size_t limit, size_t unit) {
+  const size_t most = Max(RoundDown(limit, unit), unit);
+  return RoundUp(total <= most ? total : DivideUp(total, DivideUp(total, most)), unit);
+}
+
+// A port's own GEMV. Returns false, with nothing done, if that does not take the product.
+bool MultiplyByGemv(const Product& product);
+
+// Up to Tuning::streamed_rows, with exact products and a B that is contiguous along k. Returns
+// false, with nothing done, if the scratch is too small.
+bool MultiplyStreamed(const Product& product, Scratch scratch);
+size_t StreamedScratchFloats(const Product& product);
+
+// Many rows: both operands are packed, block by block, into panels for a micro-kernel. Returns
+// false, with nothing done, if there is none, or the scratch is too small for that to pay.
+bool MultiplyBlocked(const Product& product, Scratch scratch);
+size_t BlockedScratchFloats(const Product& product);
+
+// Few rows, small matrices, or little scratch: B is read where it lies and widened in registers.
+void MultiplySmallM(const Product& product, Scratch scratch);
+size_t SmallMScratchFloats(const Product& product);
+
+// In a compact build, this takes the place of MultiplySmallM.
+void MultiplyCompact(const Product& product);
+
+}  // namespace softhalf::SOFTHALF_LEVEL
+
+#endif  // SOFTHALF_OPS_GEMM_PRODUCT_H_

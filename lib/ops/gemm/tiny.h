@@ -1,0 +1,53 @@
+// The GEMM path for a plain product whose sides each fit a vector. Planning would take longer than
+// the arithmetic, so it works from the caller's arguments.
+#ifndef SOFTHALF_OPS_GEMM_TINY_H_
+#define SOFTHALF_OPS_GEMM_TINY_H_
+
+#include "ops/gemm/op.h"
+#include "simd/partial.h"
+
+namespace softhalf::SOFTHALF_LEVEL {
+
+SOFTHALF_INLINE bool IsTiny(const softhalf_gemm_args& args) {
+  const softhalf_dtype dtype = args.c.dtype;
+  return kLanes > 1 && ((args.c.rows - 1) | (args.c.cols - 1) | (args.a.cols - 1)) < kLanes &&
+         args.c.batch == 1 && dtype != SOFTHALF_FP32 && args.a.dtype == dtype &&
+         args.b.dtype == dtype && args.bias.dtype == SOFTHALF_NONE && args.flags == 0 &&
+         args.alpha == 1 && args.beta == 0;
+}
+
+template <softhalf_dtype kDtype>
+SOFTHALF_INLINE void MultiplyTinyOf(const softhalf_gemm_args& args, const op::Gemm buffers,
+                                    size_t depth, size_t cols) {
+  const softhalf_layout a = args.a, b = args.b, c = args.c;
+  Floats b_rows[kLanes];
+  SOFTHALF_UNROLL
+  for (Floats& row : b_rows) row = Zeros();
+  ForEachLane<0>(depth, [&](size_t k) SOFTHALF_INLINE_LAMBDA {
+    b_rows[k] = GatherHalves(kDtype, At(kDtype, buffers.b, k * b.row_stride), b.col_stride, cols);
+  });
+  for (size_t i = 0; i < c.rows; ++i) {
+    float a_row[kLanes];
+    StoreFloats(GatherHalves(kDtype, At(kDtype, buffers.a, i * a.row_stride), a.col_stride, depth),
+                a_row);
+    asm("" : "+m"(a_row));  // a broadcast from memory needs no shuffle
+    Floats sum = Zeros();
+    ForEachLane<0>(depth, [&](size_t k) SOFTHALF_INLINE_LAMBDA {
+      sum = AddProduct<kHasFma>(sum, Splat(a_row[k]), b_rows[k]);
+    });
+    ScatterHalves(kDtype, Zeros() + sum, At(kDtype, buffers.c, i * c.row_stride), c.col_stride,
+                  cols);
+  }
+}
+
+// With constant sizes, the test for each lane drops out. 4 x 4 is the common B: a transform.
+template <softhalf_dtype kDtype>
+SOFTHALF_INLINE void MultiplyTiny(const softhalf_gemm_args& args, const op::Gemm& buffers) {
+  if (kLanes >= 4 && args.a.cols == 4 && args.c.cols == 4)
+    return MultiplyTinyOf<kDtype>(args, buffers, 4, 4);
+  MultiplyTinyOf<kDtype>(args, buffers, args.a.cols, args.c.cols);
+}
+
+}  // namespace softhalf::SOFTHALF_LEVEL
+
+#endif  // SOFTHALF_OPS_GEMM_TINY_H_

@@ -1,0 +1,98 @@
+#include "loops/column_block.h"
+#include "ops/norm/normalizer.h"
+#include "ops/sums/op.h"
+
+namespace softhalf::SOFTHALF_LEVEL {
+namespace {
+
+SOFTHALF_INLINE spec_norm StatisticsOf(const float* statistics, const Span& span) {
+  const float* const row = statistics + span.row.flat * SOFTHALF_NORM_STATISTICS;
+  return {row[0], row[1], row[2], row[3]};
+}
+
+void AddWeightTerms(ColumnBlock& block, const spec_norm& norm, const Source x, const Source dy) {
+  const Normalizer normalize(norm);
+  block.AddEach([&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
+    return dy.Read(i, width) * normalize(x.Read(i, width));
+  });
+}
+
+struct Row {
+  // g = dy * weight.
+  SOFTHALF_INLINE Strip Weighted(size_t index, size_t width) const {
+    const Strip g = dy.Read(index, width);
+    return weight.present() ? g * LoadStrip(weight.dtype, weight.data, index, width) : g;
+  }
+
+  Source x, weight, dy;
+  size_t count;
+  spec_norm norm;
+};
+
+struct Means {
+  float g, gn;
+};
+
+template <class Term>
+SOFTHALF_INLINE float Sum(size_t count, const Term& term) {
+  FoldedSum sum(count);
+  sum.AddWholeBlocks(term);
+  return sum.Finish(term);
+}
+
+float SumG(const Row row) {
+  return Sum(row.count,
+             [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA { return row.Weighted(i, width); });
+}
+
+float SumGn(const Row row) {
+  const Normalizer normalize(row.norm);
+  return Sum(row.count, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
+    return row.Weighted(i, width) * normalize(row.x.Read(i, width));
+  });
+}
+
+Means MeansOf(const Row& row, NormKind kind) {
+  const auto count = static_cast<float>(row.count);
+  return {kind == NormKind::kLayer ? spec_divide(SumG(row), count) : 0,
+          spec_divide(SumGn(row), count)};
+}
+
+void WriteRow(const Row row, const Means means, const Source dsum, const Target dx) {
+  const Normalizer normalize(row.norm);
+  ForEachStrip(row.count, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
+    const Strip n = normalize(row.x.Read(i, width));
+    // spec_norm_gradient.
+    const Strip projected =
+        (row.Weighted(i, width) - SplatStrip(means.g)) - n * SplatStrip(means.gn);
+    const Strip own = (projected * SplatStrip(row.norm.inverse)) * SplatStrip(row.norm.scale);
+    dx.Write(dsum.present() ? own + dsum.Read(i, width) : own, i, width);
+  });
+}
+
+}  // namespace
+
+// The sums over rows come first, because dx may overwrite what they read.
+template <>
+void Compute(const softhalf_context& context, const softhalf_norm_backward_args& args,
+             const op::NormBackward& call) {
+  if (args.dweight.dtype != SOFTHALF_NONE) {
+    ShareColumns(context, args.x, args.dweight, call.dweight, args.flags,
+                 [&](ColumnBlock& block, const Span& span) {
+                   AddWeightTerms(block, StatisticsOf(call.statistics, span),
+                                  span.Of(args.x, call.x), span.Of(args.dy, call.dy));
+                 });
+  }
+  if (args.dbias.dtype != SOFTHALF_NONE) {
+    const softhalf_sums_args sums = {sizeof sums, args.flags, args.dy, args.dbias};
+    Compute(context, sums, op::ColumnSums{call.dy, call.dbias});
+  }
+  ShareRows(context, args.x, [&](const Span& span) {
+    const Row row = {span.Of(args.x, call.x), span.Of(args.weight, call.weight),
+                     span.Of(args.dy, call.dy), span.count, StatisticsOf(call.statistics, span)};
+    WriteRow(row, MeansOf(row, call.kind), span.Of(args.dsum, call.dsum),
+             span.Of(args.dx, call.dx, args.flags));
+  });
+}
+
+}  // namespace softhalf::SOFTHALF_LEVEL

@@ -1,0 +1,117 @@
+#include "spec/rotary.h"
+
+#include "loops/spans.h"
+#include "ops/rotary/op.h"
+
+namespace softhalf::SOFTHALF_LEVEL {
+namespace {
+
+struct Pairs {
+  Floats a, b;
+};
+
+// The angles of one position.
+struct Angles {
+  SOFTHALF_INLINE Pairs Turn(Pairs x, softhalf_flags flags, size_t pair, size_t lanes) const {
+    const Floats cos = Load(SOFTHALF_FP32, row, pair, lanes);
+    const Floats sin = Load(SOFTHALF_FP32, row, pairs + pair, lanes) ^ Pattern(sine_sign);
+    return {Flushed(flags, x.a * cos - x.b * sin), Flushed(flags, x.b * cos + x.a * sin)};
+  }
+
+  const void* row;
+  size_t pairs;
+  uint32_t sine_sign;
+};
+
+void TurnHalves(const Angles angles, const Source x, const Target y) {
+  const auto turn = [&](auto x_dtype, auto y_dtype) SOFTHALF_INLINE_LAMBDA {
+    ForEachVector(angles.pairs, [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
+      const size_t j = angles.pairs + i;
+      Prefetch(At(x_dtype, x.data, 2 * i), x.ahead);
+      const Pairs turned = angles.Turn(
+          {Load(x_dtype, x.data, i, lanes), Load(x_dtype, x.data, j, lanes)}, y.flags, i, lanes);
+      Store(y_dtype, turned.a, y.data, i, lanes);
+      Store(y_dtype, turned.b, y.data, j, lanes);
+    });
+  };
+  WithDtypes(turn, x.dtype, y.dtype);
+}
+
+// A vector of pairs fills two vectors of elements. The compiler keeps `both` in registers.
+void TurnNeighbours(const Angles angles, const Source x, const Target y) {
+  const auto turn = [&](auto x_dtype, auto y_dtype) SOFTHALF_INLINE_LAMBDA {
+    ForEachVector(angles.pairs, [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
+      const size_t first = Min(2 * lanes, kLanes), second = 2 * lanes - first;
+      Prefetch(At(x_dtype, x.data, 2 * i), x.ahead);
+      float both[2 * kLanes];
+      StoreFloats(Load(x_dtype, x.data, 2 * i, first), both);
+      StoreFloats(Load(x_dtype, x.data, 2 * i + first, second), both + kLanes);
+      Pairs pairs;
+      hn::LoadInterleaved2(FloatTag(), both, pairs.a, pairs.b);
+      pairs = angles.Turn(pairs, y.flags, i, lanes);
+      hn::StoreInterleaved2(pairs.a, pairs.b, FloatTag(), both);
+      Store(y_dtype, LoadFloats(both), y.data, 2 * i, first);
+      Store(y_dtype, LoadFloats(both + kLanes), y.data, 2 * i + first, second);
+    });
+  };
+  WithDtypes(turn, x.dtype, y.dtype);
+}
+
+void FillRows(const softhalf_rotary_table_args& args, const double* frequencies, float* table,
+              Range rows) {
+  const size_t pairs = args.table.cols / 2;
+  const double log2_base = spec_rotary_log2(args.base);
+  for (size_t i = 0; i < pairs; ++i) {
+    const double frequency =
+        frequencies != nullptr
+            ? frequencies[i]
+            : spec_rotary_frequency(log2_base, static_cast<double>(i), static_cast<double>(pairs));
+    for (size_t row = rows.begin; row < rows.end; ++row) {
+      const spec_turn turn =
+          spec_rotary_turn(static_cast<double>(args.first_position + row) * frequency);
+      float* const entries = static_cast<float*>(RowOf(args.table, table, {0, row, row}));
+      entries[i] = turn.cos;
+      entries[pairs + i] = turn.sin;
+    }
+  }
+}
+
+}  // namespace
+
+template <>
+void Compute(const softhalf_context& context, const softhalf_rotary_table_args& args,
+             const op::RotaryTable& call) {
+  // Enough rows to repay finding the frequencies, and few enough to stay in the cache.
+  constexpr size_t kRows = 64;
+  ShareElements(context, args.table.rows, kRows, [&](size_t begin, size_t end) {
+    for (; begin < end; begin += kRows) {
+      FillRows(args, call.frequencies, call.table, {begin, Min(begin + kRows, end)});
+    }
+  });
+}
+
+template <>
+void Compute(const softhalf_context& context, const softhalf_rotary_args& args,
+             const op::Rotary& call) {
+  const auto turn = args.pairing == SOFTHALF_PAIR_HALVES ? TurnHalves : TurnNeighbours;
+  const size_t width = args.table.cols;
+  ShareRows(context, args.x, [&](const Span& row) {
+    const size_t position =
+        args.first_position +
+        (args.position_dtype == SOFTHALF_NONE
+             ? row.row.row
+             : static_cast<size_t>(IndexAt(args.position_dtype, call.positions, row.row.flat)));
+    const Angles angles = {RowOf(args.table, call.table, {0, position, position}), width / 2,
+                           call.is_backward ? SPEC_SIGN : 0};
+    const Source x = row.Of(args.x, call.x);
+    const Target y = row.Of(args.y, call.y, args.flags);
+    for (size_t col = 0; col < row.count; col += args.head_width) {
+      turn(angles, x.From(col), y.From(col));
+      if (width < args.head_width) {
+        CopySpan(x.From(col + width), y.From(col + width), args.head_width - width);
+      }
+    }
+  });
+}
+
+}  // namespace softhalf::SOFTHALF_LEVEL

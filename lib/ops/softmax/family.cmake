@@ -1,0 +1,1 @@
+softhalf_add_family(KERNELS backward.cc cross_entropy.cc forward.cc row.cc)

@@ -1,0 +1,80 @@
+// Softmax and cross-entropy on a GPU.
+#include "gpu/run.h"
+#include "ops/softmax/device.h"
+#include "ops/softmax/op.h"
+
+using namespace softhalf;
+using namespace softhalf::gpu;
+
+namespace {
+
+void PlanForward(Plan& plan, const softhalf_softmax_args& args, const Tensors<op::Softmax>& t,
+                 bool is_log) {
+  if (!t.y.is_used()) return;
+  const gpu_softmax_job job = {ShapeOf(args.y, args.flags), is_log, args.scale};
+  plan.Add(Kernel::softmax, {t.x, t.mask, t.y}, job, EachRow(job.shape, kHeavyCost));
+}
+
+void PlanBackward(Plan& plan, const softhalf_softmax_backward_args& args,
+                  const Tensors<op::SoftmaxBackward>& t, bool is_log) {
+  if (!t.dx.is_used()) return;
+  const gpu_softmax_job job = {ShapeOf(args.dx, args.flags), is_log, args.scale};
+  plan.Add(Kernel::softmax_backward, {t.y, t.dy, t.mask, t.dx}, job,
+           EachRow(job.shape, kHeavyCost));
+}
+
+void PlanCrossEntropy(Plan& plan, const softhalf_cross_entropy_args& args,
+                      const Tensors<op::CrossEntropy>& t) {
+  const gpu_shape shape = ShapeOf(args.logits, args.flags);
+  const gpu_index_job job = {static_cast<uint64_t>(args.ignore_index),
+                             shape,
+                             shape.cols,
+                             args.reduction == SOFTHALF_REDUCE_MEAN,
+                             args.gradient_scale,
+                             0};
+  AddIndexCheck(plan, job, t.targets);
+  plan.Add(Kernel::cross_entropy, {t.logits, t.targets, t.row_losses, t.gradient, plan.state()},
+           job, EachRow(shape, kHeavyCost));
+  if (t.loss.is_used()) {
+    plan.Add(Kernel::total_loss, {t.row_losses, t.loss, plan.state()}, job,
+             EachRow({1, 1, shape.all_rows, 0}, kLightCost));
+  }
+}
+
+}  // namespace
+
+softhalf_status softhalf_gpu_softmax(softhalf_gpu* gpu, const softhalf_softmax_args* args,
+                                     softhalf_gpu_buffer x, softhalf_gpu_buffer mask,
+                                     softhalf_gpu_buffer y) {
+  return Run<op::Softmax>(gpu, args, {x, mask, y}, PlanForward, false);
+}
+
+softhalf_status softhalf_gpu_log_softmax(softhalf_gpu* gpu, const softhalf_softmax_args* args,
+                                         softhalf_gpu_buffer x, softhalf_gpu_buffer mask,
+                                         softhalf_gpu_buffer y) {
+  return Run<op::Softmax>(gpu, args, {x, mask, y}, PlanForward, true);
+}
+
+softhalf_status softhalf_gpu_softmax_backward(softhalf_gpu* gpu,
+                                              const softhalf_softmax_backward_args* args,
+                                              softhalf_gpu_buffer y, softhalf_gpu_buffer dy,
+                                              softhalf_gpu_buffer mask, softhalf_gpu_buffer dx) {
+  return Run<op::SoftmaxBackward>(gpu, args, {y, dy, mask, dx}, PlanBackward, false);
+}
+
+softhalf_status softhalf_gpu_log_softmax_backward(softhalf_gpu* gpu,
+                                                  const softhalf_softmax_backward_args* args,
+                                                  softhalf_gpu_buffer y, softhalf_gpu_buffer dy,
+                                                  softhalf_gpu_buffer mask,
+                                                  softhalf_gpu_buffer dx) {
+  return Run<op::SoftmaxBackward>(gpu, args, {y, dy, mask, dx}, PlanBackward, true);
+}
+
+softhalf_status softhalf_gpu_cross_entropy(softhalf_gpu* gpu,
+                                           const softhalf_cross_entropy_args* args,
+                                           softhalf_gpu_buffer logits, softhalf_gpu_buffer targets,
+                                           softhalf_gpu_buffer row_losses, softhalf_gpu_buffer loss,
+                                           softhalf_gpu_buffer gradient) {
+  return Run<op::CrossEntropy>(gpu, args, {logits, targets, row_losses, loss, gradient},
+                               PlanCrossEntropy);
+}

@@ -1,0 +1,31 @@
+// Every operation that GPUs have, from its one description, on devices with any limits.
+#include "gpu/harness.h"
+#include "support/trials.h"
+
+namespace test {
+namespace {
+
+template <class Choose>
+void TryEach(int trials, const Choose& choose) {
+  for (const calls::Operation& operation : calls::Operations()) {
+    if (!operation.has_gpu) continue;
+    Property(trials, [&](Random& random) {
+      calls::Settings settings;
+      settings.gpu = AnyGpu(random);
+      choose(settings, random);
+      ASSERT_TRUE(Passed(Try(operation, settings, random))) << softhalf_gpu_log(settings.gpu);
+    });
+  }
+}
+
+// Or, where an index is spoiled, is refused and writes nothing.
+TEST(EachOperation, HasTheBitsOfItsReference) {
+  TryEach(100, [](calls::Settings& settings, Random& random) { settings.spoil = random.OneIn(4); });
+}
+
+TEST(EachOperation, RefusesAMistakeByNameAndWritesNothing) {
+  TryEach(30, [](calls::Settings& settings, Random& /*random*/) { settings.mistake = true; });
+}
+
+}  // namespace
+}  // namespace test

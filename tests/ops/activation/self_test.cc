@@ -1,0 +1,41 @@
+// Activations, forward and backward. Changing a case changes its digest.
+#include "ops/activation/reference.h"
+#include "trial.h"
+
+namespace check {
+namespace {
+
+void Activations(Trial& trial) {
+  for (softhalf_function function = SOFTHALF_RELU; function <= SOFTHALF_TANH; ++function) {
+    ForEachTypePair(trial, [&](softhalf_dtype dtype, softhalf_dtype result) {
+      const bool gated = dtype == result;
+      const Tensor x = trial.Random(Rows(dtype), -4, 4), y = trial.Zeros(Rows(result));
+      const Tensor up = trial.Random(Rows(gated ? dtype : softhalf_dtype{SOFTHALF_NONE}));
+      softhalf_activation_args args = softhalf_activation_defaults(function, x.layout);
+      args.y = y.layout;
+      args.up = up.layout;
+      args.flags = SOFTHALF_FLUSH_TINY;
+      trial.Expect(OPERATION(activation)(trial.context(), &args, x.data, up.data, y.data));
+
+      const Tensor dy = trial.Random(x.layout), dx = trial.Zeros(y.layout),
+                   dup = trial.Zeros(up.layout);
+      softhalf_activation_backward_args backward =
+          softhalf_activation_backward_defaults(function, x.layout);
+      backward.dx = dx.layout;
+      backward.up = backward.dup = up.layout;
+      backward.flags = SOFTHALF_FLUSH_TINY;
+      trial.Expect(OPERATION(activation_backward)(trial.context(), &backward, x.data, up.data,
+                                                  dy.data, dx.data, dup.data));
+      trial.AbsorbEach(y, dx, dup);
+    });
+  }
+}
+
+}  // namespace
+
+const Case activation_cases[] = {
+    {"activations", Activations},
+    {nullptr, nullptr},
+};
+
+}  // namespace check

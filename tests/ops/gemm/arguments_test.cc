@@ -1,0 +1,122 @@
+#include "support/refusals.h"
+
+namespace test {
+namespace {
+
+TEST_F(Arguments, GemmAndContext) {
+  struct Call {
+    softhalf_gemm_args args;
+    char *a, *b, *bias, *c;
+    softhalf_context context = softhalf_context_defaults();
+    bool no_args = false;
+    softhalf_status operator()() const {
+      return softhalf_gemm(&context, no_args ? nullptr : &args, a, b, bias, c);
+    }
+  } valid = {softhalf_gemm_defaults(softhalf_matrices(kBf16, 2, 3, 4), softhalf_matrix(kBf16, 4, 5),
+                                    softhalf_matrices(SOFTHALF_FP32, 2, 3, 5)),
+             Slot(0), Slot(1), Slot(2), Slot(3)};
+  valid.args.bias = softhalf_matrix(kBf16, 1, 5);
+  const std::vector<Refusal<Call>> refusals = {
+    REFUSE(NULL_POINTER, "args", c.no_args = true),
+    REFUSE(NULL_POINTER, "a", c.a = nullptr),
+    REFUSE(NULL_POINTER, "b", c.b = nullptr),
+    REFUSE(NULL_POINTER, "bias", c.bias = nullptr),
+    REFUSE(NULL_POINTER, "c", c.c = nullptr),
+    REFUSE(NULL_POINTER, "workspace", c.context.workspace_bytes = 1),
+    REFUSE(BAD_VALUE, "args", c.args.struct_size = 0),
+    REFUSE(UNSUPPORTED, "args", c.args.struct_size += 8),
+    REFUSE(BAD_VALUE, "context", c.context.struct_size = 0),
+    REFUSE(BAD_VALUE, "threads", c.context.threads = 0),
+    REFUSE(BAD_VALUE, "flags", c.args.flags = SOFTHALF_NESTEROV),
+    REFUSE(BAD_DTYPE, "a", c.args.a.dtype = SOFTHALF_FP64),
+    REFUSE(BAD_DTYPE, "b", c.args.b.dtype = -1),
+    REFUSE(BAD_DTYPE, "c", c.args.c.dtype = 33),
+    REFUSE(BAD_DTYPE, "bias", c.args.bias = {}),
+    REFUSE(BAD_SHAPE, "a", c.args.a.rows = 2),
+    REFUSE(BAD_SHAPE, "a", c.args.a.batch = 3),
+    REFUSE(BAD_SHAPE, "b", c.args.b.rows = 3),
+    REFUSE(BAD_SHAPE, "b", c.args.b.cols = 4),
+    REFUSE(BAD_SHAPE, "b", c.args.b.batch = 0),
+    REFUSE(BAD_SHAPE, "bias", c.args.bias.cols = 3),
+    REFUSE(BAD_STRIDE, "a", c.args.a.row_stride = 3),
+    REFUSE(BAD_STRIDE, "b", c.args.b.col_stride = 2),
+    REFUSE(BAD_STRIDE, "b", c.args.b.row_stride = 1, c.args.b.col_stride = 3),
+    REFUSE(BAD_STRIDE, "c", c.args.c.row_stride = 0),
+    REFUSE(TOO_LARGE, "a", c.args.a.row_stride = kHuge),
+    REFUSE(TOO_LARGE, "b", c.args.flags = SOFTHALF_PACKED_B, c.args.b.cols = SIZE_MAX),
+    REFUSE(MISALIGNED, "a", c.a += 1),
+    REFUSE(MISALIGNED, "c", c.c += 2),
+    REFUSE(OVERLAP, "c", c.c = c.a),
+    REFUSE(OVERLAP, "c", c.b = c.c + c.args.c.batch * 60 - 2),
+    REFUSE(OVERLAP, "c", c.bias = c.c - 8),
+    REFUSE(OVERLAP, "b", c.context.workspace = c.b + 39, c.context.workspace_bytes = 8),
+    REFUSE(OVERLAP, "c", c.context.workspace = c.c + 59, c.context.workspace_bytes = 8),
+    REFUSE(OVERLAP, "bias", c.context.workspace = c.bias - 7, c.context.workspace_bytes = 8),
+    REFUSE(BAD_VALUE, "b", c.args.flags = SOFTHALF_PACKED_B),
+    REFUSE(BAD_SHAPE, "b", const softhalf_layout other = softhalf_matrix(kBf16, 5, 4);
+           softhalf_pack(nullptr, &other, Slot(5), c.b, kSlotBytes);
+           c.args.flags = SOFTHALF_PACKED_B),
+    REFUSE(BAD_VALUE, "b", softhalf_pack(nullptr, &c.args.b, Slot(5), c.b, kSlotBytes); ++c.b[5];
+           c.args.flags = SOFTHALF_PACKED_B),
+  };
+  ExpectRefusals(valid, refusals);
+  ExpectRefusals(valid, {
+                            REFUSE(BAD_STRIDE, "c", c.args.c.batch_stride = 14),
+                            REFUSE(BAD_STRIDE, "c", c.args.c.batch_stride = 0),
+                            REFUSE(TOO_LARGE, "a", c.args.a.batch_stride = SIZE_MAX),
+                            REFUSE(TOO_LARGE, "c", c.args.c.batch_stride = SIZE_MAX / 8),
+                        });
+  // A call without a batch meets a shortcut first.
+  valid.args.a.batch = valid.args.c.batch = 1;
+  Reset();
+  ExpectRefusals(valid, refusals);
+}
+
+// Whatever the strides, a call whose output shares a byte with an input must be refused.
+TEST_F(Arguments, NoTrueOverlapGetsThrough) {
+  int accepted = 0;
+  Property(20000, [&](Random& random) {
+    const size_t batch = random.Between(1, 2), m = random.Between(1, 3), k = random.Between(1, 3),
+                 n = random.Between(1, 3);
+    const softhalf_layout layouts[] = {EitherMajor(random, kBf16, batch, m, k),
+                                       EitherMajor(random, kBf16, batch, m, n)};
+    const size_t starts[] = {random.Between(0, 12), random.Between(0, 12)};
+    std::vector<int> users(kSlotBytes);
+    for (int i = 0; i < 2; ++i) {
+      const softhalf_layout& layout = layouts[i];
+      for (size_t e = 0; e < batch * m * layout.cols; ++e) {
+        users[starts[i] + e / (m * layout.cols) * layout.batch_stride +
+              e / layout.cols % m * layout.row_stride + e % layout.cols * layout.col_stride] |=
+            1 << i;
+      }
+    }
+    const softhalf_gemm_args args =
+        softhalf_gemm_defaults(layouts[0], softhalf_matrix(kBf16, k, n), layouts[1]);
+    const softhalf_code code = softhalf_gemm(nullptr, &args, Slot(0) + 2 * starts[0], Slot(4),
+                                             nullptr, Slot(0) + 2 * starts[1])
+                                   .code;
+    if (std::find(users.begin(), users.end(), 3) != users.end()) {
+      EXPECT_EQ(code, SOFTHALF_OVERLAP);
+    }
+    accepted += code == SOFTHALF_OK ? 1 : 0;
+  });
+  EXPECT_GT(accepted, 0);
+}
+
+TEST_F(Arguments, Pack) {
+  struct Call {
+    softhalf_layout layout;
+    char *b, *packed;
+    size_t bytes;
+    softhalf_status operator()() const { return softhalf_pack(nullptr, &layout, b, packed, bytes); }
+  };
+  ExpectRefusals(Call{softhalf_matrix(kBf16, 4, 5), Slot(0), Slot(1), 64 + 4 * 64},
+                 {
+                     REFUSE(BAD_VALUE, "packed_bytes", --c.bytes),
+                     REFUSE(BAD_STRIDE, "b", c.layout.row_stride = 4),
+                     REFUSE(OVERLAP, "packed", c.packed = c.b),
+                 });
+}
+
+}  // namespace
+}  // namespace test
