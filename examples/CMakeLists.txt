@@ -9,6 +9,7 @@ if(SOFTHALF_POOL)
   softhalf_add_program(softhalf-train train/checkpoint.cc train/file.cc train/main.cc
                        train/options.cc train/text.cc)
   target_include_directories(softhalf-train PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  target_compile_options(softhalf-train PRIVATE $<$<CONFIG:Release>:-O1>)  # its time is the kernels'
 endif()
 
 if(SOFTHALF_GPU_PORTS)

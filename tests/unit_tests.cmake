@@ -20,7 +20,7 @@ target_precompile_headers(softhalf-tests PRIVATE <gtest/gtest.h> <algorithm> <cm
 set_source_files_properties(ops/convert/exhaustive_test.cc ops/softmax/functions_test.cc
                             PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
-# One CTest test for each level that has kernels, and one for all that needs no level.
+# The bit tests, one CTest test for each level that has kernels, and one for all that needs no level.
 set(gtest $<TARGET_FILE:softhalf-tests>)
 set(trials 100)
 if(CMAKE_CROSSCOMPILING)
@@ -34,7 +34,9 @@ if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
   set(trials 20)
 endif()
 softhalf_add_test(many-threads COMMAND ${gtest} --gtest_filter=ManyThreads.*)
-set(not_common "Exhaustive*:ManyThreads.*")
+softhalf_add_test(bits ENVIRONMENT SOFTHALF_TRIALS=${trials}
+                  COMMAND ${gtest} --gtest_filter=EachOperation.*)
+set(not_common "Exhaustive*:ManyThreads.*:EachOperation.*")
 foreach(level IN LISTS SOFTHALF_COMPILED_LEVELS)
   softhalf_add_test(kernels.${level} ENVIRONMENT SOFTHALF_TRIALS=${trials}
                     COMMAND ${gtest} --gtest_filter=*/${level})

@@ -149,8 +149,27 @@ void Trial::Run(Callback<softhalf_status, const softhalf_context*> call, Callbac
   Memory memory(operands_, operand_count_, style_, !flushes_, choices);
   if ((damage_ & kIndex) != 0) SpoilIndex();
   const bool is_prepared = !prepare || prepare();
-  Lender lender(*this, memory);
   memory.Remember();
+  bool has_reference = false;
+  const auto is_comparable = [&] {
+    if (!is_prepared || has_reference) return outcome.compared;
+    has_reference = true;
+    // Where the reference leaves the range of fp32, a port may fuse or flush.
+    feclearexcept(FE_ALL_EXCEPT);
+    reference();
+    outcome.compared = !(may_fuse || flushes_) || fetestexcept(FE_OVERFLOW | FE_UNDERFLOW) == 0;
+    return outcome.compared;
+  };
+  if (settings.levels.empty()) CallAndJudge(memory, call, is_comparable);
+  for (size_t i = 0; i < settings.levels.size() && outcome.fault == nullptr; ++i) {
+    softhalf_cap_level(settings.levels[i]);
+    CallAndJudge(memory, call, is_comparable);
+  }
+}
+
+void Trial::CallAndJudge(Memory& memory, Callback<softhalf_status, const softhalf_context*> call,
+                         Callback<bool> is_comparable) {
+  Lender lender(*this, memory);
 #if SOFTHALF_CHECK_DEVICES
   std::optional<check::Mirror> mirror;
   if (settings.gpu != nullptr) {
@@ -174,14 +193,8 @@ void Trial::Run(Callback<softhalf_status, const softhalf_context*> call, Callbac
   if (blamed_ != nullptr &&
       std::string(outcome.status.message).rfind(blamed_ + std::string(": "), 0) != 0)
     Fail("its status blames the wrong argument");
-  if (code == SOFTHALF_OK && is_prepared && has_results) {
-    // Where the reference leaves the range of fp32, a port may fuse or flush.
-    feclearexcept(FE_ALL_EXCEPT);
-    reference();
-    const bool may_differ = may_fuse || flushes_;
-    outcome.compared = !may_differ || fetestexcept(FE_OVERFLOW | FE_UNDERFLOW) == 0;
-    if (outcome.compared && !memory.OutputsAreAsExpected()) Fail("it differs from the reference");
-  }
+  if (code == SOFTHALF_OK && has_results && is_comparable() && !memory.OutputsAreAsExpected())
+    Fail("it differs from the reference");
   if (code == SOFTHALF_OK) memory.UndoOutputs();
   if (!memory.IsUntouched()) {
     Fail(code == SOFTHALF_OK ? "it wrote outside its outputs" : "it was refused, but wrote");

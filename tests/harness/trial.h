@@ -26,6 +26,8 @@ class Callback {
   Result (*call_)(const void*, Parameters...) = nullptr;
 };
 
+class Memory;
+
 struct Shape {
   size_t batch, rows, cols;
 };
@@ -131,6 +133,9 @@ class Trial {
   static size_t* StructSizeOf(...) { return nullptr; }
   static softhalf_flags* FlagsOf(...) { return nullptr; }
 
+  // `is_comparable` runs the reference, if it has not yet.
+  void CallAndJudge(Memory& memory, Callback<softhalf_status, const softhalf_context*> call,
+                    Callback<bool> is_comparable);
   size_t Size(size_t most);
   size_t Gap();
   size_t Unused();

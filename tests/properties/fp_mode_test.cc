@@ -6,9 +6,7 @@
 namespace test {
 namespace {
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(FpMode);
-
-TEST_P(FpMode, ConversionsKeepSubnormalsUnderFlushToZero) {
+TEST_AT_EACH_LEVEL(FpMode, ConversionsKeepSubnormalsUnderFlushToZero) {
   const Tensor least = Tensor::FromBits(SOFTHALF_FP16, std::vector<uint32_t>(19, 0x0001));
   const Tensor tiny = Tensor::Filled(Flat(SOFTHALF_FP32, 19), 0x1p-127);
   const Tensor widened(tiny.layout()), narrowed(Flat(SOFTHALF_BF16, 19));
@@ -25,11 +23,11 @@ TEST_P(FpMode, ConversionsKeepSubnormalsUnderFlushToZero) {
   }
 }
 
-TEST_P(FpMode, EachOperationAndQueryOnGoodAndBadArguments) {
+TEST_AT_EACH_LEVEL(FpMode, EachOperationAndQueryOnGoodAndBadArguments) {
   Property(20, [](Random& random) {
     calls::Settings settings;
     settings.hostile = true;
-    for (const calls::Operation& operation : OperationsAt(GetParam())) {
+    for (const calls::Operation& operation : OperationsAt(softhalf_level())) {
       settings.spoil = random.OneIn(2);
       ASSERT_TRUE(Passed(Try(operation, settings, random)));
     }

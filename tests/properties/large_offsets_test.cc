@@ -15,13 +15,11 @@ constexpr uint64_t kTwoTo32 = uint64_t{1} << 32;
 constexpr auto kLength =
     static_cast<size_t>(kHasSparseMemory ? kTwoTo32 + 1000 : kTwoTo32 / 2 + 1000);
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(LargeOffsets);
-
-TEST_P(LargeOffsets, ThroughEachStrideOfEachOperation) {
+TEST_AT_EACH_LEVEL(LargeOffsets, ThroughEachStrideOfEachOperation) {
   Property(10, [](Random& random) {
     calls::Settings settings;
     settings.far = true;
-    for (const calls::Operation& operation : OperationsAt(GetParam())) {
+    for (const calls::Operation& operation : OperationsAt(softhalf_level())) {
       // GEMM has five paths, and four operands with either order.
       int wanted = strcmp(operation.name, "gemm") == 0 ? 10 : 1;
       while (wanted > 0) {

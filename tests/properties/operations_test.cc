@@ -7,14 +7,15 @@
 namespace test {
 namespace {
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(EachOperation);
-
-// With any layout, context and workspace, in place too, and beside unreadable pages.
-TEST_P(EachOperation, HasTheBitsOfItsReference) {
-  for (const calls::Operation& operation : OperationsAt(GetParam())) {
+// At each level, with any layout, context and workspace, in place too, and beside unreadable pages.
+TEST(EachOperation, HasTheBitsOfItsReference) {
+  for (const calls::Operation& operation : calls::Operations()) {
+    calls::Settings settings;
+    for (const std::string& level : LevelsFor(operation.file)) {
+      if (UseLevel(level)) settings.levels.push_back(softhalf_level());
+    }
     int trials = 0, compared = 0;
     Property(operation.trials, [&](Random& random) {
-      calls::Settings settings;
       settings.large = random.OneIn(40);
       settings.thorough = !settings.large;
       const calls::Outcome outcome = Try(operation, settings, random);
@@ -24,6 +25,7 @@ TEST_P(EachOperation, HasTheBitsOfItsReference) {
     });
     EXPECT_GE(compared, trials / 3) << operation.name;
   }
+  softhalf_cap_level(nullptr);
 }
 
 TEST(EachOperationsRules, RefuseAMistakeByNameAndWriteNothing) {

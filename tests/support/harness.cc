@@ -7,14 +7,35 @@ testing::AssertionResult Ok(softhalf_status status) {
   return testing::AssertionFailure() << "status " << status.code << ", " << status.message;
 }
 
-void AtEachLevel::SetUp() {
-  ASSERT_TRUE(Ok(softhalf_cap_level(GetParam().c_str())));
-  if (softhalf_level() == nullptr || softhalf_level() != GetParam()) {
-    GTEST_SKIP() << "this CPU cannot run " << GetParam();
-  }
+bool UseLevel(const std::string& level) {
+  return Ok(softhalf_cap_level(level.c_str())) && softhalf_level() != nullptr &&
+         softhalf_level() == level;
 }
 
-void AtEachLevel::TearDown() { softhalf_cap_level(nullptr); }
+bool AddAtEachLevel(const char* suite, const char* name, const char* file, int line,
+                    void (*body)()) {
+  struct AtLevel : testing::Test {
+    void TestBody() override {
+      if (!UseLevel(level)) GTEST_SKIP() << "this CPU cannot run " << level;
+      body();
+    }
+    void TearDown() override { softhalf_cap_level(nullptr); }
+
+    std::string level;
+    void (*body)() = nullptr;
+  };
+  for (const std::string& level : LevelsFor(file)) {
+    const auto make = [=] {
+      auto* const test = new AtLevel;
+      test->level = level;
+      test->body = body;
+      return test;
+    };
+    testing::RegisterTest(suite, (name + ("/" + level)).c_str(), nullptr, nullptr, file, line,
+                          make);
+  }
+  return true;
+}
 
 bool Builds(const std::string& level, const std::string& file) {
   const size_t end = file.rfind('/'), start = file.rfind('/', end - 1) + 1;

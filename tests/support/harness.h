@@ -17,22 +17,22 @@ constexpr softhalf_dtype kFloats[] = {SOFTHALF_BF16, SOFTHALF_FP16, SOFTHALF_FP3
 
 testing::AssertionResult Ok(softhalf_status status);
 
-// Skips, visibly, a level that this CPU cannot run.
-class AtEachLevel : public testing::TestWithParam<std::string> {
- protected:
-  void SetUp() override;
-  void TearDown() override;
-};
-
 // Whether a level builds kernels of its own for the family in whose folder `file` lies, or for a
 // file outside tests/ops/, for any family.
 bool Builds(const std::string& level, const std::string& file);
 std::vector<std::string> LevelsFor(const std::string& file);
 
-#define SOFTHALF_SUITE_AT_EACH_LEVEL(Suite)                                         \
-  using Suite = ::test::AtEachLevel;                                                \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(::test::LevelsFor(__FILE__)), \
-                           [](const auto& level) { return level.param; })
+// Caps the level, and returns false if this CPU cannot run it.
+bool UseLevel(const std::string& level);
+
+// Like TEST, but named Suite.Name/<level> for each of LevelsFor this file. It skips, visibly, one
+// that this CPU cannot run. TEST_P would take twice as long to compile.
+#define TEST_AT_EACH_LEVEL(Suite, Name)                                                       \
+  void Suite##Name();                                                                         \
+  const bool k##Suite##Name = AddAtEachLevel(#Suite, #Name, __FILE__, __LINE__, Suite##Name); \
+  void Suite##Name()
+bool AddAtEachLevel(const char* suite, const char* name, const char* file, int line,
+                    void (*body)());
 
 // No context at all, or one with up to 7 threads and a guarded workspace of any size and alignment.
 // Its tasks run backwards on the calling thread.

@@ -7,8 +7,6 @@
 namespace test {
 namespace {
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(Activation);
-
 constexpr softhalf_function kFunctions[] = {SOFTHALF_RELU, SOFTHALF_GELU,    SOFTHALF_GELU_TANH,
                                             SOFTHALF_SILU, SOFTHALF_SIGMOID, SOFTHALF_TANH};
 constexpr double kPi = 3.14159265358979323846;
@@ -66,7 +64,7 @@ Tensor Slopes(softhalf_function function, const Tensor& x) {
   return dx;
 }
 
-TEST_P(Activation, Every16BitInputIsWithinOneUlp) {
+TEST_AT_EACH_LEVEL(Activation, Every16BitInputIsWithinOneUlp) {
   std::vector<uint32_t> patterns(65536);
   std::iota(patterns.begin(), patterns.end(), 0);
   for (const softhalf_dtype dtype : kHalves) {
@@ -90,7 +88,7 @@ TEST_P(Activation, Every16BitInputIsWithinOneUlp) {
   }
 }
 
-TEST_P(Activation, Fp32ValuesAndSlopesMeetTheirBounds) {
+TEST_AT_EACH_LEVEL(Activation, Fp32ValuesAndSlopesMeetTheirBounds) {
   Property(20, [](Random& random) {
     Tensor x(Flat(SOFTHALF_FP32, 2000));
     x.Fill([&] { return random.OneIn(10) ? random.Spread(-120, 126) : random.Spread(-4, 6); });
@@ -117,7 +115,7 @@ TEST_P(Activation, Fp32ValuesAndSlopesMeetTheirBounds) {
   });
 }
 
-TEST_P(Activation, InfinitiesGiveTheLimits) {
+TEST_AT_EACH_LEVEL(Activation, InfinitiesGiveTheLimits) {
   constexpr double kInf = oracle::kInf;
   for (const softhalf_dtype dtype : kFloats) {
     const Tensor x(dtype, Repeated({-kInf, kInf}, 9));
@@ -131,7 +129,7 @@ TEST_P(Activation, InfinitiesGiveTheLimits) {
   }
 }
 
-TEST_P(Activation, GeluOfTwelveIsTwelve) {
+TEST_AT_EACH_LEVEL(Activation, GeluOfTwelveIsTwelve) {
   for (const softhalf_dtype dtype : kFloats) {
     const Tensor x(dtype, Vector(19, 12));
     EXPECT_EQ(Forward(SOFTHALF_GELU, x).Row(), x.Row());
@@ -150,7 +148,7 @@ softhalf_activation_backward_args BackwardArgs(softhalf_function function, const
   return args;
 }
 
-TEST_P(Activation, GatedBackwardIsTheDerivativeOfTheForwardPass) {
+TEST_AT_EACH_LEVEL(Activation, GatedBackwardIsTheDerivativeOfTheForwardPass) {
   Property(5, [](Random& random) {
     Operands make(random, SOFTHALF_FP32);
     const Shape shape = {1, 1, 21};

@@ -7,8 +7,6 @@
 namespace test {
 namespace {
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(AttentionAccuracy);
-
 // A dense copy of an operand. A dimension of size 1 serves every index.
 class Doubles {
  public:
@@ -137,7 +135,7 @@ AttentionProblem WithoutFlushing(AttentionProblem problem) {
   return problem;
 }
 
-TEST_P(AttentionAccuracy, ForwardIsWithinItsLimit) {
+TEST_AT_EACH_LEVEL(AttentionAccuracy, ForwardIsWithinItsLimit) {
   Property(80, [](Random& random) {
     AttentionProblem problem =
         WithoutFlushing(RandomAttention(random, RandomAttentionShape(random)));
@@ -162,7 +160,7 @@ TEST_P(AttentionAccuracy, ForwardIsWithinItsLimit) {
   });
 }
 
-TEST_P(AttentionAccuracy, BackwardIsWithinItsLimit) {
+TEST_AT_EACH_LEVEL(AttentionAccuracy, BackwardIsWithinItsLimit) {
   Property(60, [](Random& random) {
     const AttentionProblem problem =
         WithoutFlushing(RandomAttention(random, RandomAttentionShape(random)));
@@ -190,7 +188,7 @@ TEST_P(AttentionAccuracy, BackwardIsWithinItsLimit) {
   });
 }
 
-TEST_P(AttentionAccuracy, BackwardMatchesFiniteDifferences) {
+TEST_AT_EACH_LEVEL(AttentionAccuracy, BackwardMatchesFiniteDifferences) {
   Property(40, [](Random& random) {
     const auto up_to = [&](size_t most) { return random.Between(1, most); };
     AttentionProblem problem = RandomAttention(
@@ -209,7 +207,7 @@ TEST_P(AttentionAccuracy, BackwardMatchesFiniteDifferences) {
     });
     Gradients sizes(exact, y_sizes, true);
     const auto expect = [&](const Heads& actual, Doubles& input, Doubles& size) {
-      if (HasFatalFailure()) return;
+      if (testing::Test::HasFatalFailure()) return;
       ForEachPlace(actual.layout(), [&](const Place& at) {
         constexpr double kStep = 1e-5;
         const double original = input[at];
@@ -229,7 +227,7 @@ TEST_P(AttentionAccuracy, BackwardMatchesFiniteDifferences) {
   });
 }
 
-TEST_P(AttentionAccuracy, ALoneKeyPassesNoGradientToTheScores) {
+TEST_AT_EACH_LEVEL(AttentionAccuracy, ALoneKeyPassesNoGradientToTheScores) {
   Property(20, [](Random& random) {
     AttentionProblem problem = RandomAttention(random, {1, 2, 2, random.Between(1, 30), 1, 20, 70});
     problem.v = Heads(AnyStrides(random, SOFTHALF_BF16, problem.dv)).Fill([&](const Place&) {

@@ -5,8 +5,6 @@
 namespace test {
 namespace {
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(AttentionArguments);
-
 softhalf_heads Stacked(size_t heads, size_t rows, size_t cols,
                        softhalf_dtype dtype = SOFTHALF_BF16) {
   return softhalf_heads_stacked(dtype, 2, heads, rows, cols);
@@ -108,7 +106,7 @@ const Fault kFaults[] = {
     {kBackward, SOFTHALF_OVERLAP, "dk", [](Call& c) { c.dk = c.results.dv.data(); }},
 };
 
-TEST_P(AttentionArguments, EachFaultGetsAStatusAndWritesNothing) {
+TEST_AT_EACH_LEVEL(AttentionArguments, EachFaultGetsAStatusAndWritesNothing) {
   const softhalf::Context context;
   ASSERT_TRUE(Ok(Call().Forward(context)));
   ASSERT_TRUE(Ok(Call().Backward(context)));
@@ -124,7 +122,7 @@ TEST_P(AttentionArguments, EachFaultGetsAStatusAndWritesNothing) {
   wide.ExpectRefused(wide.Forward(context), SOFTHALF_UNSUPPORTED, "q");
 }
 
-TEST_P(AttentionArguments, TheLeastWorkspaceIsNeededAndEnough) {
+TEST_AT_EACH_LEVEL(AttentionArguments, TheLeastWorkspaceIsNeededAndEnough) {
   const Call call(SOFTHALF_ATTENTION_MAX_WIDTH);
   softhalf_workspace_size size;
   ASSERT_TRUE(Ok(softhalf_attention_backward_workspace(&call.args, 1, &size)));
@@ -138,7 +136,7 @@ TEST_P(AttentionArguments, TheLeastWorkspaceIsNeededAndEnough) {
   EXPECT_TRUE(Ok(call.Backward(&context)));
 }
 
-TEST_P(AttentionArguments, WorkspaceIsBoundedAtAnyLength) {
+TEST_AT_EACH_LEVEL(AttentionArguments, WorkspaceIsBoundedAtAnyLength) {
   for (const size_t tokens : {1, 512, 8192, 100000}) {
     for (const size_t width : {1, 64, SOFTHALF_ATTENTION_MAX_WIDTH}) {
       const softhalf_heads x = Stacked(1, tokens, width);

@@ -6,8 +6,6 @@
 namespace test {
 namespace {
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(Attention);
-
 using oracle::kInf;
 using oracle::kNaN;
 
@@ -48,7 +46,7 @@ void ExpectRowsOf(const Heads& whole, size_t shift, const Heads& part) {
 }
 
 // Too large for the reference, and large enough that logits and totals outgrow small workspaces.
-TEST_P(Attention, ThreadsAndWorkspaceChangeNoBit) {
+TEST_AT_EACH_LEVEL(Attention, ThreadsAndWorkspaceChangeNoBit) {
   Property(12, [](Random& random) {
     const size_t queries = random.Pick<size_t>({1, 40, 150});
     const AttentionShape shape = {1,
@@ -64,7 +62,7 @@ TEST_P(Attention, ThreadsAndWorkspaceChangeNoBit) {
   });
 }
 
-TEST_P(Attention, AQueryAgainstACacheGivesItsRowOfTheFullPass) {
+TEST_AT_EACH_LEVEL(Attention, AQueryAgainstACacheGivesItsRowOfTheFullPass) {
   Property(25, [](Random& random) {
     const size_t tokens = random.Between(1, 110);
     AttentionProblem full = RandomAttention(random, {2, random.Between(1, 2), random.Between(1, 5),
@@ -94,7 +92,7 @@ TEST_P(Attention, AQueryAgainstACacheGivesItsRowOfTheFullPass) {
   });
 }
 
-TEST_P(Attention, LeftPaddingChangesNoBitWhateverItHolds) {
+TEST_AT_EACH_LEVEL(Attention, LeftPaddingChangesNoBitWhateverItHolds) {
   Property(30, [](Random& random) {
     const size_t tokens = random.Between(1, 70), padding = random.Between(1, 60),
                  all = padding + tokens;
@@ -131,7 +129,7 @@ TEST_P(Attention, LeftPaddingChangesNoBitWhateverItHolds) {
   });
 }
 
-TEST_P(Attention, AKeyReachesOnlyTheQueriesThatSeeIt) {
+TEST_AT_EACH_LEVEL(Attention, AKeyReachesOnlyTheQueriesThatSeeIt) {
   Property(40, [](Random& random) {
     const size_t keys = random.Between(1, 70), key = random.Between(0, keys - 1);
     AttentionProblem problem =
@@ -176,18 +174,18 @@ void ExpectEverywhere(softhalf_dtype dtype, const std::vector<double>& keys,
   }
 }
 
-TEST_P(Attention, AFullyMaskedRowIsZero) {
+TEST_AT_EACH_LEVEL(Attention, AFullyMaskedRowIsZero) {
   for (const softhalf_dtype dtype : kFloats) ExpectEverywhere(dtype, {0, 0}, {2, 4}, {0, 0}, 0);
 }
 
-TEST_P(Attention, AMaskedNaNIsLeftOut) {
+TEST_AT_EACH_LEVEL(Attention, AMaskedNaNIsLeftOut) {
   for (const softhalf_dtype dtype : kFloats) {
     ExpectEverywhere(dtype, {0, kNaN}, {2, 4}, {1, 0}, 2);
     ExpectEverywhere(dtype, {0, 0, 0}, {2, kNaN, 4}, {1, 0, 1}, 3);
   }
 }
 
-TEST_P(Attention, AVisibleNaNOrInfiniteLogitGivesNaN) {
+TEST_AT_EACH_LEVEL(Attention, AVisibleNaNOrInfiniteLogitGivesNaN) {
   for (const softhalf_dtype dtype : kFloats) {
     ExpectEverywhere(dtype, {0, kNaN}, {2, 4}, {1, 1}, kNaN);
     ExpectEverywhere(dtype, {kInf, 0}, {2, 4}, {1, 1}, kNaN);
@@ -195,13 +193,13 @@ TEST_P(Attention, AVisibleNaNOrInfiniteLogitGivesNaN) {
   }
 }
 
-TEST_P(Attention, SumsAndScoresMayOutgrowFp16) {
+TEST_AT_EACH_LEVEL(Attention, SumsAndScoresMayOutgrowFp16) {
   const std::vector<double> ones(4096, 1);
   ExpectEverywhere(SOFTHALF_FP16, ones, std::vector<double>(4096, 32), ones, 32);
   ExpectEverywhere(SOFTHALF_FP16, {60000, 59000}, {2, 4}, {1, 1}, 2);
 }
 
-TEST_P(Attention, FlushTinyCutsResults) {
+TEST_AT_EACH_LEVEL(Attention, FlushTinyCutsResults) {
   Property(10, [](Random& random) {
     AttentionProblem problem =
         RandomAttention(random, {1, 1, 1, random.Pick<size_t>({1, 20}), 9, 9, 9});
@@ -221,7 +219,7 @@ TEST_P(Attention, FlushTinyCutsResults) {
   });
 }
 
-TEST_P(Attention, TrainsOnColumnBlocksOfFusedMatrices) {
+TEST_AT_EACH_LEVEL(Attention, TrainsOnColumnBlocksOfFusedMatrices) {
   using softhalf::bf16;
   constexpr size_t kSequences = 2, kTokens = 21, kWidth = 8, kHeads = 4, kKeyHeads = 2;
   constexpr size_t kCols = (kHeads + 2 * kKeyHeads) * kWidth;

@@ -7,8 +7,6 @@
 namespace test {
 namespace {
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(Convert);
-
 softhalf_convert_args Args(const Tensor& source, softhalf_dtype to,
                            softhalf_rounding rounding = SOFTHALF_ROUND_NEAREST) {
   softhalf_convert_args args = softhalf_convert_defaults(source.dtype(), to, source.count());
@@ -64,7 +62,7 @@ void ExpectOracleInEachMode(const Tensor& source, softhalf_dtype to) {
   }
 }
 
-TEST_P(Convert, AllSixteenBitValuesToEveryType) {
+TEST_AT_EACH_LEVEL(Convert, AllSixteenBitValuesToEveryType) {
   for (const softhalf_dtype from : kHalves) {
     const Tensor source = AllPatterns(from);
     for (const softhalf_dtype to : {SOFTHALF_BF16, SOFTHALF_FP16, SOFTHALF_FP32, SOFTHALF_FP64}) {
@@ -73,7 +71,7 @@ TEST_P(Convert, AllSixteenBitValuesToEveryType) {
   }
 }
 
-TEST_P(Convert, AtAndBesideEveryValueAndEveryTie) {
+TEST_AT_EACH_LEVEL(Convert, AtAndBesideEveryValueAndEveryTie) {
   for (const softhalf_dtype to : kHalves) {
     for (const softhalf_dtype from : {SOFTHALF_FP32, SOFTHALF_FP64}) {
       std::vector<double> values;
@@ -90,7 +88,7 @@ TEST_P(Convert, AtAndBesideEveryValueAndEveryTie) {
   }
 }
 
-TEST_P(Convert, DoublesOfAnyMagnitude) {
+TEST_AT_EACH_LEVEL(Convert, DoublesOfAnyMagnitude) {
   Property(4, [](Random& random) {
     Tensor source(Flat(SOFTHALF_FP64, 3001));
     source.Fill([&] {
@@ -103,7 +101,7 @@ TEST_P(Convert, DoublesOfAnyMagnitude) {
   });
 }
 
-TEST_P(Convert, NaNStaysNaNInEveryMode) {
+TEST_AT_EACH_LEVEL(Convert, NaNStaysNaNInEveryMode) {
   for (const uint32_t bits : {0x7F800001U, 0x7FFFFFFFU, 0xFFFFFFFFU, 0xFF801000U}) {
     const Tensor source = Tensor::FromBits(SOFTHALF_FP32, std::vector<uint32_t>(19, bits));
     for (const softhalf_dtype to : kHalves) {
@@ -116,7 +114,7 @@ TEST_P(Convert, NaNStaysNaNInEveryMode) {
   }
 }
 
-TEST_P(Convert, KnownRoundings) {
+TEST_AT_EACH_LEVEL(Convert, KnownRoundings) {
   ExpectNarrows(0x3F80C000, SOFTHALF_BF16, 0x3F81);
   ExpectNarrows(0x3F808000, SOFTHALF_BF16, 0x3F80);
   ExpectNarrows(0x3F818000, SOFTHALF_BF16, 0x3F82);
@@ -130,7 +128,7 @@ TEST_P(Convert, KnownRoundings) {
   ExpectNarrows(SOFTHALF_FP64, 1 + 0x1p-11 + 0x1p-30, SOFTHALF_FP16, 0x3C01);
 }
 
-TEST_P(Convert, Fp16InfinityAndNaNWiden) {
+TEST_AT_EACH_LEVEL(Convert, Fp16InfinityAndNaNWiden) {
   for (const double value : {oracle::kInf, oracle::kNaN}) {
     const Tensor source = Tensor::Filled(Flat(SOFTHALF_FP16, 19), value);
     EXPECT_EQ(source.Bits(0), std::isnan(value) ? 0x7E00U : 0x7C00U);
@@ -148,7 +146,7 @@ Tensor Stochastic(softhalf_dtype from, double value, size_t count, softhalf_dtyp
   return Converted(source, args);
 }
 
-TEST_P(Convert, StochasticPicksANeighbourWithoutBias) {
+TEST_AT_EACH_LEVEL(Convert, StochasticPicksANeighbourWithoutBias) {
   Property(60, [](Random& random) {
     constexpr size_t kCount = 10001;
     const softhalf_dtype to = random.Half();
@@ -164,14 +162,14 @@ TEST_P(Convert, StochasticPicksANeighbourWithoutBias) {
   });
 }
 
-TEST_P(Convert, StochasticKeepsEveryExactValue) {
+TEST_AT_EACH_LEVEL(Convert, StochasticKeepsEveryExactValue) {
   for (const softhalf_dtype dtype : kHalves) {
     const Tensor source = AllPatterns(dtype);
     EXPECT_TRUE(Converted(source, Args(source, dtype, SOFTHALF_ROUND_STOCHASTIC)).SameAs(source));
   }
 }
 
-TEST_P(Convert, StochasticShardsAgreeWithTheWhole) {
+TEST_AT_EACH_LEVEL(Convert, StochasticShardsAgreeWithTheWhole) {
   const auto round = [](size_t count, uint64_t step, uint64_t first_index) {
     return Stochastic(SOFTHALF_FP32, 1 + 0x1p-8, count, SOFTHALF_BF16, step, first_index).Row();
   };
@@ -184,7 +182,7 @@ TEST_P(Convert, StochasticShardsAgreeWithTheWhole) {
   EXPECT_NE(whole, round(4096, 2, 0));
 }
 
-TEST_P(Convert, StochasticAtTheEndsOfFp16) {
+TEST_AT_EACH_LEVEL(Convert, StochasticAtTheEndsOfFp16) {
   EXPECT_TRUE(Near(Stochastic(SOFTHALF_FP32, 0.3 * 0x1p-24, 100003, SOFTHALF_FP16).Mean() * 0x1p24,
                    0.3, 0.007));
   EXPECT_EQ(Stochastic(SOFTHALF_FP32, 65505, 100003, SOFTHALF_FP16).Mean(), 65504);
@@ -195,7 +193,7 @@ TEST_P(Convert, StochasticAtTheEndsOfFp16) {
 }
 
 // Coin flips must agree half of the time, whichever part of the key differs and at any small lag.
-TEST_P(Convert, StochasticDrawsAreUncorrelated) {
+TEST_AT_EACH_LEVEL(Convert, StochasticDrawsAreUncorrelated) {
   constexpr size_t kCount = 1 << 15;
   const Tensor source = Tensor::Filled(Flat(SOFTHALF_FP32, kCount), 1 + 0x1p-8);
   const softhalf_convert_args base = Args(source, SOFTHALF_BF16, SOFTHALF_ROUND_STOCHASTIC);

@@ -4,9 +4,7 @@
 namespace test {
 namespace {
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(Elementwise);
-
-TEST_P(Elementwise, OneDtypeIsCorrectlyRounded) {
+TEST_AT_EACH_LEVEL(Elementwise, OneDtypeIsCorrectlyRounded) {
   Property(30, [](Random& random) {
     const softhalf_layout layout = Flat(random.Dtype(), 501);
     Tensor a(layout), b(layout), sum(layout), product(layout);

@@ -4,8 +4,6 @@
 namespace test {
 namespace {
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(Embedding);
-
 struct Problem {
   Tensor table, y, indices;
   softhalf_embedding_args args;
@@ -38,7 +36,7 @@ struct Problem {
   }
 };
 
-TEST_P(Embedding, LooksUpRowsAndBackwardIsItsDerivative) {
+TEST_AT_EACH_LEVEL(Embedding, LooksUpRowsAndBackwardIsItsDerivative) {
   Property(10, [](Random& random) {
     Operands make(random, SOFTHALF_FP32);
     Tensor table = make.Uniform({1, 7, 9});
@@ -57,7 +55,7 @@ TEST_P(Embedding, LooksUpRowsAndBackwardIsItsDerivative) {
 }
 
 // In bf16 itself, the sum of ones would stop at 256.
-TEST_P(Embedding, ALargeVocabularyCountsItsTokens) {
+TEST_AT_EACH_LEVEL(Embedding, ALargeVocabularyCountsItsTokens) {
   Property(2, [](Random& random) {
     const Problem problem(random, Tensor(softhalf_matrix(SOFTHALF_BF16, 50000, 1)),
                           Tensor::Filled(softhalf_matrix(SOFTHALF_BF16, 16384, 1), 1));

@@ -5,8 +5,6 @@
 namespace test {
 namespace {
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(Gemm);
-
 constexpr size_t kRun = SOFTHALF_GEMM_RUN;
 
 struct Problem {
@@ -69,7 +67,7 @@ Problem RandomProblem(Random& random, size_t batch, size_t m, size_t n, size_t k
   return problem;
 }
 
-TEST_P(Gemm, NonFiniteValuesReachOnlyTheirRowAndColumn) {
+TEST_AT_EACH_LEVEL(Gemm, NonFiniteValuesReachOnlyTheirRowAndColumn) {
   Property(100, [](Random& random) {
     const size_t m = random.Between(1, 40), n = random.Between(1, 40), k = random.Between(1, 140);
     Problem problem = RandomProblem(random, 1, m, n, k);
@@ -79,7 +77,7 @@ TEST_P(Gemm, NonFiniteValuesReachOnlyTheirRowAndColumn) {
   });
 }
 
-TEST_P(Gemm, MeetsItsErrorBound) {
+TEST_AT_EACH_LEVEL(Gemm, MeetsItsErrorBound) {
   Property(40, [](Random& random) {
     const size_t m = random.Between(1, 30), n = random.Between(1, 20), k = random.Between(1, 3000);
     Problem problem = RandomProblem(random, 1, m, n, k);
@@ -121,14 +119,14 @@ void ExpectAll(const Problem& problem, double value) {
   EXPECT_TRUE(problem.Run(nullptr, true).SameAs(expected));
 }
 
-TEST_P(Gemm, NothingAccumulatesInSixteenBits) {
+TEST_AT_EACH_LEVEL(Gemm, NothingAccumulatesInSixteenBits) {
   for (const size_t size : {1, 17}) {
     ExpectAll(Uniform(size, size, 512, SOFTHALF_BF16, 1, SOFTHALF_BF16), 512);
     ExpectAll(Uniform(size, size, 4096, SOFTHALF_FP16, 1, SOFTHALF_FP16), 4096);
   }
 }
 
-TEST_P(Gemm, OnlyTheOutputTypeDecidesAnOverflow) {
+TEST_AT_EACH_LEVEL(Gemm, OnlyTheOutputTypeDecidesAnOverflow) {
   for (const size_t size : {1, 17}) {
     ExpectAll(Uniform(size, size, 1, SOFTHALF_FP16, 256, SOFTHALF_FP32), 65536);
     ExpectAll(Uniform(size, size, 1, SOFTHALF_FP16, 256, SOFTHALF_BF16), 65536);
@@ -136,7 +134,7 @@ TEST_P(Gemm, OnlyTheOutputTypeDecidesAnOverflow) {
   }
 }
 
-TEST_P(Gemm, DoesNotNarrowAnFp32Operand) {
+TEST_AT_EACH_LEVEL(Gemm, DoesNotNarrowAnFp32Operand) {
   for (const size_t size : {1, 17}) {
     Problem problem = Uniform(size, size, 1, SOFTHALF_FP16, 0x1p-10, SOFTHALF_FP16);
     problem.a = Tensor::Filled(softhalf_matrix(SOFTHALF_FP32, size, 1), 0x1p17);
@@ -144,7 +142,7 @@ TEST_P(Gemm, DoesNotNarrowAnFp32Operand) {
   }
 }
 
-TEST_P(Gemm, BetaZeroIgnoresNaNInC) {
+TEST_AT_EACH_LEVEL(Gemm, BetaZeroIgnoresNaNInC) {
   for (const softhalf_dtype dtype : kFloats) {
     Problem problem = Uniform(17, 17, 3, dtype, 1, dtype);
     problem.c.Fill([] { return oracle::kNaN; });
@@ -152,7 +150,7 @@ TEST_P(Gemm, BetaZeroIgnoresNaNInC) {
   }
 }
 
-TEST_P(Gemm, AlphaZeroOrNoDepthLeavesBetaTimesC) {
+TEST_AT_EACH_LEVEL(Gemm, AlphaZeroOrNoDepthLeavesBetaTimesC) {
   for (const softhalf_dtype dtype : kFloats) {
     for (const size_t k : {0, 5}) {
       Problem problem = Uniform(3, 17, k, dtype, oracle::kNaN, dtype);
@@ -168,14 +166,14 @@ TEST_P(Gemm, AlphaZeroOrNoDepthLeavesBetaTimesC) {
   }
 }
 
-TEST_P(Gemm, AnEmptyResultNeedsNoBuffers) {
+TEST_AT_EACH_LEVEL(Gemm, AnEmptyResultNeedsNoBuffers) {
   for (const size_t m : {0, 4}) {
     const softhalf_gemm_args args = Uniform(m, 4 - m, 5, SOFTHALF_BF16, 1, SOFTHALF_BF16).Args();
     EXPECT_TRUE(Ok(softhalf_gemm(nullptr, &args, nullptr, nullptr, nullptr, nullptr)));
   }
 }
 
-TEST_P(Gemm, StaysInsideBuffersThatEndAtAnUnreadablePage) {
+TEST_AT_EACH_LEVEL(Gemm, StaysInsideBuffersThatEndAtAnUnreadablePage) {
   for (const softhalf_dtype dtype : kFloats) {
     for (size_t n = 1; n <= 17; ++n) {
       Problem problem = Uniform(3, n, 5, dtype, 1, dtype);
@@ -186,7 +184,7 @@ TEST_P(Gemm, StaysInsideBuffersThatEndAtAnUnreadablePage) {
   }
 }
 
-TEST_P(Gemm, WritesBesideItsInputInOneMatrix) {
+TEST_AT_EACH_LEVEL(Gemm, WritesBesideItsInputInOneMatrix) {
   Tensor whole = Tensor::Filled(softhalf_matrix(SOFTHALF_BF16, 20, 12), 1);
   const Tensor b = Tensor::Filled(softhalf_matrix(SOFTHALF_BF16, 5, 7), 2);
   softhalf_gemm_args args = softhalf_gemm_defaults(whole.layout(), b.layout(), whole.layout());
@@ -197,7 +195,7 @@ TEST_P(Gemm, WritesBesideItsInputInOneMatrix) {
   whole.ForEach([&](const Position& at) { ASSERT_EQ(whole.At(at), at.col < 5 ? 1 : 10) << at; });
 }
 
-TEST_P(Gemm, WorkspaceIsBoundedAtAnySize) {
+TEST_AT_EACH_LEVEL(Gemm, WorkspaceIsBoundedAtAnySize) {
   Property(2000, [](Random& random) {
     const auto any_size = [&] {
       return random.Between(1, size_t{1} << random.Between(0, sizeof(size_t) * 3));

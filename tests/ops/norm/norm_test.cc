@@ -4,8 +4,6 @@
 namespace test {
 namespace {
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(Norm);
-
 struct Exact {
   Vector n;
   double inverse, largest;
@@ -110,7 +108,7 @@ struct Layer {
   }
 };
 
-TEST_P(Norm, FlushesTinyResultsInEachPartOfAWideRow) {
+TEST_AT_EACH_LEVEL(Norm, FlushesTinyResultsInEachPartOfAWideRow) {
   Property(4, [](Random& random) {
     for (const softhalf_dtype dtype : {SOFTHALF_BF16, SOFTHALF_FP32}) {
       Tensor x(Flat(dtype, random.Between(200, 300)));
@@ -134,7 +132,7 @@ Shape OneRow(Random& random) { return {1, 1, random.Between(1, random.OneIn(100)
 
 constexpr double kLeastNormal = 0x1p-126;
 
-TEST_P(Norm, MeetsItsBoundForAnyFiniteRow) {
+TEST_AT_EACH_LEVEL(Norm, MeetsItsBoundForAnyFiniteRow) {
   Property(600, [](Random& random) {
     Operands make(random);
     const Shape shape = OneRow(random);
@@ -152,7 +150,7 @@ TEST_P(Norm, MeetsItsBoundForAnyFiniteRow) {
   });
 }
 
-TEST_P(Norm, BackwardMeetsItsBoundForAnyFiniteRow) {
+TEST_AT_EACH_LEVEL(Norm, BackwardMeetsItsBoundForAnyFiniteRow) {
   Property(400, [](Random& random) {
     Operands make(random);
     const Shape shape = OneRow(random);
@@ -177,7 +175,7 @@ TEST_P(Norm, BackwardMeetsItsBoundForAnyFiniteRow) {
   });
 }
 
-TEST_P(Norm, BackwardIsTheDerivativeOfTheForwardPass) {
+TEST_AT_EACH_LEVEL(Norm, BackwardIsTheDerivativeOfTheForwardPass) {
   Property(20, [](Random& random) {
     Operands make(random, SOFTHALF_FP32);
     const size_t cols = random.Between(5, 20);
@@ -209,7 +207,7 @@ Vector Normalized(bool is_layer, softhalf_dtype dtype, const Vector& x, float ep
   return layer.Forward(Tensor(layer.x.layout())).Row();
 }
 
-TEST_P(Norm, KnownCases) {
+TEST_AT_EACH_LEVEL(Norm, KnownCases) {
   for (const size_t times : {1, 8, 19}) {
     const auto row = [&](double a, double b) { return Repeated({a, b}, times); };
     EXPECT_EQ(Normalized(false, SOFTHALF_FP16, row(300, 300)), row(1, 1));
@@ -225,7 +223,7 @@ TEST_P(Norm, KnownCases) {
   }
 }
 
-TEST_P(Norm, AnFp32ResidualOutgrowsFp16) {
+TEST_AT_EACH_LEVEL(Norm, AnFp32ResidualOutgrowsFp16) {
   for (const size_t count : {2, 16, 38}) {
     const Layer layer = {false, Tensor(SOFTHALF_FP16, Vector(count, 40000)), Tensor(), Tensor()};
     const Tensor sum(Flat(SOFTHALF_FP32, count)), y(layer.x.layout());
@@ -238,7 +236,7 @@ TEST_P(Norm, AnFp32ResidualOutgrowsFp16) {
   }
 }
 
-TEST_P(Norm, ARowWithInfOrNaNIsAllNaN) {
+TEST_AT_EACH_LEVEL(Norm, ARowWithInfOrNaNIsAllNaN) {
   for (const double special : {oracle::kInf, -oracle::kInf, oracle::kNaN}) {
     for (const size_t where : {0, 5, 18}) {
       Vector x(19, 1);

@@ -6,8 +6,6 @@
 namespace test {
 namespace {
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(Optimizer);
-
 constexpr softhalf_update kLosslessUpdates[] = {SOFTHALF_UPDATE_STOCHASTIC, SOFTHALF_UPDATE_KAHAN,
                                                 SOFTHALF_UPDATE_MASTER};
 
@@ -122,7 +120,7 @@ struct ExactParameter {
   }
 };
 
-TEST_P(Optimizer, AStepMeetsItsErrorLimit) {
+TEST_AT_EACH_LEVEL(Optimizer, AStepMeetsItsErrorLimit) {
   Property(100, [](Random& random) {
     softhalf_optimizer_args args = RandomState(random, 1).args;
     args.count = 100;
@@ -230,7 +228,7 @@ TEST(OptimizerRecipes, EachTracksDoublePrecisionForAThousandSteps) {
   });
 }
 
-TEST_P(Optimizer, Fp16AdamSurvivesZeroAndTinyGradients) {
+TEST_AT_EACH_LEVEL(Optimizer, Fp16AdamSurvivesZeroAndTinyGradients) {
   for (const auto& [gradient, bits] : {std::pair{0.0, 0x3C00U}, {1e-4, 0x3BFEU}}) {
     State state(Args(SOFTHALF_ADAM, SOFTHALF_FP16, 19, SOFTHALF_UPDATE_MASTER), One);
     state.gradients.Fill([value = gradient] { return value; });
@@ -242,14 +240,14 @@ TEST_P(Optimizer, Fp16AdamSurvivesZeroAndTinyGradients) {
   EXPECT_EQ(state.weights.Mean(), 1);
 }
 
-TEST_P(Optimizer, ABf16SecondMomentDecays) {
+TEST_AT_EACH_LEVEL(Optimizer, ABf16SecondMomentDecays) {
   State state(Args(SOFTHALF_ADAM, SOFTHALF_BF16, 4099), One);
   state.moment2.Fill(One);
   state.Step(1000);
   EXPECT_TRUE(Near(state.moment2.Mean(), 0.3677, 0.002));
 }
 
-TEST_P(Optimizer, SmallSgdStepsAddUp) {
+TEST_AT_EACH_LEVEL(Optimizer, SmallSgdStepsAddUp) {
   for (const softhalf_update update : kLosslessUpdates) {
     State state(Args(SOFTHALF_SGD, SOFTHALF_BF16, 4099, update), One);
     state.args.learning_rate = 0x1p-10;
@@ -259,7 +257,7 @@ TEST_P(Optimizer, SmallSgdStepsAddUp) {
   }
 }
 
-TEST_P(Optimizer, WeightDecayAloneAddsUp) {
+TEST_AT_EACH_LEVEL(Optimizer, WeightDecayAloneAddsUp) {
   for (const softhalf_update update : kLosslessUpdates) {
     State state(Args(SOFTHALF_ADAMW, SOFTHALF_BF16,
                      update == SOFTHALF_UPDATE_STOCHASTIC ? 65539 : 1027, update),
@@ -269,7 +267,7 @@ TEST_P(Optimizer, WeightDecayAloneAddsUp) {
   }
 }
 
-TEST_P(Optimizer, MomentsEndAtZeroInsteadOfGoingSubnormal) {
+TEST_AT_EACH_LEVEL(Optimizer, MomentsEndAtZeroInsteadOfGoingSubnormal) {
   for (const softhalf_dtype dtype : {SOFTHALF_BF16, SOFTHALF_FP32}) {
     State state(Args(SOFTHALF_ADAM, dtype, 19), One);
     state.args.beta1 = state.args.beta2 = 0.5;
@@ -283,7 +281,7 @@ TEST_P(Optimizer, MomentsEndAtZeroInsteadOfGoingSubnormal) {
   }
 }
 
-TEST_P(Optimizer, ANonFiniteGradientSkipsTheWholeStep) {
+TEST_AT_EACH_LEVEL(Optimizer, ANonFiniteGradientSkipsTheWholeStep) {
   Property(60, [](Random& random) {
     State state = RandomState(random, random.Between(1, random.OneIn(10) ? 300000 : 70));
     state.args.flags |= SOFTHALF_SKIP_NON_FINITE;
@@ -296,7 +294,7 @@ TEST_P(Optimizer, ANonFiniteGradientSkipsTheWholeStep) {
   });
 }
 
-TEST_P(Optimizer, CorrectsBiasAtAnyStep) {
+TEST_AT_EACH_LEVEL(Optimizer, CorrectsBiasAtAnyStep) {
   for (const uint64_t step : {1ULL, 1000ULL, 7073ULL, 1ULL << 24, 1ULL << 63, ~0ULL}) {
     State state(Args(SOFTHALF_ADAM, SOFTHALF_FP32, 19), [] { return 0; });
     state.args.step = step;

@@ -5,13 +5,11 @@
 namespace test {
 namespace {
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(Rotary);
-
 double Frequency(double base, size_t pair, size_t pairs) {
   return std::pow(base, -static_cast<double>(pair) / static_cast<double>(pairs));
 }
 
-TEST_P(Rotary, TableMatchesTheReferenceAndLibm) {
+TEST_AT_EACH_LEVEL(Rotary, TableMatchesTheReferenceAndLibm) {
   Property(60, [](Random& random) {
     const size_t pairs = random.Between(1, 40), rows = random.Between(1, random.OneIn(5) ? 300 : 9);
     const Result table(Operands(random, SOFTHALF_FP32).Blank({1, rows, 2 * pairs}));
@@ -94,7 +92,7 @@ struct Problem {
   }
 };
 
-TEST_P(Rotary, MeetsItsBound) {
+TEST_AT_EACH_LEVEL(Rotary, MeetsItsBound) {
   Property(60, [](Random& random) {
     Operands make(random);
     Problem problem(random, make, random.Between(1, 6));
@@ -111,7 +109,7 @@ TEST_P(Rotary, MeetsItsBound) {
   });
 }
 
-TEST_P(Rotary, BackwardIsTheDerivativeOfTheForwardPass) {
+TEST_AT_EACH_LEVEL(Rotary, BackwardIsTheDerivativeOfTheForwardPass) {
   Property(8, [](Random& random) {
     Operands make(random, SOFTHALF_FP32);
     Problem problem(random, make, 2);

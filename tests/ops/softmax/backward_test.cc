@@ -5,8 +5,6 @@
 namespace test {
 namespace {
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(SoftmaxBackward);
-
 struct Problem {
   bool is_log;
   Tensor x, y, dy, mask;
@@ -47,7 +45,7 @@ struct Problem {
   }
 };
 
-TEST_P(SoftmaxBackward, MeetsItsBound) {
+TEST_AT_EACH_LEVEL(SoftmaxBackward, MeetsItsBound) {
   Property(100, [](Random& random) {
     const Problem problem(random, {1, 1, random.Between(1, random.OneIn(20) ? 262144 : 100)});
     const std::vector<double> y = problem.y.Row(), dy = problem.dy.Row();
@@ -67,7 +65,7 @@ TEST_P(SoftmaxBackward, MeetsItsBound) {
   });
 }
 
-TEST_P(SoftmaxBackward, IsTheDerivativeOfTheForwardPass) {
+TEST_AT_EACH_LEVEL(SoftmaxBackward, IsTheDerivativeOfTheForwardPass) {
   Property(30, [](Random& random) {
     const Problem problem(random, {1, 1, random.Between(1, 30)}, true);
     const Tensor dx = problem.Run();
@@ -85,7 +83,7 @@ TEST_P(SoftmaxBackward, IsTheDerivativeOfTheForwardPass) {
   });
 }
 
-TEST_P(SoftmaxBackward, HiddenPositionsGetNoGradient) {
+TEST_AT_EACH_LEVEL(SoftmaxBackward, HiddenPositionsGetNoGradient) {
   const Tensor y(SOFTHALF_FP16, {-oracle::kInf, 0}), dy(SOFTHALF_FP16, {3, 1}), dx(y.layout());
   for (const Tensor& mask :
        {Tensor(SOFTHALF_BOOL, {0, 1}), Tensor(SOFTHALF_BF16, {-oracle::kInf, 0})}) {

@@ -5,8 +5,6 @@
 namespace test {
 namespace {
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(CrossEntropy);
-
 struct Result {
   Tensor row_losses, loss, gradient;
 
@@ -50,7 +48,7 @@ Problem RandomProblem(Random& random) {
   return problem;
 }
 
-TEST_P(CrossEntropy, MeetsItsBounds) {
+TEST_AT_EACH_LEVEL(CrossEntropy, MeetsItsBounds) {
   Property(100, [](Random& random) {
     const Problem problem = RandomProblem(random);
     const softhalf_cross_entropy_args& args = problem.args;
@@ -80,7 +78,7 @@ TEST_P(CrossEntropy, MeetsItsBounds) {
   });
 }
 
-TEST_P(CrossEntropy, HasTheBitsOfLogSoftmax) {
+TEST_AT_EACH_LEVEL(CrossEntropy, HasTheBitsOfLogSoftmax) {
   Property(50, [](Random& random) {
     const size_t classes = random.Between(1, 300), target = random.Between(0, classes - 1);
     const Problem problem = {RandomLogits(random, {1, 1, classes}),
@@ -94,7 +92,7 @@ TEST_P(CrossEntropy, HasTheBitsOfLogSoftmax) {
   });
 }
 
-TEST_P(CrossEntropy, IgnoredRowsMayHoldAnything) {
+TEST_AT_EACH_LEVEL(CrossEntropy, IgnoredRowsMayHoldAnything) {
   Problem problem = {Tensor::Filled(softhalf_matrix(SOFTHALF_FP16, 2, 19), oracle::kNaN),
                      Tensor(SOFTHALF_INT32, {-100, -100})};
   const Result result = problem.Run();
@@ -105,7 +103,7 @@ TEST_P(CrossEntropy, IgnoredRowsMayHoldAnything) {
   EXPECT_EQ(problem.Run().loss[0], 0);
 }
 
-TEST_P(CrossEntropy, AnImpossibleTargetHasAnInfiniteLoss) {
+TEST_AT_EACH_LEVEL(CrossEntropy, AnImpossibleTargetHasAnInfiniteLoss) {
   const Problem problem = {Tensor(SOFTHALF_BF16, {0, -oracle::kInf}), Tensor(SOFTHALF_INT32, {1})};
   const Result result = problem.Run();
   EXPECT_EQ(result.loss[0], oracle::kInf);

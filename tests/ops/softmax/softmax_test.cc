@@ -9,8 +9,6 @@
 namespace test {
 namespace {
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(Softmax);
-
 using oracle::kInf;
 using oracle::kNaN;
 
@@ -88,7 +86,7 @@ void ExpectWithinLimit(const Problem& problem, const softhalf_context* context =
 
 // The error terms make almost any order round alike. Only a sum very close to a tie tells them
 // apart.
-TEST_P(Softmax, ASumNextToATieShowsItsOrder) {
+TEST_AT_EACH_LEVEL(Softmax, ASumNextToATieShowsItsOrder) {
   Property(60, [](Random& random) {
     std::vector<float> logits(random.Between(300, 700));
     for (float& logit : logits) logit = static_cast<float>(random.Uniform(-20, 0));
@@ -108,7 +106,7 @@ TEST_P(Softmax, ASumNextToATieShowsItsOrder) {
   });
 }
 
-TEST_P(Softmax, WorksInPlace) {
+TEST_AT_EACH_LEVEL(Softmax, WorksInPlace) {
   Property(60, [](Random& random) {
     Problem problem = RandomProblem(random, RandomShape(random));
     problem.y = problem.x.layout();
@@ -121,7 +119,7 @@ TEST_P(Softmax, WorksInPlace) {
   });
 }
 
-TEST_P(Softmax, MeetsItsLimitAtEveryWidth) {
+TEST_AT_EACH_LEVEL(Softmax, MeetsItsLimitAtEveryWidth) {
   Property(1, [](Random& random) {
     for (size_t width = 1; width <= 262144; width = width < 70 ? width + 1 : width * 3 / 2) {
       ExpectWithinLimit(RandomProblem(random, {1, width < 1000 ? 6U : 1U, width}),
@@ -136,7 +134,7 @@ TEST_P(Softmax, MeetsItsLimitAtEveryWidth) {
 }
 
 // Many equal small terms round the same way, again and again.
-TEST_P(Softmax, MeetsItsLimitWithOnePeakOverALongFloor) {
+TEST_AT_EACH_LEVEL(Softmax, MeetsItsLimitWithOnePeakOverALongFloor) {
   const struct {
     softhalf_dtype dtype;
     double floor;
@@ -149,7 +147,7 @@ TEST_P(Softmax, MeetsItsLimitWithOnePeakOverALongFloor) {
   }
 }
 
-TEST_P(Softmax, PaddingOnEitherSideChangesNoBit) {
+TEST_AT_EACH_LEVEL(Softmax, PaddingOnEitherSideChangesNoBit) {
   Property(100, [](Random& random) {
     const Problem bare = {RandomLogits(random, {1, 1, random.Between(1, 200)})};
     const size_t left = random.Between(0, 40);
@@ -165,7 +163,7 @@ TEST_P(Softmax, PaddingOnEitherSideChangesNoBit) {
   });
 }
 
-TEST_P(Softmax, NaNOrInfinityMakesTheWholeRowNaN) {
+TEST_AT_EACH_LEVEL(Softmax, NaNOrInfinityMakesTheWholeRowNaN) {
   for (const softhalf_dtype dtype : kFloats) {
     for (const size_t width : {2, 19}) {
       for (const auto& [odd, rest] :
@@ -186,19 +184,19 @@ TEST_P(Softmax, NaNOrInfinityMakesTheWholeRowNaN) {
   }
 }
 
-TEST_P(Softmax, ABooleanMaskHidesAnyValue) {
+TEST_AT_EACH_LEVEL(Softmax, ABooleanMaskHidesAnyValue) {
   const Problem problem = {Tensor(SOFTHALF_BF16, {kNaN, 3, kInf, 3}),
                            Tensor(SOFTHALF_BOOL, {0, 1, 0, 255})};
   EXPECT_EQ(problem.Run(false).Row(), (std::vector<double>{0, 0.5, 0, 0.5}));
 }
 
-TEST_P(Softmax, AddsTheMaskInFp32) {
+TEST_AT_EACH_LEVEL(Softmax, AddsTheMaskInFp32) {
   const Problem problem = {Tensor(SOFTHALF_FP16, {-33, -32}),
                            Tensor(SOFTHALF_FP16, {-65504, -65504})};
   EXPECT_TRUE(problem.Run(false).SameAs(Tensor::FromBits(SOFTHALF_FP16, {0x344E, 0x39D9})));
 }
 
-TEST_P(Softmax, SumsLongRowsInFp32) {
+TEST_AT_EACH_LEVEL(Softmax, SumsLongRowsInFp32) {
   const Problem plain = {Tensor::Filled(Flat(SOFTHALF_FP16, 4096), 0)};
   EXPECT_TRUE(plain.Run(false).SameAs(
       Tensor::FromBits(SOFTHALF_FP16, std::vector<uint32_t>(4096, 0x0C00))));
@@ -207,7 +205,7 @@ TEST_P(Softmax, SumsLongRowsInFp32) {
       log.Run(true).SameAs(Tensor::FromBits(SOFTHALF_FP16, std::vector<uint32_t>(65536, 0xC98C))));
 }
 
-TEST_P(Softmax, LogKeepsTheTinyResultOfADominantLogit) {
+TEST_AT_EACH_LEVEL(Softmax, LogKeepsTheTinyResultOfADominantLogit) {
   EXPECT_EQ(Problem{Tensor(SOFTHALF_BF16, {0, -20})}.Run(true).Bits(0), 0xB10EU);
   ExpectWithinLimit({Tensor(SOFTHALF_BF16, {0, -87, -88})});
 }

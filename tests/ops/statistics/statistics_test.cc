@@ -5,8 +5,6 @@
 namespace test {
 namespace {
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(Statistics);
-
 double SumSquares(const Tensor& tensor, const softhalf_context* context = nullptr, double sum = 0) {
   EXPECT_TRUE(
       Ok(softhalf_sum_squares(context, tensor.dtype(), tensor.count(), tensor.data(), &sum)));
@@ -22,7 +20,7 @@ Tensor RandomValues(Random& random, int low, int high) {
   return tensor;
 }
 
-TEST_P(Statistics, SumOfSquaresIsRightAtAnyMagnitude) {
+TEST_AT_EACH_LEVEL(Statistics, SumOfSquaresIsRightAtAnyMagnitude) {
   Property(150, [](Random& random) {
     const int top = random.Pick({-110, -70, -33, -32, -3, 14, 47, 48, 126});
     const Tensor tensor = RandomValues(random, top - 12, top);
@@ -36,7 +34,7 @@ TEST_P(Statistics, SumOfSquaresIsRightAtAnyMagnitude) {
   });
 }
 
-TEST_P(Statistics, SumOfSquaresSpansTensorsAndRounds) {
+TEST_AT_EACH_LEVEL(Statistics, SumOfSquaresSpansTensorsAndRounds) {
   const Tensor first(SOFTHALF_FP16, {3, 4}), second(SOFTHALF_BF16, {12});
   EXPECT_EQ(SumSquares(second, nullptr, SumSquares(first)), 169);
   const std::vector<uint16_t> twos(9000001, 0x4000);
@@ -45,7 +43,7 @@ TEST_P(Statistics, SumOfSquaresSpansTensorsAndRounds) {
   EXPECT_EQ(sum, 36000004);
 }
 
-TEST_P(Statistics, FindsOneNonFiniteValueAnywhere) {
+TEST_AT_EACH_LEVEL(Statistics, FindsOneNonFiniteValueAnywhere) {
   Property(150, [](Random& random) {
     Tensor tensor = RandomValues(random, -10, 10);
     const AnyContext context(random);
@@ -64,7 +62,7 @@ TEST_P(Statistics, FindsOneNonFiniteValueAnywhere) {
   });
 }
 
-TEST_P(Statistics, Fp16RangeAgreesWithRounding) {
+TEST_AT_EACH_LEVEL(Statistics, Fp16RangeAgreesWithRounding) {
   Property(60, [](Random& random) {
     Tensor tensor = RandomValues(random, -30, 18);
     for (const double edge : {0x1p-25, 0x1.000002p-25, 0x1.ffcp-15, 0x1.ffbffep-15, 65519.996,

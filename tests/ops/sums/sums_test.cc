@@ -4,9 +4,7 @@
 namespace test {
 namespace {
 
-SOFTHALF_SUITE_AT_EACH_LEVEL(Sums);
-
-TEST_P(Sums, MeetTheirBound) {
+TEST_AT_EACH_LEVEL(Sums, MeetTheirBound) {
   Property(40, [](Random& random) {
     const size_t count = random.Between(1, 3000);
     Tensor x(Flat(random.Dtype(), count));
@@ -29,7 +27,7 @@ TEST_P(Sums, MeetTheirBound) {
   });
 }
 
-TEST_P(Sums, AreTheBackwardPassOfBroadcasting) {
+TEST_AT_EACH_LEVEL(Sums, AreTheBackwardPassOfBroadcasting) {
   Property(10, [](Random& random) {
     Operands make(random, SOFTHALF_FP32);
     const bool of_rows = random.OneIn(2);
