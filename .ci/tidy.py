@@ -41,6 +41,13 @@ def tidy_flags(command: str) -> list[str]:
     return flags
 
 
+def sources_of(file: Path) -> list[str]:
+    """The file itself, or those that a unity build has put into it."""
+    is_batch = file.parent.name == "Unity"
+    files = re.findall(r'#include "(.+)"', file.read_text()) if is_batch else [file]
+    return [os.path.relpath(source, ROOT) for source in files]
+
+
 def choose_jobs(presets: list[str]) -> list[tuple[str, str]]:
     """Pairs of a source and a compile command."""
     jobs: dict[tuple[str, str], str] = {}
@@ -48,9 +55,9 @@ def choose_jobs(presets: list[str]) -> list[tuple[str, str]]:
         entries = json.loads((ROOT / "build" / preset / "compile_commands.json").read_text())
         # The last level is the newest, and takes the most branches.
         for entry in reversed(entries):
-            source = os.path.relpath(entry["file"], ROOT)
-            variant = entry["command"] if source in FOR_EACH_LEVEL else ""
-            jobs.setdefault((source, variant), entry["command"])
+            for source in sources_of(Path(entry["file"])):
+                variant = entry["command"] if source in FOR_EACH_LEVEL else ""
+                jobs.setdefault((source, variant), entry["command"])
     return [(source, command) for (source, _), command in jobs.items()]
 
 

@@ -80,8 +80,8 @@ foreach(level IN LISTS SOFTHALF_BUILT_LEVELS)
   softhalf_add_objects(softhalf_${level} ${shared_kernels} ${kernels})
   target_include_directories(softhalf_${level} SYSTEM PRIVATE ${SOFTHALF_HIGHWAY_INCLUDE})
   softhalf_force_options(softhalf_${level} ${SOFTHALF_FLAGS_OF_${level}})
-  # Most files would spend longer on Highway than on their own code.
-  target_precompile_headers(softhalf_${level} PRIVATE <hwy/highway.h>)
+  # Most files would spend longer on Highway and the shared loops than on their own code.
+  target_precompile_headers(softhalf_${level} PRIVATE <loops/spans.h> <core/op.h>)
   # Renaming Highway's namespace keeps its inline functions apart from those of another level, and
   # from any other copy of Highway in the program.
   target_compile_definitions(softhalf_${level} PRIVATE SOFTHALF_LEVEL=${level}

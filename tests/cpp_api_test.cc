@@ -3,8 +3,7 @@
 #include "support/harness.h"
 #include "support/refusals.h"
 
-namespace test {
-namespace {
+namespace test::cpp_api_test {
 
 using softhalf::bf16;
 using softhalf::fp16;
@@ -142,5 +141,4 @@ TEST_F(CppArguments, OptionsReachTheCall) {
   EXPECT_EQ(first_row(table_), std::vector<double>(4, 3));
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::cpp_api_test

@@ -2,7 +2,6 @@
 
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      *_test.cc ops/*/*_test.cc properties/*_test.cc)
-list(FILTER suites EXCLUDE REGEX self_test)
 if(CMAKE_CROSSCOMPILING)
   list(REMOVE_ITEM suites ops/convert/fma_test.cc)
 else()
@@ -16,7 +15,9 @@ target_compile_definitions(softhalf-tests PRIVATE SOFTHALF_LEVEL_COUNT=${level_c
                            SOFTHALF_ABI_LIST="${CMAKE_CURRENT_SOURCE_DIR}/abi/abi.txt")
 # Most suites take longer to optimise than to run.
 target_compile_options(softhalf-tests PRIVATE -O0)
-target_precompile_headers(softhalf-tests PRIVATE <gtest/gtest.h> <algorithm> <cmath> <random>)
+target_precompile_headers(softhalf-tests PRIVATE <gtest/gtest.h> <algorithm> <cmath>)
+# Suites share most of their templates, so they compile in batches. Each has a namespace of its own.
+set_target_properties(softhalf-tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)
 set_source_files_properties(ops/convert/exhaustive_test.cc ops/softmax/functions_test.cc
                             PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
@@ -78,12 +79,16 @@ foreach(script coverage faults)
                     COMMAND python3 ${PROJECT_SOURCE_DIR}/tools/pinning/${script}.py)
 endforeach()
 
+list(TRANSFORM SOFTHALF_FAMILIES REPLACE ".+" "#include \"ops/\\0/reference.h\"\n" OUTPUT_VARIABLE lines)
+string(CONCAT lines ${lines})
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/tools/check/references.h CONTENT "${lines}")
 softhalf_add_cases(softhalf_reference_cases)
+target_link_libraries(softhalf_reference_cases PUBLIC softhalf_reference)
 target_compile_definitions(softhalf_reference_cases PUBLIC SOFTHALF_CHECK_REFERENCE=1)
 target_compile_options(softhalf_reference_cases PUBLIC -O0)
 add_executable(softhalf-digests reference/print_digests.cc reference/scalar_api.cc)
 softhalf_set_common_flags(softhalf-digests)
 set_target_properties(softhalf-digests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(softhalf-digests PRIVATE softhalf_reference_cases softhalf_reference)
+target_link_libraries(softhalf-digests PRIVATE softhalf_reference_cases)
 softhalf_add_test(digests-are-the-reference COMMAND bash -c "diff <(\"$0\" | sort) <(sort \"$1\")"
                   $<TARGET_FILE:softhalf-digests> ${PROJECT_SOURCE_DIR}/tools/check/digests.inc)

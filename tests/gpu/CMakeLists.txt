@@ -10,7 +10,7 @@ endfunction()
 
 add_library(softhalf_gpu_suites OBJECT gemm_test.cc handle_test.cc harness.cc operations_test.cc)
 softhalf_set_gpu_test_flags(softhalf_gpu_suites)
-target_precompile_headers(softhalf_gpu_suites PRIVATE <gtest/gtest.h> <map> <random>)
+target_precompile_headers(softhalf_gpu_suites PRIVATE <gtest/gtest.h> <map>)
 set_source_files_properties(integer_float_test.cc PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
 function(softhalf_add_gpu_suite target)

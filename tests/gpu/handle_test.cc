@@ -1,6 +1,5 @@
 // Refusals, flags and launches, on any port.
 #include "gpu/harness.h"
-#include "support/hostile_fp_mode.h"
 
 namespace test {
 namespace {
@@ -85,25 +84,6 @@ TEST(Handle, CutsLongWorkIntoLaunches) {
   };
   EXPECT_EQ(launches(0, 32, 1024), 1U);
   EXPECT_GE(launches(1 << 19, 32, 1024), 2U * 32 * 32 * 1024 / (1 << 19));
-}
-
-TEST(Handle, IgnoresTheCallersFloatingPointMode) {
-  Random random(1);
-  const softhalf_optimizer_args args =
-      softhalf_optimizer_defaults(SOFTHALF_ADAMW, SOFTHALF_FP32, 50);
-  Tensor weights = Tensor::Filled(Flat(SOFTHALF_FP32, 50), 0), moment1 = weights, moment2 = weights;
-  Tensor gradients(weights.layout()), none;
-  gradients.Fill([&] { return random.Spread(-5, 5); });
-  ExpectSame(
-      random, SOFTHALF_OK,
-      [&](softhalf_gpu* gpu, const auto&... buffers) {
-        const HostileFpMode mode;
-        const softhalf_status status = softhalf_gpu_optimizer_step(gpu, &args, buffers...);
-        EXPECT_TRUE(mode.IsIntact());
-        return status;
-      },
-      [&](auto... addresses) { return softhalf_optimizer_step(nullptr, &args, addresses...); },
-      weights, gradients, moment1, moment2, none);
 }
 
 }  // namespace

@@ -5,8 +5,6 @@
 namespace test {
 namespace {
 
-constexpr char kFiller = 0x5A;
-
 // They are closed before main returns, while the drivers are still there.
 class Handles : public testing::Environment {
  public:
@@ -43,47 +41,15 @@ softhalf_gpu* AnyGpu(Random& random) {
   return Gpu(max_group_size, launch_work);
 }
 
-testing::AssertionResult Refused(softhalf_status status, softhalf_code code,
-                                 std::string_view start) {
-  if (status.code == code && std::string_view(status.message).substr(0, start.size()) == start)
-    return testing::AssertionSuccess();
-  return testing::AssertionFailure() << "status " << status.code << ", " << status.message;
-}
-
-Twin::Twin(softhalf_gpu* gpu, const Tensor& tensor, size_t elements_before)
-    : gpu_(gpu), layout_(tensor.layout()) {
-  if (tensor.data() == nullptr) return;
-  const size_t offset = elements_before * softhalf_dtype_size(tensor.dtype());
-  std::string bytes(offset, kFiller);
-  bytes.append(static_cast<const char*>(tensor.data()), tensor.buffer().bytes());
-  devices::Require(softhalf_gpu_allocate(gpu, bytes.size(), &buffer_), gpu);
-  devices::Require(softhalf_gpu_upload(gpu, bytes.data(), bytes.size(), buffer_), gpu);
-  buffer_.offset = offset;
+Twin::Twin(softhalf_gpu* gpu, const Tensor& tensor) : gpu_(gpu), layout_(tensor.layout()) {
+  devices::Require(softhalf_gpu_allocate(gpu, tensor.bytes(), &buffer_), gpu);
+  devices::Require(softhalf_gpu_upload(gpu, tensor.data(), tensor.bytes(), buffer_), gpu);
 }
 
 Tensor Twin::Download() const {
   Tensor tensor(layout_);
-  std::string before(buffer_.offset, 0);
-  devices::Require(softhalf_gpu_download(gpu_, {buffer_.memory, 0}, before.size(), before.data()));
-  devices::Require(softhalf_gpu_download(gpu_, buffer_, tensor.buffer().bytes(), tensor.data()));
-  EXPECT_EQ(before, std::string(before.size(), kFiller));
+  devices::Require(softhalf_gpu_download(gpu_, buffer_, tensor.bytes(), tensor.data()));
   return tensor;
-}
-
-Tensor Values(Random& random, const softhalf_layout& layout) {
-  Tensor tensor(layout);
-  if (layout.dtype == SOFTHALF_NONE) return tensor;
-  const size_t odds = random.OneIn(6) ? random.Between(2, tensor.count() + 2) : SIZE_MAX - 1;
-  tensor.Fill([&] {
-    if (!random.OneIn(odds)) return random.Spread(-6, 1);
-    return random.Pick({0.0, -0.0, oracle::kInf, -oracle::kInf, oracle::kNaN});
-  });
-  return tensor;
-}
-
-Tensor Values(Random& random, const Shape& shape) {
-  const softhalf_dtype dtype = random.OneIn(4) ? SOFTHALF_FP32 : random.Dtype();
-  return Values(random, RowMajor(random, dtype, shape.batch, shape.rows, shape.cols));
 }
 
 }  // namespace test

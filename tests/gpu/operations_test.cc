@@ -23,6 +23,10 @@ TEST(EachOperation, HasTheBitsOfItsReference) {
   TryEach(100, [](calls::Settings& settings, Random& random) { settings.spoil = random.OneIn(4); });
 }
 
+TEST(EachOperation, IgnoresTheCallersFloatingPointMode) {
+  TryEach(5, [](calls::Settings& settings, Random& /*random*/) { settings.hostile = true; });
+}
+
 TEST(EachOperation, RefusesAMistakeByNameAndWritesNothing) {
   TryEach(30, [](calls::Settings& settings, Random& /*random*/) { settings.mistake = true; });
 }

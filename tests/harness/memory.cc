@@ -22,16 +22,18 @@ size_t Saturated(size_t a, size_t b, size_t c) {
   return overflows ? SIZE_MAX : result;
 }
 
-// Calls visit(offset) with the byte offset of each element.
+// Calls visit(offset, bytes) for each run of elements that lie side by side.
 template <class Visit>
-void ForEach(const Elements& elements, const Visit& visit) {
+void ForEachRun(const Elements& elements, const Visit& visit) {
   if (elements.Bytes() == 0) return;
-  const auto [a, b, c, d] = elements.axes;
-  const size_t size = elements.ElementBytes();
+  Elements ordered = elements;
+  auto& [a, b, c, d] = ordered.axes;
+  if (d.size == 1 || (d.stride != 1 && c.stride == 1)) std::swap(c, d);
+  const size_t size = elements.ElementBytes(), run = d.stride == 1 ? d.size : 1;
   for (size_t line = 0; line < a.size * b.size * c.size; ++line) {
     const size_t start = line / c.size / b.size * a.stride + line / c.size % b.size * b.stride +
                          line % c.size * c.stride;
-    for (size_t i = 0; i < d.size; ++i) visit((start + i * d.stride) * size);
+    for (size_t i = 0; i < d.size; i += run) visit((start + i * d.stride) * size, run * size);
   }
 }
 
@@ -50,13 +52,6 @@ uint64_t Read(const Elements& elements, const char* at) {
     bits = word;
   });
   return bits;
-}
-
-void Write(const Elements& elements, char* at, uint64_t bits) {
-  WithWord(elements, [&](auto word) {
-    word = static_cast<decltype(word)>(bits);
-    std::memcpy(at, &word, sizeof word);
-  });
 }
 
 bool HasMemory(const Operand& operand) {
@@ -100,10 +95,15 @@ Memory::Memory(Operand* operands, size_t count, Style style, bool tiny, Choices&
     const int shift = choices.OneIn(4) ? choices.Pick({5, 5, tiny ? -28 : 0, tiny ? -54 : 0}) : 0;
     Choices random(choices.Bits());
     const uint64_t constant = choices.OneIn(32) ? random.Bits() : 0;
-    ForEach(operand->elements, [&](size_t at) {
-      Write(operand->elements, operand->actual.bytes + at,
-            AnyElement(operand->elements.dtype, operand->content, own, shift,
-                       constant != 0 ? constant : random.Bits()));
+    WithWord(operand->elements, [&](auto word) {
+      ForEachRun(operand->elements, [&](size_t start, size_t bytes) {
+        for (size_t at = start; at < start + bytes; at += sizeof word) {
+          word = static_cast<decltype(word)>(AnyElement(operand->elements.dtype, operand->content,
+                                                        own, shift,
+                                                        constant != 0 ? constant : random.Bits()));
+          std::memcpy(operand->actual.bytes + at, &word, sizeof word);
+        }
+      });
     });
   }
 }
@@ -197,12 +197,9 @@ void Memory::Remember() {
     char* next = nullptr;
     if (operand->is_output) next = Allocate(elements.Count() * elements.ElementBytes());
     originals_.back() = next;
-    ForEach(elements, [&](size_t at) {
-      const uint64_t bits = Read(elements, operand->actual.bytes + at);
-      Write(elements, operand->expected.bytes + at, bits);
-      if (next == nullptr) return;
-      Write(elements, next, bits);
-      next += elements.ElementBytes();
+    ForEachRun(elements, [&](size_t at, size_t bytes) {
+      std::memcpy(operand->expected.bytes + at, operand->actual.bytes + at, bytes);
+      if (next != nullptr) next = std::copy_n(operand->actual.bytes + at, bytes, next);
     });
   }
 }
@@ -212,14 +209,18 @@ bool Memory::OutputsAreAsExpected() const {
   for (const Operand* operand = begin_; operand != end_; ++operand) {
     if (!operand->is_output || !HasMemory(*operand)) continue;
     const Elements& elements = operand->elements;
-    ForEach(elements, [&](size_t at) {
-      const uint64_t actual = Read(elements, operand->actual.bytes + at);
-      const uint64_t expected = Read(elements, operand->expected.bytes + at);
-      if (!same || actual == expected) return;
-      if (IsNaN(elements.dtype, actual) && IsNaN(elements.dtype, expected)) return;
-      std::fprintf(stderr, "%s has %" PRIx64 " at byte %zu, not %" PRIx64 "\n", operand->name,
-                   actual, at, expected);
-      same = false;
+    ForEachRun(elements, [&](size_t start, size_t bytes) {
+      if (std::memcmp(operand->actual.bytes + start, operand->expected.bytes + start, bytes) == 0)
+        return;
+      for (size_t at = start; same && at < start + bytes; at += elements.ElementBytes()) {
+        const uint64_t actual = Read(elements, operand->actual.bytes + at);
+        const uint64_t expected = Read(elements, operand->expected.bytes + at);
+        same = actual == expected ||
+               (IsNaN(elements.dtype, actual) && IsNaN(elements.dtype, expected));
+        if (same) continue;
+        std::fprintf(stderr, "%s has %" PRIx64 " at byte %zu, not %" PRIx64 "\n", operand->name,
+                     actual, at, expected);
+      }
     });
   }
   return same;
@@ -230,9 +231,9 @@ void Memory::UndoOutputs() {
     const Operand& operand = begin_[i];
     if (originals_[i] == nullptr) continue;
     const char* next = originals_[i];
-    ForEach(operand.elements, [&](size_t at) {
-      Write(operand.elements, operand.actual.bytes + at, Read(operand.elements, next));
-      next += operand.elements.ElementBytes();
+    ForEachRun(operand.elements, [&](size_t at, size_t bytes) {
+      std::memcpy(operand.actual.bytes + at, next, bytes);
+      next += bytes;
     });
   }
 }

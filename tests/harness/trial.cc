@@ -52,14 +52,14 @@ class Trial::Lender {
     if (trial.settings.mistake && trial.refusal_ == SOFTHALF_OK) trial.MistakeArguments(context_);
   }
 
-  softhalf_status Call(Callback<softhalf_status, const softhalf_context*> call) {
+  softhalf_status Make(const Call& call) {
     const softhalf_status status = AsCaller([&] { return call(absent_ ? nullptr : &context_); });
     if (status.code == SOFTHALF_OK && query_was_refused_) trial_.Fail("only its query was refused");
     return status;
   }
 
  private:
-  softhalf_status AsCaller(Callback<softhalf_status> call) {
+  softhalf_status AsCaller(const std::function<softhalf_status()>& call) {
     const test::HostileFpMode mode(mode_);
     errno = EDOM;
     const softhalf_status status = call();
@@ -143,7 +143,7 @@ class Trial::Lender {
   bool absent_ = false, query_was_refused_ = false;
 };
 
-void Trial::Run(Callback<softhalf_status, const softhalf_context*> call, Callback<void> reference) {
+void Trial::Run(const Call& call, const std::function<void()>& reference) {
   for (bool more = (damage_ & kPlace) != 0; more; more = OneIn(4)) SpoilPlace();
   if (settings.mistake && !OneIn(3)) MisplaceOperand();
   Memory memory(operands_, operand_count_, style_, !flushes_, choices);
@@ -167,8 +167,8 @@ void Trial::Run(Callback<softhalf_status, const softhalf_context*> call, Callbac
   }
 }
 
-void Trial::CallAndJudge(Memory& memory, Callback<softhalf_status, const softhalf_context*> call,
-                         Callback<bool> is_comparable) {
+void Trial::CallAndJudge(Memory& memory, const Call& call,
+                         const std::function<bool()>& is_comparable) {
   Lender lender(*this, memory);
 #if SOFTHALF_CHECK_DEVICES
   std::optional<check::Mirror> mirror;
@@ -178,7 +178,7 @@ void Trial::CallAndJudge(Memory& memory, Callback<softhalf_status, const softhal
   }
 #endif
 
-  outcome.status = lender.Call(call);
+  outcome.status = lender.Make(call);
   const softhalf_code code = outcome.status.code;
   bool is_too_large = false, has_results = false;
   for (const Operand& operand : operands_) {

@@ -7,25 +7,6 @@
 
 namespace calls {
 
-// Refers to a lambda. It compiles in a fraction of the time of std::function.
-template <class Result, class... Parameters>
-class Callback {
- public:
-  Callback() = default;
-  template <class Lambda>
-  Callback(const Lambda& lambda)
-      : lambda_(&lambda), call_([](const void* target, Parameters... parameters) -> Result {
-          return (*static_cast<const Lambda*>(target))(parameters...);
-        }) {}
-
-  explicit operator bool() const { return call_ != nullptr; }
-  Result operator()(Parameters... parameters) const { return call_(lambda_, parameters...); }
-
- private:
-  const void* lambda_ = nullptr;
-  Result (*call_)(const void*, Parameters...) = nullptr;
-};
-
 class Memory;
 
 struct Shape {
@@ -38,6 +19,8 @@ struct HeadsShape {
 
 class Trial {
  public:
+  using Call = std::function<softhalf_status(const softhalf_context*)>;
+
   Trial(const Settings& given, Choices& source);
 
   bool OneIn(size_t odds) { return choices.OneIn(odds); }
@@ -101,16 +84,16 @@ class Trial {
         },
         [&] { op.reference(args, operands.expected...); });
   }
-  void Run(Callback<softhalf_status, const softhalf_context*> call, Callback<void> reference);
+  void Run(const Call& call, const std::function<void()>& reference);
 
-  const Settings& settings;
+  const Settings settings;
   Choices& choices;
   Outcome outcome;
 
   // Optional, and set before Check.
-  Callback<softhalf_status, size_t, softhalf_workspace_size*> query;
+  std::function<softhalf_status(size_t, softhalf_workspace_size*)> query;
   // Writes what an earlier call would have. If it fails, the results are not compared.
-  Callback<bool> prepare;
+  std::function<bool()> prepare;
   bool may_fuse = false;
   bool may_skip = false;  // with SOFTHALF_NON_FINITE
 
@@ -134,8 +117,7 @@ class Trial {
   static softhalf_flags* FlagsOf(...) { return nullptr; }
 
   // `is_comparable` runs the reference, if it has not yet.
-  void CallAndJudge(Memory& memory, Callback<softhalf_status, const softhalf_context*> call,
-                    Callback<bool> is_comparable);
+  void CallAndJudge(Memory& memory, const Call& call, const std::function<bool()>& is_comparable);
   size_t Size(size_t most);
   size_t Gap();
   size_t Unused();

@@ -3,8 +3,7 @@
 #include "support/hostile_fp_mode.h"
 #include "support/trials.h"
 
-namespace test {
-namespace {
+namespace test::fp_mode_test {
 
 TEST_AT_EACH_LEVEL(FpMode, ConversionsKeepSubnormalsUnderFlushToZero) {
   const Tensor least = Tensor::FromBits(SOFTHALF_FP16, std::vector<uint32_t>(19, 0x0001));
@@ -27,7 +26,8 @@ TEST_AT_EACH_LEVEL(FpMode, EachOperationAndQueryOnGoodAndBadArguments) {
   Property(20, [](Random& random) {
     calls::Settings settings;
     settings.hostile = true;
-    for (const calls::Operation& operation : OperationsAt(softhalf_level())) {
+    for (const calls::Operation& operation : calls::Operations()) {
+      if (!Builds(softhalf_level(), operation.file)) continue;
       settings.spoil = random.OneIn(2);
       ASSERT_TRUE(Passed(Try(operation, settings, random)));
     }
@@ -117,5 +117,4 @@ TEST(FpModeOfScalars, EachEntryPointWithoutAContext) {
   });
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::fp_mode_test

@@ -5,8 +5,7 @@
 #include "support/sparse.h"
 #include "support/trials.h"
 
-namespace test {
-namespace {
+namespace test::large_offsets_test {
 
 constexpr softhalf_dtype kBf16 = SOFTHALF_BF16;
 constexpr uint16_t kOne = 0x3F80, kTwo = 0x4000, kThree = 0x4040;
@@ -19,7 +18,8 @@ TEST_AT_EACH_LEVEL(LargeOffsets, ThroughEachStrideOfEachOperation) {
   Property(10, [](Random& random) {
     calls::Settings settings;
     settings.far = true;
-    for (const calls::Operation& operation : OperationsAt(softhalf_level())) {
+    for (const calls::Operation& operation : calls::Operations()) {
+      if (!Builds(softhalf_level(), operation.file)) continue;
       // GEMM has five paths, and four operands with either order.
       int wanted = strcmp(operation.name, "gemm") == 0 ? 10 : 1;
       while (wanted > 0) {
@@ -134,7 +134,7 @@ TEST_F(LastTask, OfOneLongRow) {
 
 TEST(LongArraysOn32Bits, AreRefused) {
   if (kHasSparseMemory) GTEST_SKIP() << "the address space has 64 bits";
-  const Buffer x(8), y(8);
+  const Tensor x(Flat(kBf16, 4)), y = x;
   const auto convert = softhalf_convert_defaults(SOFTHALF_FP16, kBf16, kLength);
   const auto step = softhalf_optimizer_defaults(SOFTHALF_SGD, kBf16, kLength);
   for (const softhalf_status status :
@@ -149,7 +149,7 @@ TEST(LongArraysOn32Bits, AreRefused) {
   lookup.index_dtype = SOFTHALF_INT64;
   EXPECT_EQ(softhalf_embedding(nullptr, &lookup, x.data(), &token, y.data()).code,
             SOFTHALF_BAD_VALUE);
-  EXPECT_TRUE(y == Buffer(8));
+  EXPECT_TRUE(y.SameAs(x));
 }
 
 // These read every element, and so are slow.
@@ -191,5 +191,4 @@ TEST_F(ExhaustiveLengths, ATargetNamesAClass) {
   EXPECT_EQ(loss, 0);
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::large_offsets_test

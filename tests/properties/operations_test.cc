@@ -4,8 +4,7 @@
 
 #include "support/trials.h"
 
-namespace test {
-namespace {
+namespace test::operations_test {
 
 // At each level, with any layout, context and workspace, in place too, and beside unreadable pages.
 TEST(EachOperation, HasTheBitsOfItsReference) {
@@ -62,5 +61,4 @@ TEST(EachExportedOperation, IsDescribedForEachDeviceThatHasIt) {
   EXPECT_EQ(described, exported);
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::operations_test

@@ -8,8 +8,7 @@
 #include "softhalf/softhalf.hpp"
 #include "support/trials.h"
 
-namespace test {
-namespace {
+namespace test::threads_test {
 
 using softhalf::bf16;
 using softhalf::View;
@@ -130,5 +129,4 @@ TEST(ManyThreads, CallEachOperationAtOnceOnSharedAndSeparatePools) {
   });
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::threads_test

@@ -7,6 +7,13 @@ testing::AssertionResult Ok(softhalf_status status) {
   return testing::AssertionFailure() << "status " << status.code << ", " << status.message;
 }
 
+testing::AssertionResult Refused(softhalf_status status, softhalf_code code,
+                                 std::string_view start) {
+  if (status.code == code && std::string_view(status.message).substr(0, start.size()) == start)
+    return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "status " << status.code << ", " << status.message;
+}
+
 bool UseLevel(const std::string& level) {
   return Ok(softhalf_cap_level(level.c_str())) && softhalf_level() != nullptr &&
          softhalf_level() == level;
@@ -50,25 +57,6 @@ std::vector<std::string> LevelsFor(const std::string& file) {
     if (Builds(softhalf_level_name(i), file)) levels.emplace_back(softhalf_level_name(i));
   }
   return levels;
-}
-
-AnyContext::AnyContext(Random& random) : absent_(random.OneIn(6)) {
-  if (absent_) return;
-  context_.threads = random.OneIn(2) ? 1 : random.Between(2, 7);
-  context_.pool = &context_;
-  context_.parallel_for = [](void* pool, size_t count, softhalf_task task, void* job) {
-    EXPECT_LE(count, static_cast<softhalf_context*>(pool)->threads);
-    while (count > 0) task(job, --count);
-  };
-  const auto most = random.Pick<size_t>({100, 50000, 200000, 1000000});
-  const size_t bytes = random.Between(0, most * context_.threads);
-  SetWorkspace(bytes, AnyGuard(random));
-}
-
-void AnyContext::SetWorkspace(size_t bytes, Guard guard) {
-  workspace_ = Buffer(bytes, guard);
-  context_.workspace = workspace_.data();
-  context_.workspace_bytes = bytes;
 }
 
 }  // namespace test

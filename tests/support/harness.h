@@ -1,4 +1,4 @@
-// Runs tests at each instruction level, and with any threads and workspace.
+// Runs tests at each instruction level.
 #ifndef SOFTHALF_TESTS_SUPPORT_HARNESS_H_
 #define SOFTHALF_TESTS_SUPPORT_HARNESS_H_
 
@@ -16,6 +16,9 @@ constexpr softhalf_dtype kHalves[] = {SOFTHALF_BF16, SOFTHALF_FP16};
 constexpr softhalf_dtype kFloats[] = {SOFTHALF_BF16, SOFTHALF_FP16, SOFTHALF_FP32};
 
 testing::AssertionResult Ok(softhalf_status status);
+// Whether it has this code, and a message that starts so.
+testing::AssertionResult Refused(softhalf_status status, softhalf_code code,
+                                 std::string_view start);
 
 // Whether a level builds kernels of its own for the family in whose folder `file` lies, or for a
 // file outside tests/ops/, for any family.
@@ -33,23 +36,6 @@ bool UseLevel(const std::string& level);
   void Suite##Name()
 bool AddAtEachLevel(const char* suite, const char* name, const char* file, int line,
                     void (*body)());
-
-// No context at all, or one with up to 7 threads and a guarded workspace of any size and alignment.
-// Its tasks run backwards on the calling thread.
-class AnyContext {
- public:
-  explicit AnyContext(Random& random);
-
-  size_t threads() const { return context_.threads; }
-  // Exactly `bytes`, in place of the random size.
-  void SetWorkspace(size_t bytes, Guard guard);
-  operator const softhalf_context*() const { return absent_ ? nullptr : &context_; }
-
- private:
-  bool absent_;
-  Buffer workspace_;
-  softhalf_context context_ = softhalf_context_defaults();
-};
 
 }  // namespace test
 

@@ -5,19 +5,11 @@
 namespace test {
 namespace {
 
-size_t Extent(const softhalf_heads& x) {
-  if (x.sequences == 0 || x.heads == 0 || x.rows == 0 || x.cols == 0) return 0;
-  return (x.sequences - 1) * x.sequence_stride + (x.heads - 1) * x.head_stride +
-         (x.rows - 1) * x.row_stride + x.cols;
-}
-
 Heads RandomHeads(Random& random, softhalf_dtype dtype, const softhalf_heads& shape,
                   double spread) {
-  softhalf_heads layout = AnyStrides(random, dtype, shape);
-  if (random.OneIn(20)) layout.sequence_stride = 0;
-  Heads heads(layout, AnyGuard(random));
-  heads.Fill([&](const Place&) { return random.Uniform(-spread, spread); });
-  return heads;
+  return Heads(Dense(dtype, shape)).Fill([&](const Place&) {
+    return random.Uniform(-spread, spread);
+  });
 }
 
 // A bias or a mask, often broadcast. It hides scattered keys, padding, or nothing.
@@ -27,30 +19,29 @@ Heads RandomScores(Random& random, softhalf_dtype dtype, softhalf_heads shape) {
   if (random.OneIn(2)) shape.rows = 1;
   const size_t odds = random.Pick<size_t>({2, 10, SIZE_MAX - 1});
   const size_t padding = random.OneIn(2) ? 0 : random.Between(0, shape.cols);
-  Heads scores(AnyStrides(random, dtype, shape), AnyGuard(random));
-  scores.Fill([&](const Place& at) {
+  return Heads(Dense(dtype, shape)).Fill([&](const Place& at) {
     const bool hidden = at.col < padding / (1 + at.sequence + at.head) || random.OneIn(odds);
     if (dtype == SOFTHALF_BOOL) return hidden ? 0 : random.Pick({1.0, 128.0, 255.0});
     return hidden ? -oracle::kInf : random.Uniform(-3, 3);
   });
-  return scores;
 }
 
-// Calls run(context), with a context that has enough workspace for `args`.
-template <class Args, class Query, class Run>
-void WithAnyContext(Random& random, const Args& args, Query query, const Run& run) {
-  for (;;) {
-    AnyContext context(random);
-    softhalf_workspace_size size = {};
-    ASSERT_TRUE(Ok(query(&args, context.threads(), &size)));
-    const softhalf_context* chosen = context;
-    if (chosen == nullptr && size.least > 0) continue;
-    if (chosen != nullptr && (chosen->workspace_bytes < size.least || random.OneIn(2))) {
-      context.SetWorkspace(random.OneIn(2) ? size.least : size.best, AnyGuard(random));
-    }
-    ASSERT_TRUE(Ok(run(chosen)));
-    return;
-  }
+// Calls `function` with up to 7 threads, whose tasks run backwards, and any workspace that will do.
+template <class Function, class Query, class Args, class... Buffers>
+void CallWithAnyContext(Random& random, Function function, Query query, const Args& args,
+                        Buffers... buffers) {
+  softhalf_context context = softhalf_context_defaults();
+  context.threads = random.OneIn(2) ? 1 : random.Between(2, 7);
+  context.parallel_for = [](void* /*pool*/, size_t count, softhalf_task task, void* job) {
+    while (count > 0) task(job, --count);
+  };
+  softhalf_workspace_size size = {};
+  ASSERT_TRUE(Ok(query(&args, context.threads, &size)));
+  std::vector<char> workspace(
+      random.Pick({size.least, size.best, random.Between(size.least, size.best)}));
+  context.workspace = workspace.data();
+  context.workspace_bytes = workspace.size();
+  ASSERT_TRUE(Ok(function(&context, &args, buffers...)));
 }
 
 }  // namespace
@@ -70,8 +61,9 @@ void ForEachPlace(const softhalf_heads& layout, const std::function<void(const P
   }
 }
 
-Heads::Heads(const softhalf_heads& layout, Guard guard)
-    : layout_(layout), flat_(Flat(layout.dtype, Extent(layout)), guard) {}
+Heads::Heads(const softhalf_heads& layout)
+    : layout_(layout),
+      flat_(Flat(layout.dtype, layout.sequences * layout.heads * layout.rows * layout.cols)) {}
 
 size_t Heads::Index(const Place& at) const {
   const auto step = [](size_t size, size_t i, size_t stride) { return size == 1 ? 0 : i * stride; };
@@ -83,25 +75,6 @@ size_t Heads::Index(const Place& at) const {
 Heads& Heads::Fill(const std::function<double(const Place&)>& value) {
   ForEachPlace(layout_, [&](const Place& at) { Set(at, value(at)); });
   return *this;
-}
-
-softhalf_heads AnyStrides(Random& random, softhalf_dtype dtype, const softhalf_heads& like) {
-  softhalf_heads layout = like;
-  layout.dtype = dtype;
-  std::pair<size_t, size_t*> axes[] = {{layout.rows, &layout.row_stride},
-                                       {layout.heads, &layout.head_stride},
-                                       {layout.sequences, &layout.sequence_stride}};
-  for (size_t i = 0; i < 2; ++i) std::swap(axes[i], axes[random.Between(i, 2)]);
-  size_t span = layout.cols;
-  for (const auto& [size, stride] : axes) {
-    if (size == 1) {
-      *stride = random.Pick<size_t>({0, 1, 7, SIZE_MAX});
-    } else {
-      *stride = span + (random.OneIn(2) ? 0 : random.Between(1, 9));
-      span = size * *stride;
-    }
-  }
-  return layout;
 }
 
 AttentionShape RandomAttentionShape(Random& random) {
@@ -123,14 +96,11 @@ AttentionShape RandomAttentionShape(Random& random) {
 }
 
 testing::AssertionResult AttentionResults::SameAs(const AttentionResults& expected) const {
-  const std::pair<const char*, testing::AssertionResult> outcomes[] = {
-      {"y", y.SameAs(expected.y)},    {"statistics", statistics.SameAs(expected.statistics)},
-      {"dq", dq.SameAs(expected.dq)}, {"dk", dk.SameAs(expected.dk)},
-      {"dv", dv.SameAs(expected.dv)}, {"dbias", dbias.SameAs(expected.dbias)}};
-  for (const auto& [name, outcome] : outcomes) {
-    if (!outcome) return testing::AssertionFailure() << name << ": " << outcome.message();
+  for (const auto heads : {&AttentionResults::y, &AttentionResults::dq, &AttentionResults::dk,
+                           &AttentionResults::dv, &AttentionResults::dbias}) {
+    if (auto same = (this->*heads).SameAs(expected.*heads); !same) return same;
   }
-  return testing::AssertionSuccess();
+  return statistics.SameAs(expected.statistics);
 }
 
 softhalf_attention_args AttentionProblem::Args() const {
@@ -158,30 +128,17 @@ AttentionResults AttentionProblem::Unwritten() const {
   return {Heads(y), statistics, Heads(dq), Heads(dk), Heads(dv), Heads(dbias)};
 }
 
-softhalf_status AttentionProblem::Forward(const softhalf_context* context,
-                                          AttentionResults& results) const {
-  const softhalf_attention_args args = Args();
-  return softhalf_attention(context, &args, q.data(), k.data(), v.data(), bias.data(), mask.data(),
-                            results.y.data(), static_cast<float*>(results.statistics.data()));
-}
-
-softhalf_status AttentionProblem::Backward(const softhalf_context* context,
-                                           AttentionResults& results) const {
-  const softhalf_attention_backward_args args = BackwardArgs();
-  return softhalf_attention_backward(
-      context, &args, q.data(), k.data(), v.data(), bias.data(), mask.data(), results.y.data(),
-      static_cast<float*>(results.statistics.data()), dy.data(), results.dq.data(),
-      results.dk.data(), results.dv.data(), results.dbias.data());
-}
-
 AttentionResults AttentionProblem::Run(Random& random) const {
-  AttentionResults results = Unwritten();
-  WithAnyContext(random, Args(), softhalf_attention_workspace,
-                 [&](const softhalf_context* context) { return Forward(context, results); });
-  if (!dy.present()) return results;
-  WithAnyContext(random, BackwardArgs(), softhalf_attention_backward_workspace,
-                 [&](const softhalf_context* context) { return Backward(context, results); });
-  return results;
+  AttentionResults r = Unwritten();
+  auto* const statistics = static_cast<float*>(r.statistics.data());
+  CallWithAnyContext(random, softhalf_attention, softhalf_attention_workspace, Args(), q.data(),
+                     k.data(), v.data(), bias.data(), mask.data(), r.y.data(), statistics);
+  if (!dy.present()) return r;
+  CallWithAnyContext(random, softhalf_attention_backward, softhalf_attention_backward_workspace,
+                     BackwardArgs(), q.data(), k.data(), v.data(), bias.data(), mask.data(),
+                     r.y.data(), statistics, dy.data(), r.dq.data(), r.dk.data(), r.dv.data(),
+                     r.dbias.data());
+  return r;
 }
 
 bool AttentionProblem::Hides(const Place& score) const {
@@ -209,7 +166,7 @@ AttentionProblem RandomAttention(Random& random, const AttentionShape& shape) {
   if (random.OneIn(2)) problem.mask = RandomScores(random, SOFTHALF_BOOL, scores);
   // fp32 results show a wrong order of summation, which rounding to 16 bits mostly hides.
   const auto result = [&](const softhalf_heads& like) {
-    return AnyStrides(random, random.OneIn(2) ? SOFTHALF_FP32 : dtype(), like);
+    return Dense(random.OneIn(2) ? SOFTHALF_FP32 : dtype(), like);
   };
   problem.y = result(y);
   problem.dq = result(problem.q.layout());

@@ -14,10 +14,10 @@ std::ostream& operator<<(std::ostream& out, const Place& at);
 
 void ForEachPlace(const softhalf_heads& layout, const std::function<void(const Place&)>& visit);
 
-// A Tensor with four dimensions. The default is an absent operand.
+// A dense Tensor with four dimensions. The default is an absent operand.
 class Heads {
  public:
-  explicit Heads(const softhalf_heads& layout = {}, Guard guard = Guard::kAfter);
+  explicit Heads(const softhalf_heads& layout = {});
 
   const softhalf_heads& layout() const { return layout_; }
   softhalf_dtype dtype() const { return layout_.dtype; }
@@ -40,8 +40,10 @@ class Heads {
   Tensor flat_;
 };
 
-// The shape of `like`, with its dimensions in any order, gaps, and nonsense in unused strides.
-softhalf_heads AnyStrides(Random& random, softhalf_dtype dtype, const softhalf_heads& like);
+// With the shape of `like`.
+inline softhalf_heads Dense(softhalf_dtype dtype, const softhalf_heads& like) {
+  return softhalf_heads_stacked(dtype, like.sequences, like.heads, like.rows, like.cols);
+}
 
 struct AttentionShape {
   size_t sequences, key_heads, group, queries, keys, width, value_width;
@@ -63,9 +65,6 @@ struct AttentionProblem {
   softhalf_attention_backward_args BackwardArgs() const;
   // All NaN.
   AttentionResults Unwritten() const;
-
-  softhalf_status Forward(const softhalf_context* context, AttentionResults& results) const;
-  softhalf_status Backward(const softhalf_context* context, AttentionResults& results) const;
   // The forward pass, and the backward one if there is a dy, with any threads and workspace.
   AttentionResults Run(Random& random) const;
 
@@ -77,7 +76,7 @@ struct AttentionProblem {
   softhalf_flags flags = 0;
 };
 
-// With any types, strides, masks and flags.
+// With any types, masks and flags.
 AttentionProblem RandomAttention(Random& random, const AttentionShape& shape);
 
 }  // namespace test

@@ -16,15 +16,11 @@ class Operands {
       : random_(random), only_(only == SOFTHALF_NONE && random.OneIn(2) ? random.Dtype() : only) {}
 
   Tensor Blank(const Shape& shape) {
-    const softhalf_dtype dtype = only_ != SOFTHALF_NONE ? only_ : random_.Dtype();
-    const softhalf_layout layout = RowMajor(random_, dtype, shape);
-    return Tensor(layout, AnyGuard(random_));
+    return Tensor(Dense(only_ != SOFTHALF_NONE ? only_ : random_.Dtype(), shape));
   }
 
   Tensor Uniform(const Shape& shape, double spread = 2) {
-    Tensor tensor = Blank(shape);
-    tensor.Fill([&] { return random_.Uniform(-spread, spread); });
-    return tensor;
+    return Blank(shape).Fill([&] { return random_.Uniform(-spread, spread); });
   }
 
   // Or absent.
@@ -33,26 +29,6 @@ class Operands {
  private:
   Random& random_;
   softhalf_dtype only_;
-};
-
-// An output of the library, which may be one of the inputs, and that of the reference.
-class Result {
- public:
-  explicit Result(const Tensor& initial, const Tensor* in_place = nullptr)
-      : own_(initial),
-        in_place_(in_place != nullptr && in_place->data() != nullptr ? in_place : nullptr),
-        expected_(actual()) {}
-
-  const Tensor& actual() const { return in_place_ != nullptr ? *in_place_ : own_; }
-  const softhalf_layout& layout() const { return actual().layout(); }
-  void* data() const { return actual().data(); }
-  void* expected() const { return expected_.data(); }
-  testing::AssertionResult Matches() const { return actual().SameAs(expected_); }
-
- private:
-  Tensor own_;
-  const Tensor* in_place_;
-  Tensor expected_;
 };
 
 inline float* Floats(const Tensor& tensor) { return static_cast<float*>(tensor.data()); }

@@ -8,28 +8,11 @@
 
 namespace test {
 
-struct Shape {
-  size_t batch, rows, cols;
-};
-
-// Mostly small. Sometimes wider than the stack's scratch, or with enough rows for several tasks.
-inline Shape RandomShape(Random& random) {
-  if (random.OneIn(15)) return {1, random.Between(1, 5), random.Between(4000, 13000)};
-  if (random.OneIn(15))
-    return {random.Between(1, 3), random.Between(200, 500), random.Between(1, 40)};
-  return {random.Between(1, 3), random.Between(1, 4), random.Between(1, 70)};
-}
-
-inline softhalf_layout RowMajor(Random& random, softhalf_dtype dtype, const Shape& shape) {
-  return RowMajor(random, dtype, shape.batch, shape.rows, shape.cols);
-}
-
 // Uniform within `spread` of `centre`.
 inline Tensor RandomTensor(Random& random, const Shape& shape, double spread, double centre = 0) {
-  const softhalf_layout layout = RowMajor(random, random.Dtype(), shape);
-  Tensor tensor(layout, AnyGuard(random));
-  tensor.Fill([&] { return centre + random.Uniform(-spread, spread); });
-  return tensor;
+  return Tensor(Dense(random.Dtype(), shape)).Fill([&] {
+    return centre + random.Uniform(-spread, spread);
+  });
 }
 
 inline Tensor RandomLogits(Random& random, const Shape& shape) {
@@ -43,14 +26,10 @@ inline Tensor RandomMask(Random& random, Shape shape) {
   if (random.OneIn(2)) shape.batch = 1;
   if (random.OneIn(2)) shape.rows = 1;
   const bool is_boolean = random.OneIn(2);
-  const softhalf_layout layout =
-      RowMajor(random, is_boolean ? SOFTHALF_BOOL : random.Dtype(), shape);
-  Tensor mask(layout, AnyGuard(random));
-  mask.Fill([&] {
+  return Tensor(Dense(is_boolean ? SOFTHALF_BOOL : random.Dtype(), shape)).Fill([&] {
     if (random.OneIn(4)) return is_boolean ? 0 : -oracle::kInf;
     return is_boolean ? random.Pick({1.0, 128.0, 255.0}) : random.Uniform(-3, 3);
   });
-  return mask;
 }
 
 inline std::vector<double> ExactLogSoftmax(std::vector<double> z) {

@@ -16,17 +16,6 @@ uint64_t FromEnvironment(const char* name, uint64_t fallback) {
 
 }  // namespace
 
-uint64_t Random::Bits() { return engine_(); }
-
-size_t Random::Between(size_t low, size_t high) {
-  const uint64_t choices = uint64_t{high} - low + 1;
-  // Most ranges are powers of two, and old CPUs divide slowly.
-  const bool masks = (choices & (choices - 1)) == 0;
-  return low + static_cast<size_t>(masks ? Bits() & (choices - 1) : Bits() % choices);
-}
-
-bool Random::OneIn(size_t odds) { return Between(1, odds) == 1; }
-
 double Random::Uniform(double low, double high) {
   return low + (high - low) * static_cast<double>(Bits() >> 11) * 0x1p-53;
 }

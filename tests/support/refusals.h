@@ -15,9 +15,7 @@ class Arguments : public testing::Test {
  protected:
   // Each slot is room for one operand, and holds small finite numbers in every type.
   static constexpr size_t kSlotBytes = 1024;
-  char* Slot(size_t index) const { return static_cast<char*>(memory_.data()) + index * kSlotBytes; }
-
-  void SetUp() override { Reset(); }
+  char* Slot(size_t index) { return &memory_[index * kSlotBytes]; }
 
   // Runs `call` as it is, which must succeed, and then after each change, which must be refused.
   template <class Call>
@@ -29,23 +27,20 @@ class Arguments : public testing::Test {
 
   template <class Call>
   void ExpectRefusals(const Call& valid, const std::vector<Refusal<Call>>& refusals) {
-    ASSERT_TRUE(Ok(valid()));
+    ASSERT_TRUE(Ok(Call(valid)()));
     for (size_t i = 0; i < refusals.size(); ++i) {
       Reset();
       Call call = valid;
       refusals[i].change(call);
-      const Buffer before = memory_;
-      const softhalf_status status = call();
-      EXPECT_EQ(status.code, refusals[i].code) << "case " << i << ": " << status.message;
-      EXPECT_EQ(std::string(status.message).rfind(refusals[i].argument + ": ", 0), 0U)
-          << "case " << i << ": " << status.message;
+      const std::vector<char> before = memory_;
+      EXPECT_TRUE(Refused(call(), refusals[i].code, refusals[i].argument + ": ")) << "case " << i;
       EXPECT_TRUE(memory_ == before) << "case " << i;
     }
   }
 
-  void Reset() { memset(memory_.data(), 0x3C, memory_.bytes()); }
+  void Reset() { std::fill(memory_.begin(), memory_.end(), 0x3C); }
 
-  Buffer memory_{8 * kSlotBytes};
+  std::vector<char> memory_ = std::vector<char>(8 * kSlotBytes, 0x3C);
 };
 
 // A case whose change is a statement on the call `c`.
@@ -67,10 +62,7 @@ class CppArguments : public testing::Test {
       if (values != std::vector<float>(values.size(), 1))
         return testing::AssertionFailure() << "wrote";
     }
-    const std::string message = status.message();
-    if (status.code() == code && message.rfind(name + ": ", 0) == 0)
-      return testing::AssertionSuccess();
-    return testing::AssertionFailure() << "status " << status.code() << ", " << message;
+    return test::Refused({status.code(), status.message()}, code, name + ": ");
   }
 
   std::vector<std::vector<float>> memory_;

@@ -1,54 +1,13 @@
 #include "support/tensor.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <cstring>
-#include <iomanip>
-#include <new>
-
 namespace test {
-namespace {
-
-size_t ExtentBytes(const softhalf_layout& layout) {
-  if (layout.batch == 0 || layout.rows == 0 || layout.cols == 0) return 0;
-  return ((layout.batch - 1) * layout.batch_stride + (layout.rows - 1) * layout.row_stride +
-          (layout.cols - 1) * layout.col_stride + 1) *
-         softhalf_dtype_size(layout.dtype);
-}
-
-bool IsFloat(softhalf_dtype dtype) { return dtype >= SOFTHALF_BF16 && dtype <= SOFTHALF_FP32; }
-
-}  // namespace
-
-Buffer::Buffer(size_t bytes, Guard guard) : bytes_(bytes), guard_(guard) {
-  if (bytes == 0) return;
-  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  const size_t usable = (bytes + page - 1) / page * page;
-  const size_t total = usable + 2 * page;
-  void* start = mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) throw std::bad_alloc();
-  mapping_.reset(start, [total](void* mapping) { munmap(mapping, total); });
-  char* first = static_cast<char*>(start) + page;
-  if (mprotect(first, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
-  data_ = guard == Guard::kBefore ? first : first + usable - bytes;
-  std::memset(data_, 0xFF, bytes);
-}
-
-Buffer::Buffer(const Buffer& other) : Buffer(other.bytes_, other.guard_) {
-  if (bytes_ > 0) std::memcpy(data_, other.data_, bytes_);
-}
-
-bool Buffer::operator==(const Buffer& other) const {
-  return bytes_ == other.bytes_ && (bytes_ == 0 || std::memcmp(data_, other.data_, bytes_) == 0);
-}
 
 std::ostream& operator<<(std::ostream& out, const Position& at) {
   return out << "at (" << at.matrix << ", " << at.row << ", " << at.col << ")";
 }
 
-Tensor::Tensor(const softhalf_layout& layout, Guard guard)
-    : layout_(layout), buffer_(ExtentBytes(layout), guard) {}
+Tensor::Tensor(const softhalf_layout& layout)
+    : layout_(layout), bytes_(count() * softhalf_dtype_size(layout.dtype), 0xFF) {}
 
 Tensor::Tensor(softhalf_dtype dtype, const std::vector<double>& values)
     : Tensor(Flat(dtype, values.size())) {
@@ -150,48 +109,15 @@ double Tensor::Mean() const {
 }
 
 testing::AssertionResult Tensor::SameAs(const Tensor& expected) const {
-  if (buffer_ == expected.buffer_) return testing::AssertionSuccess();
-  if (!IsFloat(dtype()) || dtype() != expected.dtype() ||
-      buffer_.bytes() != expected.buffer_.bytes()) {
-    return testing::AssertionFailure() << "the buffers differ";
-  }
-  Tensor tolerant = expected;
+  if (dtype() != expected.dtype() || bytes() != expected.bytes())
+    return testing::AssertionFailure() << "the types or sizes differ";
+  testing::AssertionResult result = testing::AssertionSuccess();
+  if (bytes_ == expected.bytes_) return result;
   ForEach([&](const Position& at) {
-    if (std::isnan(At(at)) && std::isnan(expected.At(at)))
-      tolerant.SetBits(Index(at), BitsAt(Index(at)));
+    if (result && !oracle::Same(At(at), expected.At(at)))
+      result = testing::AssertionFailure() << At(at) << " is not " << expected.At(at) << " " << at;
   });
-  for (size_t i = 0; i < buffer_.bytes() / softhalf_dtype_size(dtype()); ++i) {
-    if (BitsAt(i) == tolerant.BitsAt(i)) continue;
-    return testing::AssertionFailure()
-           << "element " << i << " of the buffer is " << oracle::Decode(dtype(), BitsAt(i))
-           << ", not " << oracle::Decode(dtype(), expected.BitsAt(i));
-  }
-  return testing::AssertionSuccess();
-}
-
-softhalf_layout RowMajor(Random& random, softhalf_dtype dtype, size_t batch, size_t rows,
-                         size_t cols) {
-  const auto gap = [&] { return random.OneIn(2) ? 0 : random.Between(1, 9); };
-  softhalf_layout layout = softhalf_matrices(dtype, batch, rows, cols);
-  if (batch > 1 && random.OneIn(3)) {
-    layout.batch_stride = cols + gap();
-    layout.row_stride = batch * layout.batch_stride + gap();
-  } else {
-    layout.row_stride = cols + gap();
-    layout.batch_stride = rows * layout.row_stride + gap();
-  }
-  const auto nonsense = [&] { return random.Pick<size_t>({0, 1, 7, SIZE_MAX}); };
-  if (batch == 1) layout.batch_stride = nonsense();
-  if (rows == 1) layout.row_stride = nonsense();
-  if (cols == 1) layout.col_stride = nonsense();
-  return layout;
-}
-
-softhalf_layout EitherMajor(Random& random, softhalf_dtype dtype, size_t batch, size_t rows,
-                            size_t cols) {
-  if (random.OneIn(2)) return RowMajor(random, dtype, batch, rows, cols);
-  // NOLINTNEXTLINE(readability-suspicious-call-argument)
-  return softhalf_transposed(RowMajor(random, dtype, batch, cols, rows));
+  return result;
 }
 
 testing::AssertionResult Near(double actual, double exact, double bound) {

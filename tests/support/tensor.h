@@ -1,11 +1,10 @@
-// Tensors for tests, in memory that faults when overrun.
+// Tensors for the tests of accuracy and special values. harness/ varies layouts and guards memory.
 #ifndef SOFTHALF_TESTS_SUPPORT_TENSOR_H_
 #define SOFTHALF_TESTS_SUPPORT_TENSOR_H_
 
 #include <gtest/gtest.h>
 
 #include <functional>
-#include <memory>
 #include <vector>
 
 #include "softhalf/layout.h"
@@ -14,31 +13,8 @@
 
 namespace test {
 
-// A buffer lies between two unreadable pages, and touches one of them.
-enum class Guard { kAfter, kBefore };
-
-inline Guard AnyGuard(Random& random) { return random.OneIn(3) ? Guard::kBefore : Guard::kAfter; }
-
-// Starts as all-ones bytes, which are NaN in every format.
-class Buffer {
- public:
-  explicit Buffer(size_t bytes = 0, Guard guard = Guard::kAfter);
-  Buffer(const Buffer& other);
-  Buffer(Buffer&&) = default;
-  Buffer& operator=(const Buffer& other) { return *this = Buffer(other); }
-  Buffer& operator=(Buffer&&) = default;
-  ~Buffer() = default;
-
-  // Null if empty.
-  void* data() const { return data_; }
-  size_t bytes() const { return bytes_; }
-  bool operator==(const Buffer& other) const;
-
- private:
-  std::shared_ptr<void> mapping_;
-  char* data_ = nullptr;
-  size_t bytes_;
-  Guard guard_;
+struct Shape {
+  size_t batch, rows, cols;
 };
 
 struct Position {
@@ -47,10 +23,11 @@ struct Position {
 
 std::ostream& operator<<(std::ostream& out, const Position& at);
 
-// Values go in and out as doubles, through the oracle. The default is an absent operand.
+// Dense. Values go in and out as doubles, through the oracle. The default is an absent operand.
 class Tensor {
  public:
-  explicit Tensor(const softhalf_layout& layout = {}, Guard guard = Guard::kAfter);
+  // Of all-ones bytes, which are NaN in every format.
+  explicit Tensor(const softhalf_layout& layout = {});
   // One row.
   Tensor(softhalf_dtype dtype, const std::vector<double>& values);
   static Tensor Filled(const softhalf_layout& layout, double value);
@@ -59,8 +36,8 @@ class Tensor {
   const softhalf_layout& layout() const { return layout_; }
   softhalf_dtype dtype() const { return layout_.dtype; }
   size_t count() const { return layout_.batch * layout_.rows * layout_.cols; }
-  void* data() const { return buffer_.data(); }
-  const Buffer& buffer() const { return buffer_; }
+  void* data() const { return bytes_.empty() ? nullptr : bytes_.data(); }
+  size_t bytes() const { return bytes_.size(); }
 
   // A dimension of size 1 serves every index.
   double At(const Position& at) const;
@@ -74,7 +51,7 @@ class Tensor {
   std::vector<double> Row(size_t matrix = 0, size_t row = 0) const;
   double Mean() const;
 
-  // The same bits in every element, where any NaN equals any other, and in the gaps between them.
+  // The same bits in every element, where any NaN equals any other.
   testing::AssertionResult SameAs(const Tensor& expected) const;
 
  private:
@@ -83,18 +60,16 @@ class Tensor {
   void SetBits(size_t index, uint32_t bits);
 
   softhalf_layout layout_;
-  Buffer buffer_;
+  mutable std::vector<uint8_t> bytes_;
 };
 
 inline softhalf_layout Flat(softhalf_dtype dtype, size_t count) {
   return softhalf_matrix(dtype, 1, count);
 }
 
-// With gaps between rows and matrices, or matrices side by side, and nonsense in unused strides.
-softhalf_layout RowMajor(Random& random, softhalf_dtype dtype, size_t batch, size_t rows,
-                         size_t cols);
-softhalf_layout EitherMajor(Random& random, softhalf_dtype dtype, size_t batch, size_t rows,
-                            size_t cols);
+inline softhalf_layout Dense(softhalf_dtype dtype, const Shape& shape) {
+  return softhalf_matrices(dtype, shape.batch, shape.rows, shape.cols);
+}
 
 // Whether `actual` is within `bound` of `exact`. Fails on NaN.
 testing::AssertionResult Near(double actual, double exact, double bound);

@@ -5,12 +5,11 @@ file(CONFIGURE OUTPUT families.h CONTENT "#define SOFTHALF_FOR_EACH_FAMILY(MACRO
 # The cases of all families, as objects.
 function(softhalf_add_cases target)
   set(check ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
-  list(TRANSFORM SOFTHALF_FAMILIES REPLACE ".+" "${PROJECT_SOURCE_DIR}/tests/ops/\\0/self_test.cc"
-       OUTPUT_VARIABLE cases)
+  list(TRANSFORM SOFTHALF_FAMILIES REPLACE ".+" "${check}/cases/\\0.cc" OUTPUT_VARIABLE cases)
   add_library(${target} OBJECT ${cases} ${check}/trial.cc)
   softhalf_set_common_flags(${target})
   target_include_directories(${target} PUBLIC ${check} ${PROJECT_BINARY_DIR}/tools/check
-                             ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/tests)
+                             ${PROJECT_SOURCE_DIR}/include)
 endfunction()
 
 softhalf_add_cases(softhalf_cases)

@@ -8,6 +8,9 @@
 #if SOFTHALF_CHECK_DEVICES
 #include "mirror.h"
 #endif
+#if SOFTHALF_CHECK_REFERENCE
+#include "references.h"
+#endif
 
 #if SOFTHALF_CHECK_REFERENCE
 #define CPU_OPERATION(name) \

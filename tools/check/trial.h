@@ -119,7 +119,7 @@ struct Case {
   bool is_cpu_only = false;
 };
 
-// Each family has a list in its tests/ops/<family>/self_test.cc, which ends with a null name.
+// Each family has a list in cases/<family>.cc, which ends with a null name.
 #define SOFTHALF_DECLARE_CASES(family) extern const Case family##_cases[];
 #define SOFTHALF_NAME_CASES(family) family##_cases,
 SOFTHALF_FOR_EACH_FAMILY(SOFTHALF_DECLARE_CASES)

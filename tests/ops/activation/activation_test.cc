@@ -4,8 +4,7 @@
 #include "support/layers.h"
 #include "support/refusals.h"
 
-namespace test {
-namespace {
+namespace test::activation_test {
 
 constexpr softhalf_function kFunctions[] = {SOFTHALF_RELU, SOFTHALF_GELU,    SOFTHALF_GELU_TANH,
                                             SOFTHALF_SILU, SOFTHALF_SIGMOID, SOFTHALF_TANH};
@@ -137,17 +136,6 @@ TEST_AT_EACH_LEVEL(Activation, GeluOfTwelveIsTwelve) {
   }
 }
 
-softhalf_activation_backward_args BackwardArgs(softhalf_function function, const Tensor& x,
-                                               const Tensor& up, const Tensor& dy, const Tensor& dx,
-                                               const Tensor& dup) {
-  auto args = softhalf_activation_backward_defaults(function, x.layout());
-  args.up = up.layout();
-  args.dy = dy.layout();
-  args.dx = dx.layout();
-  args.dup = dup.layout();
-  return args;
-}
-
 TEST_AT_EACH_LEVEL(Activation, GatedBackwardIsTheDerivativeOfTheForwardPass) {
   Property(5, [](Random& random) {
     Operands make(random, SOFTHALF_FP32);
@@ -155,7 +143,8 @@ TEST_AT_EACH_LEVEL(Activation, GatedBackwardIsTheDerivativeOfTheForwardPass) {
     const Tensor x = make.Uniform(shape, 5), up = make.Uniform(shape), dy = make.Uniform(shape);
     const Tensor dx = make.Blank(shape), dup = make.Blank(shape);
     for (const softhalf_function function : kFunctions) {
-      const auto args = BackwardArgs(function, x, up, dy, dx, dup);
+      auto args = softhalf_activation_backward_defaults(function, x.layout());
+      args.up = args.dup = x.layout();
       ASSERT_TRUE(Ok(softhalf_activation_backward(nullptr, &args, x.data(), up.data(), dy.data(),
                                                   dx.data(), dup.data())));
       const auto loss = [&](Vector y, const Vector& ups) {
@@ -178,5 +167,4 @@ TEST_F(CppArguments, ActivationsRefuseBadArguments) {
                       SOFTHALF_BAD_DTYPE, "dup"));
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::activation_test

@@ -4,8 +4,7 @@
 
 #include "support/heads.h"
 
-namespace test {
-namespace {
+namespace test::accuracy_test {
 
 // A dense copy of an operand. A dimension of size 1 serves every index.
 class Doubles {
@@ -230,7 +229,7 @@ TEST_AT_EACH_LEVEL(AttentionAccuracy, BackwardMatchesFiniteDifferences) {
 TEST_AT_EACH_LEVEL(AttentionAccuracy, ALoneKeyPassesNoGradientToTheScores) {
   Property(20, [](Random& random) {
     AttentionProblem problem = RandomAttention(random, {1, 2, 2, random.Between(1, 30), 1, 20, 70});
-    problem.v = Heads(AnyStrides(random, SOFTHALF_BF16, problem.dv)).Fill([&](const Place&) {
+    problem.v = Heads(Dense(SOFTHALF_BF16, problem.dv)).Fill([&](const Place&) {
       return random.Spread(-3, 3);
     });
     problem.y.dtype = SOFTHALF_BF16;
@@ -241,5 +240,4 @@ TEST_AT_EACH_LEVEL(AttentionAccuracy, ALoneKeyPassesNoGradientToTheScores) {
   });
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::accuracy_test

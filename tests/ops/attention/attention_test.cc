@@ -3,8 +3,7 @@
 #include "ops/attention/reference.h"
 #include "support/heads.h"
 
-namespace test {
-namespace {
+namespace test::attention_test {
 
 using oracle::kInf;
 using oracle::kNaN;
@@ -20,16 +19,6 @@ AttentionResults Reference(const AttentionProblem& p) {
                                 p.mask.data(), r.y.data(), statistics, p.dy.data(), r.dq.data(),
                                 r.dk.data(), r.dv.data(), r.dbias.data());
   return r;
-}
-
-// Dense, with rows and columns from `value`.
-Heads Resized(const Heads& like, size_t rows, size_t cols,
-              const std::function<double(Place)>& value) {
-  if (!like.present()) return Heads();
-  const softhalf_heads& x = like.layout();
-  Heads resized(softhalf_heads_stacked(x.dtype, x.sequences, x.heads, rows, cols));
-  resized.Fill(value);
-  return resized;
 }
 
 softhalf_heads WithRows(const softhalf_heads& x, size_t rows) {
@@ -103,7 +92,7 @@ TEST_AT_EACH_LEVEL(Attention, LeftPaddingChangesNoBitWhateverItHolds) {
     plain.dbias = {};
     AttentionProblem padded = plain;
     for (Heads* heads : {&padded.q, &padded.k, &padded.v, &padded.dy}) {
-      *heads = Resized(*heads, all, heads->layout().cols, [&](Place at) {
+      *heads = Heads(WithRows(heads->layout(), all)).Fill([&](Place at) {
         return at.row < padding ? Garbage(random)
                                 : heads->At({at.sequence, at.head, at.row - padding, at.col});
       });
@@ -204,7 +193,7 @@ TEST_AT_EACH_LEVEL(Attention, FlushTinyCutsResults) {
     AttentionProblem problem =
         RandomAttention(random, {1, 1, 1, random.Pick<size_t>({1, 20}), 9, 9, 9});
     for (Heads* heads : {&problem.v, &problem.dy}) {
-      *heads = Heads(AnyStrides(random, SOFTHALF_BF16, heads->layout()));
+      *heads = Heads(Dense(SOFTHALF_BF16, heads->layout()));
       const double size = heads == &problem.v ? 0x1p-54 : random.Pick({1.0, 0x1p-3});
       heads->Fill([&](Place) { return size * random.Spread(-2, 0); });
     }
@@ -262,12 +251,11 @@ TEST_AT_EACH_LEVEL(Attention, TrainsOnColumnBlocksOfFusedMatrices) {
   ASSERT_TRUE(
       softhalf::attention(context, q.rows(9, 1), k.rows(0, 10), v.rows(0, 10), dy.rows(0, 1)).ok());
   ExpectRowsOf(expected.y, 9,
-               Resized(expected.y, 1, kWidth, [&](Place at) { return copy(dy).At(at); }));
+               Heads(WithRows(dense.y, 1)).Fill([&](Place at) { return copy(dy).At(at); }));
   const auto straddling = block(dqkv, 5, kKeyHeads);
   EXPECT_EQ(
       softhalf::attention_backward(context, q, k, v, y, dy, {dq, dk, straddling}, options).code(),
       SOFTHALF_OVERLAP);
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::attention_test

@@ -36,6 +36,7 @@ void AnyAttention(Trial& t, Args& args) {
   if (t.OneIn(3)) t.Heads(args.bias, {t.OrOne(sequences), t.OrOne(heads), t.OrOne(m), n});
   if (t.OneIn(3))
     t.Heads(args.mask, {t.OrOne(sequences), t.OrOne(heads), t.OrOne(m), n}, SOFTHALF_BOOL);
+  if (t.OneIn(20)) t.choices.Pick({&args.q, &args.k, &args.v})->sequence_stride = 0;
   t.may_fuse = true;
 }
 
@@ -54,8 +55,7 @@ void Attention(Trial& t, Op op) {
   Operand& bias = t.Input("bias", Of(args.bias), {Content::kMask});
   Operand& mask = t.Input("mask", Of(args.mask));
   Operand& y = t.Output("y", Of(args.y));
-  const auto query = Query(t, softhalf_attention_workspace, args);
-  t.query = query;
+  t.query = Query(t, softhalf_attention_workspace, args);
   t.Check(op, args, q, k, v, bias, mask, y,
           t.OrNull(t.Output("statistics", AttentionStatistics(args.q))));
 }
@@ -84,7 +84,7 @@ void AttentionBackward(Trial& t, Op op) {
   Operand& dq = t.Output("dq", Of(args.dq));
   Operand& dk = t.Output("dk", Of(args.dk));
   Operand& dv = t.Output("dv", Of(args.dv));
-  const auto forward = [&] {
+  t.prepare = [&] {
     const softhalf_attention_args pass = {sizeof pass, args.scale, args.flags, args.q,   args.k,
                                           args.v,      args.y,     args.bias,  args.mask};
     softhalf_workspace_size size = {};
@@ -97,9 +97,7 @@ void AttentionBackward(Trial& t, Op op) {
                               mask.actual, y.actual, statistics.actual)
                .code == SOFTHALF_OK;
   };
-  const auto query = Query(t, softhalf_attention_backward_workspace, args);
-  t.prepare = forward;
-  t.query = query;
+  t.query = Query(t, softhalf_attention_backward_workspace, args);
   t.Check(op, args, q, k, v, bias, mask, y, statistics, dy, dq, dk, dv,
           t.Output("dbias", Of(args.dbias)));
 }

@@ -4,8 +4,7 @@
 #include "support/harness.h"
 #include "support/refusals.h"
 
-namespace test {
-namespace {
+namespace test::convert_test {
 
 softhalf_convert_args Args(const Tensor& source, softhalf_dtype to,
                            softhalf_rounding rounding = SOFTHALF_ROUND_NEAREST) {
@@ -14,10 +13,9 @@ softhalf_convert_args Args(const Tensor& source, softhalf_dtype to,
   return args;
 }
 
-Tensor Converted(const Tensor& source, const softhalf_convert_args& args,
-                 const softhalf_context* context = nullptr, Guard guard = Guard::kAfter) {
-  Tensor result(Flat(args.to, args.count), guard);
-  EXPECT_TRUE(Ok(softhalf_convert(context, &args, source.data(), result.data())));
+Tensor Converted(const Tensor& source, const softhalf_convert_args& args) {
+  Tensor result(Flat(args.to, args.count));
+  EXPECT_TRUE(Ok(softhalf_convert(nullptr, &args, source.data(), result.data())));
   return result;
 }
 
@@ -235,5 +233,4 @@ TEST_F(Arguments, Convert) {
       });
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::convert_test

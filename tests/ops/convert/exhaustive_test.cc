@@ -2,8 +2,7 @@
 #include "support/harness.h"
 #include "support/scalar_oracle.h"
 
-namespace test {
-namespace {
+namespace test::exhaustive_test {
 
 SOFTHALF_SUITE_IN_EACH_FORMAT(Exhaustive);
 
@@ -48,5 +47,4 @@ TEST_P(Exhaustive, EveryNarrowing) {
   }
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::exhaustive_test

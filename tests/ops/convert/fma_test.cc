@@ -4,8 +4,7 @@
 #include "support/random.h"
 #include "support/scalar_oracle.h"
 
-namespace test {
-namespace {
+namespace test::fma_test {
 
 SOFTHALF_SUITE_IN_EACH_FORMAT(Fma);
 
@@ -58,5 +57,4 @@ TEST_P(Fma, RandomTriples) {
   });
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::fma_test

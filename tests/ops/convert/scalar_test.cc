@@ -2,8 +2,7 @@
 #include "support/random.h"
 #include "support/scalar_oracle.h"
 
-namespace test {
-namespace {
+namespace test::scalar_test {
 
 using softhalf::bf16;
 using softhalf::fp16;
@@ -100,5 +99,4 @@ TEST(ValueTypes, AssignInPlace) {
   EXPECT_EQ(static_cast<float>(x), 2.5f);
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::scalar_test

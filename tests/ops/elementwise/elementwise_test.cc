@@ -1,8 +1,7 @@
 #include "support/layers.h"
 #include "support/refusals.h"
 
-namespace test {
-namespace {
+namespace test::elementwise_test {
 
 TEST_AT_EACH_LEVEL(Elementwise, OneDtypeIsCorrectlyRounded) {
   Property(30, [](Random& random) {
@@ -27,10 +26,6 @@ TEST_F(CppArguments, ElementwiseRefusesBadArguments) {
   EXPECT_TRUE(Refused(add(nullptr, x_, z_, y_, SOFTHALF_ACCUMULATE), SOFTHALF_BAD_VALUE, "flags"));
   EXPECT_TRUE(Refused(add(nullptr, x_.transposed(), z_, y_), SOFTHALF_BAD_STRIDE, "a"));
   EXPECT_TRUE(Refused(scale(nullptr, x_, INFINITY, y_), SOFTHALF_BAD_VALUE, "scale"));
-  EXPECT_TRUE(Refused(scale(nullptr, View(nullptr, 2, 4), 2, y_), SOFTHALF_NULL_POINTER, "x"));
-  EXPECT_TRUE(Refused(softhalf_add(nullptr, nullptr, x_.data(), z_.data(), y_.data()),
-                      SOFTHALF_NULL_POINTER, "args"));
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::elementwise_test

@@ -19,8 +19,7 @@ void Embedding(Trial& t, Op op, bool is_backward) {
   Operand& from = t.Input(is_backward ? "dy" : "table", Of(is_backward ? args.y : args.table));
   Operand& indices = t.Input("indices", Array(args.index_dtype, args.y.batch, args.y.rows),
                              {Content::kIndices, args.table.rows, &args.ignore_index});
-  const auto query = Query(t, softhalf_embedding_backward_workspace, args);
-  if (is_backward) t.query = query;
+  if (is_backward) t.query = Query(t, softhalf_embedding_backward_workspace, args);
   t.Check(op, args, from, indices,
           t.Output(is_backward ? "dtable" : "y", Of(is_backward ? args.table : args.y)));
 }

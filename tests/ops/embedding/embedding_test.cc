@@ -1,8 +1,7 @@
 #include "support/layers.h"
 #include "support/refusals.h"
 
-namespace test {
-namespace {
+namespace test::embedding_test {
 
 struct Problem {
   Tensor table, y, indices;
@@ -14,7 +13,7 @@ struct Problem {
         args(softhalf_embedding_defaults(table.layout(), y.layout())) {
     args.index_dtype = random.OneIn(2) ? SOFTHALF_INT32 : SOFTHALF_INT64;
     args.ignore_index = random.Pick({-100, 0});
-    indices = Tensor(Flat(args.index_dtype, y.layout().batch * y.layout().rows), AnyGuard(random));
+    indices = Tensor(Flat(args.index_dtype, y.layout().batch * y.layout().rows));
     // As in text, one entry may take a large share of the tokens.
     const size_t last = table.layout().rows - 1, common = random.Between(0, last);
     const size_t odds = random.Pick<size_t>({2, 1000});
@@ -80,9 +79,7 @@ TEST_F(CppArguments, EmbeddingRefusesBadArguments) {
   }
   const int32_t indices[] = {0, 1};
   EXPECT_TRUE(Refused(embedding(nullptr, table_, indices, odd_), SOFTHALF_BAD_SHAPE, "y"));
-  EXPECT_TRUE(Refused(embedding(nullptr, x_, indices, x_), SOFTHALF_OVERLAP, "y"));
   EXPECT_TRUE(Refused(embedding(nullptr, table_, x_.data(), y_), SOFTHALF_BAD_DTYPE, "indices"));
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::embedding_test

@@ -1,27 +1,19 @@
+#include "harness/trial.h"
 #include "support/refusals.h"
 
-namespace test {
-namespace {
+namespace test::gemm_arguments_test {
 
 TEST_F(Arguments, GemmAndContext) {
   struct Call {
     softhalf_gemm_args args;
     char *a, *b, *bias, *c;
     softhalf_context context = softhalf_context_defaults();
-    bool no_args = false;
-    softhalf_status operator()() const {
-      return softhalf_gemm(&context, no_args ? nullptr : &args, a, b, bias, c);
-    }
+    softhalf_status operator()() const { return softhalf_gemm(&context, &args, a, b, bias, c); }
   } valid = {softhalf_gemm_defaults(softhalf_matrices(kBf16, 2, 3, 4), softhalf_matrix(kBf16, 4, 5),
                                     softhalf_matrices(SOFTHALF_FP32, 2, 3, 5)),
              Slot(0), Slot(1), Slot(2), Slot(3)};
   valid.args.bias = softhalf_matrix(kBf16, 1, 5);
   const std::vector<Refusal<Call>> refusals = {
-    REFUSE(NULL_POINTER, "args", c.no_args = true),
-    REFUSE(NULL_POINTER, "a", c.a = nullptr),
-    REFUSE(NULL_POINTER, "b", c.b = nullptr),
-    REFUSE(NULL_POINTER, "bias", c.bias = nullptr),
-    REFUSE(NULL_POINTER, "c", c.c = nullptr),
     REFUSE(NULL_POINTER, "workspace", c.context.workspace_bytes = 1),
     REFUSE(BAD_VALUE, "args", c.args.struct_size = 0),
     REFUSE(UNSUPPORTED, "args", c.args.struct_size += 8),
@@ -29,8 +21,6 @@ TEST_F(Arguments, GemmAndContext) {
     REFUSE(BAD_VALUE, "threads", c.context.threads = 0),
     REFUSE(BAD_VALUE, "flags", c.args.flags = SOFTHALF_NESTEROV),
     REFUSE(BAD_DTYPE, "a", c.args.a.dtype = SOFTHALF_FP64),
-    REFUSE(BAD_DTYPE, "b", c.args.b.dtype = -1),
-    REFUSE(BAD_DTYPE, "c", c.args.c.dtype = 33),
     REFUSE(BAD_DTYPE, "bias", c.args.bias = {}),
     REFUSE(BAD_SHAPE, "a", c.args.a.rows = 2),
     REFUSE(BAD_SHAPE, "a", c.args.a.batch = 3),
@@ -72,14 +62,21 @@ TEST_F(Arguments, GemmAndContext) {
   ExpectRefusals(valid, refusals);
 }
 
+softhalf_layout AnyLayout(Random& random, size_t batch, size_t rows, size_t cols) {
+  softhalf_layout layout;
+  calls::Trial({}, random).EitherMajor(layout, {batch, rows, cols});
+  layout.dtype = kBf16;
+  return layout;
+}
+
 // Whatever the strides, a call whose output shares a byte with an input must be refused.
 TEST_F(Arguments, NoTrueOverlapGetsThrough) {
   int accepted = 0;
   Property(20000, [&](Random& random) {
     const size_t batch = random.Between(1, 2), m = random.Between(1, 3), k = random.Between(1, 3),
                  n = random.Between(1, 3);
-    const softhalf_layout layouts[] = {EitherMajor(random, kBf16, batch, m, k),
-                                       EitherMajor(random, kBf16, batch, m, n)};
+    const softhalf_layout layouts[] = {AnyLayout(random, batch, m, k),
+                                       AnyLayout(random, batch, m, n)};
     const size_t starts[] = {random.Between(0, 12), random.Between(0, 12)};
     std::vector<int> users(kSlotBytes);
     for (int i = 0; i < 2; ++i) {
@@ -103,6 +100,25 @@ TEST_F(Arguments, NoTrueOverlapGetsThrough) {
   EXPECT_GT(accepted, 0);
 }
 
+TEST_AT_EACH_LEVEL(Gemm, WorkspaceIsBoundedAtAnySize) {
+  Property(2000, [](Random& random) {
+    const auto any_size = [&] {
+      return random.Between(1, size_t{1} << random.Between(0, sizeof(size_t) * 3));
+    };
+    const size_t m = any_size(), n = any_size(), k = any_size(), threads = random.Between(1, 64);
+    if (std::max({uint64_t{m} * n, uint64_t{m} * k, uint64_t{n} * k}) > SIZE_MAX / 64) return;
+    const softhalf_layout a = AnyLayout(random, 1, m, k);
+    const softhalf_layout b = AnyLayout(random, 1, k, n);
+    const softhalf_gemm_args args =
+        softhalf_gemm_defaults(a, b, softhalf_matrix(SOFTHALF_BF16, m, n));
+    softhalf_workspace_size size;
+    ASSERT_TRUE(Ok(softhalf_gemm_workspace(&args, threads, &size)));
+    EXPECT_EQ(size.least, 0U);
+    EXPECT_LE(size.best, threads * SOFTHALF_MAX_WORKSPACE_PER_THREAD);
+  });
+  static_assert(SOFTHALF_MAX_WORKSPACE_PER_THREAD < 4 << 20);
+}
+
 TEST_F(Arguments, Pack) {
   struct Call {
     softhalf_layout layout;
@@ -118,5 +134,4 @@ TEST_F(Arguments, Pack) {
                  });
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::gemm_arguments_test

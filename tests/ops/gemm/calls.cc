@@ -31,11 +31,22 @@ void SizesOfEachKind(Trial& t, size_t& batch, size_t& m, size_t& n, size_t& k) {
   k = NearEdge(t, limits->k);
 }
 
+// Few rows or columns, or the largest tiles, which need one for each compute unit.
+void SizesForDevice(Trial& t, size_t& batch, size_t& m, size_t& n, size_t& k) {
+  const bool is_large = t.OneIn(2);
+  batch = is_large ? t.settings.compute_units : t.OrOne(2);
+  m = is_large ? t.choices.Between(65, 170) : t.choices.Between(1, 4);
+  n = is_large ? t.choices.Between(65, 150) : t.choices.Between(1, 70);
+  k = t.choices.Between(1, is_large ? 150 : 1400);
+  if (t.OneIn(3)) std::swap(m, n);
+}
+
 // Besides any shape at all, those that suit the tiny path and the streamed one.
 void AnyProduct(Trial& t, softhalf_gemm_args& args) {
   enum { kAny, kTiny, kStreamed };
-  const int kind = t.settings.large ? t.choices.Pick({kAny, kAny, kStreamed})
-                                    : t.choices.Pick({kAny, kAny, kAny, kTiny, kStreamed});
+  const int kind = t.settings.compute_units > 0 ? kAny
+                   : t.settings.large           ? t.choices.Pick({kAny, kAny, kStreamed})
+                                      : t.choices.Pick({kAny, kAny, kAny, kTiny, kStreamed});
   size_t batch = kind == kAny ? t.Few() : 1;
   size_t m = 0, n = 0, k = 0;
   if (kind == kTiny) {
@@ -45,6 +56,8 @@ void AnyProduct(Trial& t, softhalf_gemm_args& args) {
     n = 8 * m + t.choices.Below(60);
     k = 2 * m + (t.settings.large ? 5 * kProducts / 2 / m / n : t.choices.Below(120));
     if (t.settings.thorough && t.OneIn(30)) k += NearEdge(t, 60000 / m);
+  } else if (t.settings.compute_units > 0) {
+    SizesForDevice(t, batch, m, n, k);
   } else if (t.settings.large) {
     size_t* const sizes[] = {&m, &n, &k, &m, &n};
     size_t* const* next = sizes + t.choices.Below(3);
@@ -97,9 +110,8 @@ void Gemm(Trial& t, Op op) {
     return softhalf_pack(nullptr, &args.b, b.actual, given_b.actual, packed_bytes).code ==
            SOFTHALF_OK;
   };
-  const auto query = Query(t, softhalf_gemm_workspace, args);
   if (packed_bytes > 0) t.prepare = pack;
-  t.query = query;
+  t.query = Query(t, softhalf_gemm_workspace, args);
   t.may_fuse = args.a.dtype != SOFTHALF_FP32 && args.b.dtype != SOFTHALF_FP32;
   // The function comes before the buffers, if the operation takes one.
   const auto call = [&](auto callee, auto... rest) {

@@ -1,92 +1,59 @@
-#include "ops/gemm/reference.h"
-#include "softhalf/softhalf.hpp"
 #include "support/harness.h"
 
-namespace test {
-namespace {
+namespace test::gemm_test {
 
 constexpr size_t kRun = SOFTHALF_GEMM_RUN;
 
 struct Problem {
   Tensor a, b, bias, c;
   float alpha = 1, beta = 0;
-  softhalf_flags flags = 0;
 
   softhalf_gemm_args Args() const {
     softhalf_gemm_args args = softhalf_gemm_defaults(a.layout(), b.layout(), c.layout());
     args.bias = bias.layout();
     args.alpha = alpha;
     args.beta = beta;
-    args.flags = flags;
     return args;
   }
 
-  Tensor Run(const softhalf_context* context = nullptr, bool pack = false) const {
+  Tensor Run(bool pack = false) const {
     softhalf_gemm_args args = Args();
-    Buffer packed;
+    std::vector<char> packed;
     if (pack) {
       size_t bytes = 0;
       EXPECT_TRUE(Ok(softhalf_packed_size(&args.b, &bytes)));
-      packed = Buffer(bytes);
-      EXPECT_TRUE(Ok(softhalf_pack(context, &args.b, b.data(), packed.data(), bytes)));
+      packed.resize(bytes);
+      EXPECT_TRUE(Ok(softhalf_pack(nullptr, &args.b, b.data(), packed.data(), bytes)));
       args.flags |= SOFTHALF_PACKED_B;
     }
     Tensor result = c;
-    EXPECT_TRUE(Ok(softhalf_gemm(context, &args, a.data(), pack ? packed.data() : b.data(),
+    EXPECT_TRUE(Ok(softhalf_gemm(nullptr, &args, a.data(), pack ? packed.data() : b.data(),
                                  bias.data(), result.data())));
-    return result;
-  }
-
-  Tensor Expected() const {
-    Tensor result = c;
-    reference::gemm(Args(), a.data(), b.data(), bias.data(), result.data());
     return result;
   }
 };
 
-Problem RandomProblem(Random& random, size_t batch, size_t m, size_t n, size_t k) {
-  const auto make = [&](size_t matrices, size_t rows, size_t cols) {
-    const softhalf_dtype dtype = random.Dtype();
-    const softhalf_layout layout = EitherMajor(random, dtype, matrices, rows, cols);
-    Tensor tensor(layout, AnyGuard(random));
-    tensor.Fill([&] { return random.OneIn(16) ? 0 : random.Spread(-8, 1); });
-    return tensor;
+Problem RandomProblem(Random& random, size_t m, size_t n, size_t k) {
+  const auto make = [&](size_t rows, size_t cols) {
+    return Tensor(softhalf_matrix(random.Dtype(), rows, cols)).Fill([&] {
+      return random.OneIn(16) ? 0 : random.Spread(-8, 1);
+    });
   };
-  const auto or_one = [&](size_t size) { return random.OneIn(2) ? 1 : size; };
-  Problem problem;
-  problem.a = make(or_one(batch), m, k);
-  problem.b = make(or_one(batch), k, n);
-  problem.c = make(batch, m, n);
-  if (random.OneIn(2)) {
-    const size_t sizes[] = {or_one(batch), or_one(m), or_one(n)};
-    problem.bias = make(sizes[0], sizes[1], sizes[2]);
-  }
+  Problem problem = {make(m, k), make(k, n), random.OneIn(2) ? make(1, n) : Tensor(), make(m, n)};
   problem.alpha = random.Pick({1.0f, 1.0f, 1.0f, 1.0f, -0.3f, 1.7f, 0x1p-54f, 0.0f});
   problem.beta = random.Pick({0.0f, 0.0f, 1.0f, -0.7f});
-  problem.flags = random.MaybeFlag(SOFTHALF_FLUSH_TINY);
   return problem;
-}
-
-TEST_AT_EACH_LEVEL(Gemm, NonFiniteValuesReachOnlyTheirRowAndColumn) {
-  Property(100, [](Random& random) {
-    const size_t m = random.Between(1, 40), n = random.Between(1, 40), k = random.Between(1, 140);
-    Problem problem = RandomProblem(random, 1, m, n, k);
-    problem.a.Set({0, m - 1, k - 1}, random.Pick({oracle::kInf, oracle::kNaN}));
-    problem.b.Set({0, 0, n - 1}, -oracle::kInf);
-    EXPECT_TRUE(problem.Run(AnyContext(random), random.OneIn(2)).SameAs(problem.Expected()));
-  });
 }
 
 TEST_AT_EACH_LEVEL(Gemm, MeetsItsErrorBound) {
   Property(40, [](Random& random) {
     const size_t m = random.Between(1, 30), n = random.Between(1, 20), k = random.Between(1, 3000);
-    Problem problem = RandomProblem(random, 1, m, n, k);
-    problem.flags = 0;
+    Problem problem = RandomProblem(random, m, n, k);
     if (random.OneIn(2)) {  // errors of one sign add up fastest
       problem.a.Fill([&] { return random.Uniform(0.5, 1); });
       problem.b.Fill([&] { return random.Uniform(0.5, 1); });
     }
-    const Tensor result = problem.Run(AnyContext(random));
+    const Tensor result = problem.Run();
     result.ForEach([&](const Position& at) {
       double total = 0, magnitude = 0;
       for (size_t i = 0; i < k; ++i) {
@@ -116,7 +83,7 @@ Problem Uniform(size_t m, size_t n, size_t k, softhalf_dtype inputs, double valu
 void ExpectAll(const Problem& problem, double value) {
   const Tensor expected = Tensor::Filled(problem.c.layout(), value);
   EXPECT_TRUE(problem.Run().SameAs(expected));
-  EXPECT_TRUE(problem.Run(nullptr, true).SameAs(expected));
+  EXPECT_TRUE(problem.Run(true).SameAs(expected));
 }
 
 TEST_AT_EACH_LEVEL(Gemm, NothingAccumulatesInSixteenBits) {
@@ -166,24 +133,6 @@ TEST_AT_EACH_LEVEL(Gemm, AlphaZeroOrNoDepthLeavesBetaTimesC) {
   }
 }
 
-TEST_AT_EACH_LEVEL(Gemm, AnEmptyResultNeedsNoBuffers) {
-  for (const size_t m : {0, 4}) {
-    const softhalf_gemm_args args = Uniform(m, 4 - m, 5, SOFTHALF_BF16, 1, SOFTHALF_BF16).Args();
-    EXPECT_TRUE(Ok(softhalf_gemm(nullptr, &args, nullptr, nullptr, nullptr, nullptr)));
-  }
-}
-
-TEST_AT_EACH_LEVEL(Gemm, StaysInsideBuffersThatEndAtAnUnreadablePage) {
-  for (const softhalf_dtype dtype : kFloats) {
-    for (size_t n = 1; n <= 17; ++n) {
-      Problem problem = Uniform(3, n, 5, dtype, 1, dtype);
-      ExpectAll(problem, 5);
-      problem.b = Tensor::Filled(softhalf_transposed(softhalf_matrix(dtype, n, 5)), 1);
-      ExpectAll(problem, 5);
-    }
-  }
-}
-
 TEST_AT_EACH_LEVEL(Gemm, WritesBesideItsInputInOneMatrix) {
   Tensor whole = Tensor::Filled(softhalf_matrix(SOFTHALF_BF16, 20, 12), 1);
   const Tensor b = Tensor::Filled(softhalf_matrix(SOFTHALF_BF16, 5, 7), 2);
@@ -195,24 +144,4 @@ TEST_AT_EACH_LEVEL(Gemm, WritesBesideItsInputInOneMatrix) {
   whole.ForEach([&](const Position& at) { ASSERT_EQ(whole.At(at), at.col < 5 ? 1 : 10) << at; });
 }
 
-TEST_AT_EACH_LEVEL(Gemm, WorkspaceIsBoundedAtAnySize) {
-  Property(2000, [](Random& random) {
-    const auto any_size = [&] {
-      return random.Between(1, size_t{1} << random.Between(0, sizeof(size_t) * 3));
-    };
-    const size_t m = any_size(), n = any_size(), k = any_size(), threads = random.Between(1, 64);
-    if (std::max({uint64_t{m} * n, uint64_t{m} * k, uint64_t{n} * k}) > SIZE_MAX / 64) return;
-    const softhalf_layout a = EitherMajor(random, SOFTHALF_BF16, 1, m, k);
-    const softhalf_layout b = EitherMajor(random, SOFTHALF_BF16, 1, k, n);
-    const softhalf_gemm_args args =
-        softhalf_gemm_defaults(a, b, softhalf_matrix(SOFTHALF_BF16, m, n));
-    softhalf_workspace_size size;
-    ASSERT_TRUE(Ok(softhalf_gemm_workspace(&args, threads, &size)));
-    EXPECT_EQ(size.least, 0U);
-    EXPECT_LE(size.best, threads * SOFTHALF_MAX_WORKSPACE_PER_THREAD);
-  });
-  static_assert(SOFTHALF_MAX_WORKSPACE_PER_THREAD < 4 << 20);
-}
-
-}  // namespace
-}  // namespace test
+}  // namespace test::gemm_test

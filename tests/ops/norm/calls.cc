@@ -56,7 +56,7 @@ void NormBackward(Trial& t, Op op, decltype(&softhalf_rms_norm) forward_pass) {
   Operand& dsum = t.Input("dsum", Of(args.dsum));
   Operand& dx = t.OutputOver("dx", Of(args.dx), {&x, &dy, &dsum});
   Operand& dweight = t.Output("dweight", Of(args.dweight));
-  const auto forward = [&] {
+  t.prepare = [&] {
     if (!x.IsAffordable() || x.elements.ElementBytes() == 0) return false;
     softhalf_norm_args norm = softhalf_norm_defaults(args.x);
     norm.y = softhalf_matrices(SOFTHALF_FP32, args.x.batch, args.x.rows, args.x.cols);
@@ -65,7 +65,6 @@ void NormBackward(Trial& t, Op op, decltype(&softhalf_rms_norm) forward_pass) {
                         statistics.actual)
                .code == SOFTHALF_OK;
   };
-  t.prepare = forward;
   t.Check(op, args, x, statistics, weight, dy, dsum, dx, dweight,
           t.Output("dbias", Of(args.dbias)));
 }

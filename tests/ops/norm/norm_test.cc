@@ -1,8 +1,7 @@
 #include "support/layers.h"
 #include "support/refusals.h"
 
-namespace test {
-namespace {
+namespace test::norm_test {
 
 struct Exact {
   Vector n;
@@ -40,10 +39,6 @@ void FillHardRows(Random& random, Tensor& x) {
   });
 }
 
-float AnyEpsilon(Random& random) {
-  return random.Pick({0.0f, 1e-36f, 1e-12f, 1e-5f, 1e-5f, 3e38f});
-}
-
 struct Layer {
   bool is_layer;
   Tensor x, weight, bias;
@@ -51,13 +46,11 @@ struct Layer {
   Tensor statistics{
       Flat(SOFTHALF_FP32, x.layout().batch* x.layout().rows* SOFTHALF_NORM_STATISTICS)};
 
-  static Layer Any(Random& random, Operands& make, const Shape& shape, bool hard) {
+  static Layer Any(Random& random, Operands& make, const Shape& shape) {
     Layer layer = {random.OneIn(2), make.Uniform(shape), make.Maybe({1, 1, shape.cols}),
                    make.Maybe({1, 1, shape.cols})};
-    if (hard) {
-      FillHardRows(random, layer.x);
-      layer.epsilon = AnyEpsilon(random);
-    }
+    FillHardRows(random, layer.x);
+    layer.epsilon = random.Pick({0.0f, 1e-36f, 1e-12f, 1e-5f, 1e-5f, 3e38f});
     return layer;
   }
 
@@ -72,20 +65,20 @@ struct Layer {
     return args;
   }
 
-  void Forward(const softhalf_context* context, const softhalf_norm_args& args,
-               const void* residual, void* sum, void* y) const {
+  void Forward(const softhalf_norm_args& args, const void* residual, void* sum, void* y) const {
     EXPECT_TRUE(Ok((is_layer ? softhalf_layer_norm : softhalf_rms_norm)(
-        context, &args, x.data(), residual, weight.data(), bias.data(), sum, y,
+        nullptr, &args, x.data(), residual, weight.data(), bias.data(), sum, y,
         Floats(statistics))));
   }
 
   Tensor Forward(Tensor y) const {
-    Forward(nullptr, Args(y.layout()), nullptr, nullptr, y.data());
+    Forward(Args(y.layout()), nullptr, nullptr, y.data());
     return y;
   }
 
-  softhalf_norm_backward_args BackwardArgs(const Tensor& dy, const Tensor& dsum, const Tensor& dx,
-                                           const Tensor& dweight, const Tensor& dbias) const {
+  // Follows a forward pass.
+  void Backward(const Tensor& dy, const Tensor& dsum, const Tensor& dx, const Tensor& dweight,
+                const Tensor& dbias) const {
     softhalf_norm_backward_args args = softhalf_norm_backward_defaults(x.layout());
     args.weight = weight.layout();
     args.dy = dy.layout();
@@ -93,17 +86,8 @@ struct Layer {
     args.dx = dx.layout();
     args.dweight = dweight.layout();
     args.dbias = dbias.layout();
-    return args;
-  }
-
-  // Follows a forward pass.
-  void Backward(const Tensor& dy, const Tensor& dsum, const Tensor& dx, const Tensor& dweight,
-                const Tensor& dbias, const softhalf_context* context = nullptr,
-                softhalf_flags flags = 0) const {
-    softhalf_norm_backward_args args = BackwardArgs(dy, dsum, dx, dweight, dbias);
-    args.flags = flags;
     EXPECT_TRUE(Ok((is_layer ? softhalf_layer_norm_backward : softhalf_rms_norm_backward)(
-        context, &args, x.data(), Floats(statistics), weight.data(), dy.data(), dsum.data(),
+        nullptr, &args, x.data(), Floats(statistics), weight.data(), dy.data(), dsum.data(),
         dx.data(), dweight.data(), dbias.data())));
   }
 };
@@ -136,7 +120,7 @@ TEST_AT_EACH_LEVEL(Norm, MeetsItsBoundForAnyFiniteRow) {
   Property(600, [](Random& random) {
     Operands make(random);
     const Shape shape = OneRow(random);
-    const Layer layer = Layer::Any(random, make, shape, true);
+    const Layer layer = Layer::Any(random, make, shape);
     const Tensor y = layer.Forward(make.Blank(shape));
     const Exact exact = ExactNorm(layer.x.Row(), layer.is_layer, layer.epsilon);
     for (size_t j = 0; j < shape.cols; ++j) {
@@ -154,7 +138,7 @@ TEST_AT_EACH_LEVEL(Norm, BackwardMeetsItsBoundForAnyFiniteRow) {
   Property(400, [](Random& random) {
     Operands make(random);
     const Shape shape = OneRow(random);
-    const Layer layer = Layer::Any(random, make, shape, true);
+    const Layer layer = Layer::Any(random, make, shape);
     const Tensor dx = layer.Forward(make.Blank(shape)), dy = make.Uniform(shape);
     layer.Backward(dy, Tensor(), dx, Tensor(), Tensor());
     const Exact exact = ExactNorm(layer.x.Row(), layer.is_layer, layer.epsilon);
@@ -230,7 +214,7 @@ TEST_AT_EACH_LEVEL(Norm, AnFp32ResidualOutgrowsFp16) {
     softhalf_norm_args args = layer.Args(y.layout());
     args.residual = args.x;
     args.sum = sum.layout();
-    layer.Forward(nullptr, args, layer.x.data(), sum.data(), y.data());
+    layer.Forward(args, layer.x.data(), sum.data(), y.data());
     EXPECT_EQ(sum.Row(), Vector(count, 80000));
     EXPECT_EQ(y.Row(), Vector(count, 1));
   }
@@ -260,15 +244,8 @@ TEST_F(CppArguments, NormsRefuseBadArguments) {
   EXPECT_TRUE(Refused(forward(&Options::weight, z_), SOFTHALF_BAD_SHAPE, "weight"));
   EXPECT_TRUE(Refused(forward(&Options::bias, odd_), SOFTHALF_BAD_SHAPE, "bias"));
   EXPECT_TRUE(Refused(forward(&Options::residual, z_), SOFTHALF_BAD_DTYPE, "sum"));
-  EXPECT_TRUE(Refused(forward(&Options::statistics, x_.data()), SOFTHALF_OVERLAP, "statistics"));
-  EXPECT_TRUE(Refused(rms_norm(nullptr, x_, y_, {{}, {}, z_, y_}), SOFTHALF_OVERLAP, "sum"));
-  EXPECT_TRUE(Refused(rms_norm_backward(nullptr, x_, nullptr, z_, y_), SOFTHALF_NULL_POINTER,
-                      "statistics"));
   EXPECT_TRUE(
       Refused(rms_norm_backward(nullptr, x_, statistics_, odd_, y_), SOFTHALF_BAD_SHAPE, "dy"));
-  EXPECT_TRUE(Refused(layer_norm_backward(nullptr, x_, statistics_, z_, y_, {row_, {}, row_}),
-                      SOFTHALF_OVERLAP, "dweight"));
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::norm_test

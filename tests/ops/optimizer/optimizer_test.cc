@@ -3,8 +3,7 @@
 #include "support/harness.h"
 #include "support/refusals.h"
 
-namespace test {
-namespace {
+namespace test::optimizer_test {
 
 constexpr softhalf_update kLosslessUpdates[] = {SOFTHALF_UPDATE_STOCHASTIC, SOFTHALF_UPDATE_KAHAN,
                                                 SOFTHALF_UPDATE_MASTER};
@@ -76,9 +75,6 @@ State RandomState(Random& random, size_t count) {
   }
   args.flags = random.MaybeFlag(SOFTHALF_FLUSH_TINY);
   args.step = random.OneIn(3) ? 1 : (random.Bits() >> random.Between(0, 63)) | 2;
-  args.seed = random.Bits();
-  args.tensor = random.Bits();
-  args.first_index = (random.Bits() << 32) - random.Between(0, 50);
   args.learning_rate = random.Pick({0.0, 1e-5, 1e-3, 0.1});
   args.weight_decay = random.Pick({0.0, 0.1});
   args.gradient_scale = random.Pick({1.0, 1.0 / 1024, -0.3});
@@ -289,7 +285,7 @@ TEST_AT_EACH_LEVEL(Optimizer, ANonFiniteGradientSkipsTheWholeStep) {
     state.gradients.Set({0, 0, random.Between(0, state.args.count - 1)},
                         random.Pick({oracle::kInf, -oracle::kInf, oracle::kNaN}));
     const State before = state;
-    EXPECT_EQ(state.TryStep(AnyContext(random)).code, SOFTHALF_NON_FINITE);
+    EXPECT_EQ(state.TryStep(softhalf::Context(random.Between(1, 3))).code, SOFTHALF_NON_FINITE);
     state.ExpectSameAs(before);
   });
 }
@@ -370,5 +366,4 @@ TEST_F(Arguments, Optimizer) {
       });
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::optimizer_test

@@ -1,34 +1,28 @@
-#include "ops/rotary/reference.h"
 #include "support/layers.h"
 #include "support/refusals.h"
 
-namespace test {
-namespace {
+namespace test::rotary_test {
 
 double Frequency(double base, size_t pair, size_t pairs) {
   return std::pow(base, -static_cast<double>(pair) / static_cast<double>(pairs));
 }
 
-TEST_AT_EACH_LEVEL(Rotary, TableMatchesTheReferenceAndLibm) {
+TEST_AT_EACH_LEVEL(Rotary, TableMatchesLibm) {
   Property(60, [](Random& random) {
     const size_t pairs = random.Between(1, 40), rows = random.Between(1, random.OneIn(5) ? 300 : 9);
-    const Result table(Operands(random, SOFTHALF_FP32).Blank({1, rows, 2 * pairs}));
     softhalf_rotary_table_args args = softhalf_rotary_table_defaults(rows, 2 * pairs);
-    args.table = table.layout();
+    const Tensor table(args.table);
     args.base = random.Pick({1.0, 1.999, 1e4, 5e5, 0x1p64});
     args.first_position = random.Pick<uint32_t>({0, 0, 131000, 1 << 24, UINT32_MAX - 300});
     Vector own(random.OneIn(3) ? pairs : 0);
     for (double& frequency : own) frequency = random.Uniform(0, 1);
     const double* const frequencies = own.empty() ? nullptr : own.data();
-    reference::rotary_table(args, frequencies, static_cast<float*>(table.expected()));
-    ASSERT_TRUE(
-        Ok(softhalf_rotary_table(AnyContext(random), &args, frequencies, Floats(table.actual()))));
-    EXPECT_TRUE(table.Matches());
-    table.actual().ForEach([&](const Position& at) {
+    ASSERT_TRUE(Ok(softhalf_rotary_table(nullptr, &args, frequencies, Floats(table))));
+    table.ForEach([&](const Position& at) {
       const double position = args.first_position + static_cast<double>(at.row);
       const size_t pair = at.col % pairs;
       const double angle = position * (own.empty() ? Frequency(args.base, pair, pairs) : own[pair]);
-      ASSERT_TRUE(Near(table.actual().At(at), at.col < pairs ? std::cos(angle) : std::sin(angle),
+      ASSERT_TRUE(Near(table.At(at), at.col < pairs ? std::cos(angle) : std::sin(angle),
                        0x1p-25 + (position + 1) * 0x1p-49))
           << at;
     });
@@ -46,9 +40,8 @@ struct Problem {
     shape = {random.Between(1, 3), rows, random.Between(1, 3) * head_width};
     x = make.Uniform(shape);
     const size_t first = random.Between(0, 5);
-    table = Operands(random, SOFTHALF_FP32).Blank({1, first + rows, width});
-    softhalf_rotary_table_args fill = softhalf_rotary_table_defaults(0, 0);
-    fill.table = table.layout();
+    const softhalf_rotary_table_args fill = softhalf_rotary_table_defaults(first + rows, width);
+    table = Tensor(fill.table);
     EXPECT_TRUE(Ok(softhalf_rotary_table(nullptr, &fill, nullptr, Floats(table))));
     args = softhalf_rotary_defaults(x.layout(), table.layout());
     args.head_width = head_width;
@@ -60,10 +53,10 @@ struct Problem {
     positions.Fill([&] { return static_cast<double>(random.Between(0, rows - 1)); });
   }
 
-  void Run(const softhalf_context* context, bool is_backward, const Tensor& y) {
+  void Run(bool is_backward, const Tensor& y) {
     args.y = y.layout();
     EXPECT_TRUE(Ok((is_backward ? softhalf_rotary_backward : softhalf_rotary)(
-        context, &args, x.data(), Floats(table), positions.data(), y.data())));
+        nullptr, &args, x.data(), Floats(table), positions.data(), y.data())));
   }
 
   // Calls visit(a, b, angle) for each pair, with its places among all elements.
@@ -97,7 +90,7 @@ TEST_AT_EACH_LEVEL(Rotary, MeetsItsBound) {
     Operands make(random);
     Problem problem(random, make, random.Between(1, 6));
     const Tensor y = make.Blank(problem.shape);
-    problem.Run(nullptr, false, y);
+    problem.Run(false, y);
     const Vector x = Values(problem.x), exact = problem.Exact(x), actual = Values(y);
     Vector bounds(x.size(), 0);
     problem.ForEachPair([&](size_t a, size_t b, double) {
@@ -114,7 +107,7 @@ TEST_AT_EACH_LEVEL(Rotary, BackwardIsTheDerivativeOfTheForwardPass) {
     Operands make(random, SOFTHALF_FP32);
     Problem problem(random, make, 2);
     const Tensor dx = make.Blank(problem.shape);
-    problem.Run(nullptr, true, dx);
+    problem.Run(true, dx);
     const Vector dy = Values(problem.x);
     const auto loss = [&](const Vector& x) { return Dot(problem.Exact(x), dy); };
     ExpectGradient(Values(dx), Values(make.Uniform(problem.shape)), loss, 2e-6);
@@ -144,5 +137,4 @@ TEST_F(CppArguments, RotaryRefusesBadArguments) {
                       "first_position"));
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::rotary_test

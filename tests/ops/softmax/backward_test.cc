@@ -1,29 +1,23 @@
-#include "support/harness.h"
-#include "support/logits.h"
+#include "support/layers.h"
 #include "support/refusals.h"
 
-namespace test {
-namespace {
+namespace test::backward_test {
 
 struct Problem {
   bool is_log;
-  Tensor x, y, dy, mask;
+  Tensor x, y, dy;
   softhalf_softmax_backward_args args;
 
-  Problem(Random& random, const Shape& shape, bool all_fp32 = false)
+  Problem(Random& random, size_t cols, bool all_fp32 = false)
       : is_log(random.OneIn(2)),
-        x(RandomTensor(random, shape, 12)),
-        y(RowMajor(random, all_fp32 ? SOFTHALF_FP32 : random.Dtype(), shape)),
-        dy(RandomTensor(random, shape, 2)),
+        x(RandomTensor(random, {1, 1, cols}, 12)),
+        y(Flat(all_fp32 ? SOFTHALF_FP32 : random.Dtype(), cols)),
+        dy(RandomTensor(random, {1, 1, cols}, 2)),
         args(softhalf_softmax_backward_defaults(y.layout())) {
     args.scale = random.Pick({1.0f, 0.3f, -1.5f});
     args.dy = dy.layout();
-    args.dx = RowMajor(random, all_fp32 ? SOFTHALF_FP32 : random.Dtype(), shape);
-    for (size_t flat = 0; flat < shape.batch * shape.rows; ++flat) {
-      const size_t matrix = flat / shape.rows, row = flat % shape.rows;
-      const std::vector<double> forward = Forward(x.Row(matrix, row));
-      for (size_t j = 0; j < shape.cols; ++j) y.Set({matrix, row, j}, forward[j]);
-    }
+    args.dx = Flat(all_fp32 ? SOFTHALF_FP32 : random.Dtype(), cols);
+    y = Tensor(y.dtype(), Forward(x.Row()));
   }
 
   std::vector<double> Forward(std::vector<double> row) const {
@@ -33,21 +27,17 @@ struct Problem {
     return row;
   }
 
-  void RunInto(const softhalf_context* context, const Tensor& dx) const {
-    EXPECT_TRUE(Ok((is_log ? softhalf_log_softmax_backward : softhalf_softmax_backward)(
-        context, &args, y.data(), dy.data(), mask.data(), dx.data())));
-  }
-
-  Tensor Run(const softhalf_context* context = nullptr) const {
+  Tensor Run() const {
     Tensor dx(args.dx);
-    RunInto(context, dx);
+    EXPECT_TRUE(Ok((is_log ? softhalf_log_softmax_backward : softhalf_softmax_backward)(
+        nullptr, &args, y.data(), dy.data(), nullptr, dx.data())));
     return dx;
   }
 };
 
 TEST_AT_EACH_LEVEL(SoftmaxBackward, MeetsItsBound) {
   Property(100, [](Random& random) {
-    const Problem problem(random, {1, 1, random.Between(1, random.OneIn(20) ? 262144 : 100)});
+    const Problem problem(random, random.Between(1, random.OneIn(20) ? 262144 : 100));
     const std::vector<double> y = problem.y.Row(), dy = problem.dy.Row();
     double sum = 0, magnitude = 0;
     for (size_t j = 0; j < y.size(); ++j) {
@@ -67,19 +57,9 @@ TEST_AT_EACH_LEVEL(SoftmaxBackward, MeetsItsBound) {
 
 TEST_AT_EACH_LEVEL(SoftmaxBackward, IsTheDerivativeOfTheForwardPass) {
   Property(30, [](Random& random) {
-    const Problem problem(random, {1, 1, random.Between(1, 30)}, true);
-    const Tensor dx = problem.Run();
-    for (size_t j = 0; j < dx.count(); ++j) {
-      const auto objective = [&](double nudge) {
-        std::vector<double> x = problem.x.Row();
-        x[j] += nudge;
-        const std::vector<double> y = problem.Forward(x);
-        double sum = 0;
-        for (size_t i = 0; i < y.size(); ++i) sum += y[i] * problem.dy[i];
-        return sum;
-      };
-      ASSERT_TRUE(Near(dx[j], (objective(1e-5) - objective(-1e-5)) / 2e-5, 2e-5)) << j;
-    }
+    const Problem problem(random, random.Between(1, 30), true);
+    const auto loss = [&](const Vector& x) { return Dot(problem.Forward(x), problem.dy.Row()); };
+    ExpectGradient(problem.Run().Row(), problem.x.Row(), loss, 2e-5);
   });
 }
 
@@ -95,22 +75,9 @@ TEST_AT_EACH_LEVEL(SoftmaxBackward, HiddenPositionsGetNoGradient) {
   }
 }
 
-TEST_F(Arguments, SoftmaxBackward) {
-  struct Call {
-    softhalf_softmax_backward_args args;
-    char *y, *dy, *dx;
-    softhalf_status operator()() const {
-      return softhalf_log_softmax_backward(nullptr, &args, y, dy, nullptr, dx);
-    }
-  };
-  ExpectRefusals(Call{softhalf_softmax_backward_defaults(softhalf_matrix(kBf16, 3, 5)), Slot(0),
-                      Slot(1), Slot(2)},
-                 {
-                     REFUSE(BAD_SHAPE, "dy", c.args.dy.cols = 4),
-                     REFUSE(BAD_SHAPE, "dx", c.args.dx.batch = 2),
-                     REFUSE(OVERLAP, "dx", c.dx = c.dy + 10),
-                 });
+TEST_F(CppArguments, SoftmaxBackwardRefusesBadArguments) {
+  EXPECT_TRUE(Refused(softmax_backward(nullptr, x_, odd_, y_), SOFTHALF_BAD_SHAPE, "dy"));
+  EXPECT_TRUE(Refused(log_softmax_backward(nullptr, x_, z_, row_), SOFTHALF_BAD_SHAPE, "dx"));
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::backward_test

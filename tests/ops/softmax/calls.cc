@@ -23,8 +23,7 @@ void Softmax(Trial& t, Op op) {
   t.Settle(args);
   Operand& x = t.Input("x", Of(args.x));
   Operand& mask = t.Input("mask", Of(args.mask), {Content::kMask});
-  const auto query = Query(t, softhalf_softmax_workspace, args);
-  t.query = query;
+  t.query = Query(t, softhalf_softmax_workspace, args);
   t.Check(op, args, x, mask, t.OutputOver("y", Of(args.y), {&x}));
 }
 
@@ -62,8 +61,7 @@ void CrossEntropy(Trial& t, Op op) {
                              {Content::kIndices, shape.cols, &args.ignore_index});
   Operand& row_losses = t.Output("row_losses", Array(SOFTHALF_FP32, shape.batch, shape.rows));
   Operand& loss = t.OrNull(t.Output("loss", Array(SOFTHALF_FP32, 1)));
-  const auto query = Query(t, softhalf_cross_entropy_workspace, args);
-  t.query = query;
+  t.query = Query(t, softhalf_cross_entropy_workspace, args);
   t.Check(op, args, logits, targets, row_losses, loss,
           t.OutputOver("gradient", Of(args.gradient), {&logits}));
 }

@@ -1,9 +1,7 @@
-#include "support/harness.h"
-#include "support/logits.h"
+#include "support/layers.h"
 #include "support/refusals.h"
 
-namespace test {
-namespace {
+namespace test::cross_entropy_test {
 
 struct Result {
   Tensor row_losses, loss, gradient;
@@ -12,23 +10,28 @@ struct Result {
       : row_losses(Flat(SOFTHALF_FP32, args.logits.batch * args.logits.rows)),
         loss(Flat(SOFTHALF_FP32, 1)),
         gradient(args.gradient) {}
-
-  float* RowLosses() const { return static_cast<float*>(row_losses.data()); }
-  float* Loss() const { return static_cast<float*>(loss.data()); }
 };
 
 struct Problem {
   Tensor logits, targets;
   softhalf_cross_entropy_args args = softhalf_cross_entropy_defaults(logits.layout());
 
-  Result Run(const softhalf_context* context = nullptr) const {
+  Result Run() const {
     Result result(args);
-    EXPECT_TRUE(
-        Ok(softhalf_cross_entropy(context, &args, logits.data(), targets.data(), result.RowLosses(),
-                                  result.Loss(), result.gradient.data())));
+    EXPECT_TRUE(Ok(softhalf_cross_entropy(nullptr, &args, logits.data(), targets.data(),
+                                          Floats(result.row_losses), Floats(result.loss),
+                                          result.gradient.data())));
     return result;
   }
 };
+
+// Mostly small. Sometimes wider than the stack's scratch, or with enough rows for several tasks.
+inline Shape RandomShape(Random& random) {
+  if (random.OneIn(15)) return {1, random.Between(1, 5), random.Between(4000, 13000)};
+  if (random.OneIn(15))
+    return {random.Between(1, 3), random.Between(200, 500), random.Between(1, 40)};
+  return {random.Between(1, 3), random.Between(1, 4), random.Between(1, 70)};
+}
 
 Problem RandomProblem(Random& random) {
   const Shape shape = RandomShape(random);
@@ -40,7 +43,7 @@ Problem RandomProblem(Random& random) {
   args.ignore_index = random.Pick({-100, 0});
   args.reduction = random.Pick({SOFTHALF_REDUCE_MEAN, SOFTHALF_REDUCE_SUM});
   args.gradient_scale = random.Pick({1.0f, 1024.0f, -0.3f});
-  args.gradient = RowMajor(random, random.Dtype(), shape);
+  args.gradient = Dense(random.Dtype(), shape);
   problem.targets.Fill([&] {
     return random.OneIn(5) ? static_cast<double>(args.ignore_index)
                            : static_cast<double>(random.Between(0, shape.cols - 1));
@@ -114,31 +117,25 @@ TEST_F(Arguments, CrossEntropy) {
   struct Call {
     softhalf_cross_entropy_args args;
     char *logits, *row_losses, *loss, *gradient;
-    int32_t targets[3];
+    int32_t targets[3] = {4, -100, 0};
     softhalf_status operator()() const {
       return softhalf_cross_entropy(nullptr, &args, logits, targets,
                                     reinterpret_cast<float*>(row_losses),
                                     reinterpret_cast<float*>(loss), gradient);
     }
-  };
-  ExpectRefusals(
-      Call{softhalf_cross_entropy_defaults(softhalf_matrix(kBf16, 3, 5)),
-           Slot(0),
-           Slot(1),
-           Slot(2),
-           Slot(3),
-           {4, -100, 0}},
-      {
-          REFUSE(BAD_VALUE, "targets", c.targets[2] = 5),
-          REFUSE(BAD_VALUE, "targets", c.targets[2] = -1),
-          REFUSE(BAD_DTYPE, "targets", c.args.target_dtype = kBf16),
-          REFUSE(BAD_VALUE, "reduction", c.args.reduction = 2),
-          REFUSE(BAD_VALUE, "gradient_scale", c.args.gradient_scale = INFINITY),
-          REFUSE(BAD_SHAPE, "gradient", c.args.gradient.cols = 4),
-          REFUSE(OVERLAP, "row_losses", c.loss = c.row_losses + 8),
-          REFUSE(TOO_LARGE, "targets", c.args.logits = softhalf_matrices(kBf16, kHuge, 2, 0)),
-      });
+  } valid = {softhalf_cross_entropy_defaults(softhalf_matrix(kBf16, 3, 5)), Slot(0), Slot(1),
+             Slot(2), Slot(3)};
+  ExpectRefusals(valid, {
+                            REFUSE(BAD_VALUE, "targets", c.targets[2] = 5),
+                            REFUSE(BAD_VALUE, "targets", c.targets[2] = -1),
+                            REFUSE(BAD_DTYPE, "targets", c.args.target_dtype = kBf16),
+                            REFUSE(BAD_VALUE, "reduction", c.args.reduction = 2),
+                            REFUSE(BAD_VALUE, "gradient_scale", c.args.gradient_scale = INFINITY),
+                            REFUSE(BAD_SHAPE, "gradient", c.args.gradient.cols = 4),
+                            REFUSE(OVERLAP, "row_losses", c.loss = c.row_losses + 8),
+                            REFUSE(TOO_LARGE, "targets",
+                                   c.args.logits = softhalf_matrices(kBf16, kHuge, 2, 0)),
+                        });
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::cross_entropy_test

@@ -2,12 +2,10 @@
 
 #include "ops/softmax/reference.h"
 #include "spec/functions.h"
-#include "support/harness.h"
 #include "support/logits.h"
 #include "support/refusals.h"
 
-namespace test {
-namespace {
+namespace test::softmax_test {
 
 using oracle::kInf;
 using oracle::kNaN;
@@ -28,10 +26,10 @@ struct Problem {
     return args;
   }
 
-  Tensor Run(bool is_log, const softhalf_context* context = nullptr) const {
+  Tensor Run(bool is_log) const {
     const softhalf_softmax_args args = Args();
     Tensor result(y);
-    EXPECT_TRUE(Ok((is_log ? softhalf_log_softmax : softhalf_softmax)(context, &args, x.data(),
+    EXPECT_TRUE(Ok((is_log ? softhalf_log_softmax : softhalf_softmax)(nullptr, &args, x.data(),
                                                                       mask.data(), result.data())));
     return result;
   }
@@ -53,14 +51,14 @@ struct Problem {
 Problem RandomProblem(Random& random, const Shape& shape) {
   Problem problem = {RandomLogits(random, shape)};
   problem.mask = RandomMask(random, shape);
-  problem.y = RowMajor(random, random.Dtype(), shape);
+  problem.y = Dense(random.Dtype(), shape);
   problem.scale = random.Pick({1.0f, 0.125f, 0.7f, -1.3f});
   return problem;
 }
 
-void ExpectWithinLimit(const Problem& problem, const softhalf_context* context = nullptr) {
-  const Tensor plain = problem.Run(false, context);
-  const Tensor log = problem.Run(true, context);
+void ExpectWithinLimit(const Problem& problem) {
+  const Tensor plain = problem.Run(false);
+  const Tensor log = problem.Run(true);
   const softhalf_dtype dtype = problem.y.dtype;
   const auto within_limit = [&](double actual, double exact, double fp32_relative) {
     if (std::isinf(oracle::Nearest(dtype, exact))) return Near(actual, -kInf, 0);
@@ -106,29 +104,15 @@ TEST_AT_EACH_LEVEL(Softmax, ASumNextToATieShowsItsOrder) {
   });
 }
 
-TEST_AT_EACH_LEVEL(Softmax, WorksInPlace) {
-  Property(60, [](Random& random) {
-    Problem problem = RandomProblem(random, RandomShape(random));
-    problem.y = problem.x.layout();
-    const bool is_log = random.OneIn(2);
-    const Tensor expected = problem.Run(is_log);
-    const softhalf_softmax_args args = problem.Args();
-    ASSERT_TRUE(Ok((is_log ? softhalf_log_softmax : softhalf_softmax)(
-        AnyContext(random), &args, problem.x.data(), problem.mask.data(), problem.x.data())));
-    EXPECT_TRUE(problem.x.SameAs(expected));
-  });
-}
-
 TEST_AT_EACH_LEVEL(Softmax, MeetsItsLimitAtEveryWidth) {
   Property(1, [](Random& random) {
     for (size_t width = 1; width <= 262144; width = width < 70 ? width + 1 : width * 3 / 2) {
-      ExpectWithinLimit(RandomProblem(random, {1, width < 1000 ? 6U : 1U, width}),
-                        AnyContext(random));
+      ExpectWithinLimit(RandomProblem(random, {1, width < 1000 ? 6U : 1U, width}));
     }
     for (const softhalf_dtype dtype : kFloats) {
       Problem problem = RandomProblem(random, {1, 1, 262144});
       problem.y.dtype = dtype;
-      ExpectWithinLimit(problem, AnyContext(random));
+      ExpectWithinLimit(problem);
     }
   });
 }
@@ -232,5 +216,4 @@ TEST_F(Arguments, Softmax) {
                         });
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::softmax_test

@@ -1,8 +1,7 @@
 #include "support/harness.h"
 #include "support/refusals.h"
 
-namespace test {
-namespace {
+namespace test::loss_scale_test {
 
 softhalf_scaler_verdict Update(softhalf_loss_scaler& scaler, double sum_squares) {
   softhalf_scaler_verdict verdict = -1;
@@ -55,24 +54,20 @@ TEST(GradientScale, UnscalesAndClips) {
 TEST_F(Arguments, LossScaler) {
   struct Call {
     softhalf_loss_scaler scaler;
-    char* verdict;
-    softhalf_status operator()() const {
-      softhalf_loss_scaler copy = scaler;
-      return softhalf_loss_scaler_update(&copy, 1,
-                                         reinterpret_cast<softhalf_scaler_verdict*>(verdict));
-    }
+    softhalf_scaler_verdict* verdict;
+    softhalf_status operator()() { return softhalf_loss_scaler_update(&scaler, 1, verdict); }
   };
-  ExpectRefusals(Call{softhalf_loss_scaler_defaults(), Slot(0)},
-                 {
-                     REFUSE(BAD_VALUE, "min_scale", c.scaler.min_scale = 0),
-                     REFUSE(BAD_VALUE, "max_scale", c.scaler.max_scale = oracle::kInf),
-                     REFUSE(BAD_VALUE, "scale", c.scaler.scale = 0.5),
-                     REFUSE(BAD_VALUE, "growth_factor", c.scaler.growth_factor = 0.5),
-                     REFUSE(BAD_VALUE, "backoff_factor", c.scaler.backoff_factor = 2),
-                     REFUSE(BAD_VALUE, "growth_interval", c.scaler.growth_interval = 0),
-                     REFUSE(NULL_POINTER, "verdict", c.verdict = nullptr),
-                 });
+  ExpectRefusals(
+      Call{softhalf_loss_scaler_defaults(), reinterpret_cast<softhalf_scaler_verdict*>(Slot(0))},
+      {
+          REFUSE(BAD_VALUE, "min_scale", c.scaler.min_scale = 0),
+          REFUSE(BAD_VALUE, "max_scale", c.scaler.max_scale = oracle::kInf),
+          REFUSE(BAD_VALUE, "scale", c.scaler.scale = 0.5),
+          REFUSE(BAD_VALUE, "growth_factor", c.scaler.growth_factor = 0.5),
+          REFUSE(BAD_VALUE, "backoff_factor", c.scaler.backoff_factor = 2),
+          REFUSE(BAD_VALUE, "growth_interval", c.scaler.growth_interval = 0),
+          REFUSE(NULL_POINTER, "verdict", c.verdict = nullptr),
+      });
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::loss_scale_test

@@ -1,23 +1,20 @@
 #include "ops/statistics/reference.h"
 #include "support/harness.h"
-#include "support/refusals.h"
 
-namespace test {
-namespace {
+namespace test::statistics_test {
 
-double SumSquares(const Tensor& tensor, const softhalf_context* context = nullptr, double sum = 0) {
+double SumSquares(const Tensor& tensor, double sum = 0) {
   EXPECT_TRUE(
-      Ok(softhalf_sum_squares(context, tensor.dtype(), tensor.count(), tensor.data(), &sum)));
+      Ok(softhalf_sum_squares(nullptr, tensor.dtype(), tensor.count(), tensor.data(), &sum)));
   return sum;
 }
 
 Tensor RandomValues(Random& random, int low, int high) {
   const size_t count =
       random.Between(1, random.OneIn(25) ? 600000 : random.Pick<size_t>({40, 9000}));
-  const softhalf_layout layout = Flat(random.Dtype(), count);
-  Tensor tensor(layout, AnyGuard(random));
-  tensor.Fill([&] { return random.OneIn(10) ? 0 : random.Spread(low, high); });
-  return tensor;
+  return Tensor(Flat(random.Dtype(), count)).Fill([&] {
+    return random.OneIn(10) ? 0 : random.Spread(low, high);
+  });
 }
 
 TEST_AT_EACH_LEVEL(Statistics, SumOfSquaresIsRightAtAnyMagnitude) {
@@ -26,7 +23,7 @@ TEST_AT_EACH_LEVEL(Statistics, SumOfSquaresIsRightAtAnyMagnitude) {
     const Tensor tensor = RandomValues(random, top - 12, top);
     double exact = 0;
     for (const double x : tensor.Row()) exact += x * x;
-    const double sum = SumSquares(tensor, AnyContext(random));
+    const double sum = SumSquares(tensor);
     EXPECT_TRUE(Near(sum, exact, std::isinf(exact) ? 0 : 0x1p-15 * exact));
     double expected = 0;
     reference::sum_squares(tensor.dtype(), tensor.count(), tensor.data(), &expected);
@@ -36,7 +33,7 @@ TEST_AT_EACH_LEVEL(Statistics, SumOfSquaresIsRightAtAnyMagnitude) {
 
 TEST_AT_EACH_LEVEL(Statistics, SumOfSquaresSpansTensorsAndRounds) {
   const Tensor first(SOFTHALF_FP16, {3, 4}), second(SOFTHALF_BF16, {12});
-  EXPECT_EQ(SumSquares(second, nullptr, SumSquares(first)), 169);
+  EXPECT_EQ(SumSquares(second, SumSquares(first)), 169);
   const std::vector<uint16_t> twos(9000001, 0x4000);
   double sum = 0;
   ASSERT_TRUE(Ok(softhalf_sum_squares(nullptr, SOFTHALF_BF16, twos.size(), twos.data(), &sum)));
@@ -46,10 +43,9 @@ TEST_AT_EACH_LEVEL(Statistics, SumOfSquaresSpansTensorsAndRounds) {
 TEST_AT_EACH_LEVEL(Statistics, FindsOneNonFiniteValueAnywhere) {
   Property(150, [](Random& random) {
     Tensor tensor = RandomValues(random, -10, 10);
-    const AnyContext context(random);
     uint64_t found = 7;
     const auto count = [&] {
-      EXPECT_TRUE(Ok(softhalf_count_non_finite(context, tensor.dtype(), tensor.count(),
+      EXPECT_TRUE(Ok(softhalf_count_non_finite(nullptr, tensor.dtype(), tensor.count(),
                                                tensor.data(), &found)));
       return found;
     };
@@ -58,7 +54,7 @@ TEST_AT_EACH_LEVEL(Statistics, FindsOneNonFiniteValueAnywhere) {
         random.OneIn(2) ? tensor.count() - 1 : random.Between(0, tensor.count() - 1);
     tensor.Set({0, 0, place}, random.Pick({oracle::kInf, -oracle::kInf, oracle::kNaN}));
     EXPECT_EQ(count(), 8U);
-    EXPECT_FALSE(std::isfinite(SumSquares(tensor, context)));
+    EXPECT_FALSE(std::isfinite(SumSquares(tensor)));
   });
 }
 
@@ -79,8 +75,8 @@ TEST_AT_EACH_LEVEL(Statistics, Fp16RangeAgreesWithRounding) {
       if (std::isfinite(x)) largest = std::max(largest, std::abs(x));
     }
     softhalf_fp16_range range = {};
-    ASSERT_TRUE(Ok(softhalf_scan_fp16_range(AnyContext(random), tensor.dtype(), tensor.count(),
-                                            tensor.data(), &range)));
+    ASSERT_TRUE(Ok(
+        softhalf_scan_fp16_range(nullptr, tensor.dtype(), tensor.count(), tensor.data(), &range)));
     EXPECT_EQ((std::vector{range.zero, range.vanishing, range.subnormal, range.normal,
                            range.overflowing, range.non_finite}),
               expected);
@@ -88,20 +84,11 @@ TEST_AT_EACH_LEVEL(Statistics, Fp16RangeAgreesWithRounding) {
   });
 }
 
-TEST_F(Arguments, Statistics) {
-  struct Call {
-    softhalf_dtype dtype;
-    char *values, *sum;
-    softhalf_status operator()() const {
-      return softhalf_sum_squares(nullptr, dtype, 9, values, reinterpret_cast<double*>(sum));
-    }
-  };
-  ExpectRefusals(Call{kBf16, Slot(0), Slot(1)},
-                 {
-                     REFUSE(BAD_DTYPE, "values", c.dtype = SOFTHALF_BOOL),
-                     REFUSE(OVERLAP, "sum", c.sum = c.values + 16),
-                 });
+TEST(StatisticsArguments, RefuseBooleans) {
+  const bool value = true;
+  double sum = 0;
+  EXPECT_TRUE(Refused(softhalf_sum_squares(nullptr, SOFTHALF_BOOL, 1, &value, &sum),
+                      SOFTHALF_BAD_DTYPE, "values: "));
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::statistics_test

@@ -1,8 +1,7 @@
 #include "support/layers.h"
 #include "support/refusals.h"
 
-namespace test {
-namespace {
+namespace test::sums_test {
 
 TEST_AT_EACH_LEVEL(Sums, MeetTheirBound) {
   Property(40, [](Random& random) {
@@ -51,5 +50,4 @@ TEST_F(CppArguments, SumsRefuseBadArguments) {
   EXPECT_TRUE(Refused(column_sums(nullptr, row_, row_), SOFTHALF_OVERLAP, "y"));
 }
 
-}  // namespace
-}  // namespace test
+}  // namespace test::sums_test

@@ -1,5 +1,4 @@
 // Optimizer steps. Changing a case changes its digest.
-#include "ops/optimizer/reference.h"
 #include "trial.h"
 
 namespace check {

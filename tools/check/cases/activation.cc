@@ -1,5 +1,4 @@
 // Activations, forward and backward. Changing a case changes its digest.
-#include "ops/activation/reference.h"
 #include "trial.h"
 
 namespace check {

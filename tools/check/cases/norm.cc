@@ -1,5 +1,4 @@
 // RMSNorm and LayerNorm, forward and backward. Changing a case changes its digest.
-#include "ops/norm/reference.h"
 #include "trial.h"
 
 namespace check {

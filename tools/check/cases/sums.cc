@@ -1,5 +1,4 @@
 // Sums of rows and columns. Changing a case changes its digest.
-#include "ops/sums/reference.h"
 #include "trial.h"
 
 namespace check {

@@ -1,6 +1,4 @@
 // Elementwise arithmetic, and sums of rows and columns. Changing a case changes its digest.
-#include "ops/elementwise/reference.h"
-#include "ops/sums/reference.h"
 #include "trial.h"
 
 namespace check {

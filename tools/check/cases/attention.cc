@@ -1,5 +1,4 @@
 // Attention, forward and backward. Changing a case changes its digest.
-#include "ops/attention/reference.h"
 #include "trial.h"
 
 namespace check {

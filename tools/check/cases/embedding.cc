@@ -1,5 +1,4 @@
 // Embeddings. Changing a case changes its digest.
-#include "ops/embedding/reference.h"
 #include "trial.h"
 
 namespace check {

@@ -1,5 +1,4 @@
 // Softmax and cross-entropy. Changing a case changes its digest.
-#include "ops/softmax/reference.h"
 #include "trial.h"
 
 namespace check {

@@ -1,5 +1,4 @@
 // Rotary embeddings. Changing a case changes its digest.
-#include "ops/rotary/reference.h"
 #include "trial.h"
 
 namespace check {

@@ -1,5 +1,4 @@
 // GEMM. Changing a case changes its digest.
-#include "ops/gemm/reference.h"
 #include "trial.h"
 
 namespace check {

@@ -1,5 +1,4 @@
 // Conversions and scalar arithmetic. Changing a case changes its digest.
-#include "ops/convert/reference.h"
 #include "trial.h"
 
 namespace check {

@@ -1,5 +1,4 @@
 // The statistics of gradients. Changing a case changes its digest.
-#include "ops/statistics/reference.h"
 #include "trial.h"
 
 namespace check {
