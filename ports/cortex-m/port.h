@@ -3,11 +3,8 @@
 
 #include "simd/tuning.h"
 
-#if defined(__ARM_FP) && (__ARM_FP & 2) != 0
-#define SOFTHALF_PORT_CODEC "fp16_codec.h"
-#endif
-
 #if defined(__ARM_FP)
+#define SOFTHALF_PORT_CODEC "fp16_codec.h"
 #include "../armv7/fpscr_mode.h"
 #else
 namespace softhalf::port {

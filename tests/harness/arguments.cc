@@ -138,7 +138,8 @@ void Trial::RowMajor(softhalf_layout& layout, const Shape& shape, softhalf_dtype
   const auto [batch, rows, cols] = shape;
   layout = softhalf_matrices(dtype == SOFTHALF_NONE ? Dtype() : dtype, batch, rows, cols);
   // Room for another operand beside each row.
-  const size_t gap = settings.spoil && OneIn(4) ? cols + choices.Below(2) : Gap();
+  size_t gap = settings.spoil && OneIn(4) ? cols + choices.Below(2) : Gap();
+  if (rows > 100000) gap %= 3;  // or it would not fit a 32-bit heap
   if (batch > 1 && OneIn(3)) {
     layout.batch_stride = cols + gap;
     layout.row_stride = batch * layout.batch_stride + Gap();
