@@ -1,20 +1,24 @@
 # Reads each lib/ops/<family>/family.cmake, and finds which level builds each family for which.
 
-# softhalf_add_family(KERNELS ... [FAST_KERNELS ...] [BASELINE ...] [USES <family>...])
+# softhalf_add_family(KERNELS ... [FAST_KERNELS ...] [TWINS ...] [BASELINE ...] [USES <family>...])
 #
-# KERNELS are compiled for each level, and so are FAST_KERNELS unless the build is compact. BASELINE
-# and api.cc are compiled once. USES names the families whose kernels these kernels call.
+# KERNELS are compiled for each level, and so are FAST_KERNELS unless the build is compact. A scalar
+# twin gets the KERNELS, or just those named in TWINS. BASELINE and api.cc are compiled once. USES
+# names the families whose kernels these kernels call.
 function(softhalf_add_family)
-  cmake_parse_arguments(PARSE_ARGV 0 given "" "" "KERNELS;FAST_KERNELS;BASELINE;USES")
+  cmake_parse_arguments(PARSE_ARGV 0 given "" "" "KERNELS;FAST_KERNELS;TWINS;BASELINE;USES")
   get_filename_component(name ${CMAKE_CURRENT_LIST_DIR} NAME)
+  if(NOT given_TWINS)
+    set(given_TWINS ${given_KERNELS})
+  endif()
   if(NOT SOFTHALF_PORT_COMPACT)
     list(APPEND given_KERNELS ${given_FAST_KERNELS})
   endif()
   list(APPEND given_BASELINE api.cc)
-  foreach(kind KERNELS BASELINE)
+  foreach(kind KERNELS TWINS BASELINE)
     list(TRANSFORM given_${kind} PREPEND ops/${name}/)
   endforeach()
-  foreach(kind KERNELS BASELINE USES)
+  foreach(kind KERNELS TWINS BASELINE USES)
     set(SOFTHALF_${kind}_OF_${name} ${given_${kind}} PARENT_SCOPE)
   endforeach()
   set(SOFTHALF_FAMILIES ${SOFTHALF_FAMILIES} ${name} PARENT_SCOPE)

@@ -1,7 +1,7 @@
 # Compiled once, for the port's oldest CPU.
 set(baseline_sources core/call.cc core/cpu.cc core/operands.cc core/overlap.cc)
 # Compiled for each level that builds any family.
-set(shared_kernels loops/column_block.cc loops/spans.cc simd/memory.cc)
+set(shared_kernels loops/column_block.cc loops/spans.cc simd/exponents.cc simd/memory.cc)
 if(SOFTHALF_PORT_COMPACT)
   list(APPEND SOFTHALF_PORT_DEFINITIONS SOFTHALF_COMPACT=1)
 endif()
@@ -66,25 +66,40 @@ foreach(folder IN LISTS inherited_folders)
 endforeach()
 set_directory_properties(PROPERTIES INCLUDE_DIRECTORIES "${inherited_folders}")
 
+# Compiles the `kind` of sources of a level's families as `name`. Further arguments are definitions.
+function(softhalf_add_kernels name level kind)
+  set(kernels ${shared_kernels})
+  foreach(family IN LISTS SOFTHALF_FAMILIES_AT_${level})
+    list(APPEND kernels ${SOFTHALF_${kind}_OF_${family}})
+  endforeach()
+  softhalf_add_objects(softhalf_${name} ${kernels})
+  target_include_directories(softhalf_${name} SYSTEM PRIVATE ${SOFTHALF_HIGHWAY_INCLUDE})
+  softhalf_force_options(softhalf_${name} ${SOFTHALF_FLAGS_OF_${level}})
+  # Most files would spend longer on Highway and the shared loops than on their own code.
+  target_precompile_headers(softhalf_${name} PRIVATE <loops/slow_spans.h> <core/op.h>)
+  # Renaming Highway's namespace keeps its inline functions apart from those of another level, and
+  # from any other copy of Highway in the program.
+  target_compile_definitions(softhalf_${name} PRIVATE hwy=softhalf_hwy_${name} HWY_IS_DEBUG_BUILD=0
+    ${ARGN})
+endfunction()
+
 softhalf_add_objects(softhalf_baseline ${baseline_sources})
+softhalf_target_has(is_arm32 "defined(__arm__)")
 set(SOFTHALF_COMPILED_LEVELS "")
 foreach(level IN LISTS SOFTHALF_BUILT_LEVELS)
-  set(kernels "")
-  foreach(family IN LISTS SOFTHALF_FAMILIES_AT_${level})
-    list(APPEND kernels ${SOFTHALF_KERNELS_OF_${family}})
-  endforeach()
-  if(NOT kernels)
+  if(NOT SOFTHALF_FAMILIES_AT_${level})
     continue()
   endif()
   list(APPEND SOFTHALF_COMPILED_LEVELS ${level})
-  softhalf_add_objects(softhalf_${level} ${shared_kernels} ${kernels})
-  target_include_directories(softhalf_${level} SYSTEM PRIVATE ${SOFTHALF_HIGHWAY_INCLUDE})
-  softhalf_force_options(softhalf_${level} ${SOFTHALF_FLAGS_OF_${level}})
-  # Most files would spend longer on Highway and the shared loops than on their own code.
-  target_precompile_headers(softhalf_${level} PRIVATE <loops/spans.h> <core/op.h>)
-  # Renaming Highway's namespace keeps its inline functions apart from those of another level, and
-  # from any other copy of Highway in the program.
-  target_compile_definitions(softhalf_${level} PRIVATE SOFTHALF_LEVEL=${level}
-    hwy=softhalf_hwy_${level} HWY_IS_DEBUG_BUILD=0 ${SOFTHALF_DEFINITIONS_OF_${level}})
+  set(definitions ${SOFTHALF_DEFINITIONS_OF_${level}})
+  # The vectors of 32-bit ARM flush subnormals, so such a level gets a twin: see loops/slow_path.h.
+  if(is_arm32 AND NOT HWY_COMPILE_ONLY_SCALAR IN_LIST definitions)
+    set(scalar ${definitions})
+    list(FILTER scalar EXCLUDE REGEX "^SOFTHALF_|^HWY_COMPILE_ONLY")
+    softhalf_add_kernels(${level}_twin ${level} TWINS SOFTHALF_LEVEL=${level}::twin
+      SOFTHALF_IS_TWIN=1 HWY_COMPILE_ONLY_SCALAR ${scalar})
+    list(APPEND definitions SOFTHALF_HAS_TWIN=1)
+  endif()
+  softhalf_add_kernels(${level} ${level} KERNELS SOFTHALF_LEVEL=${level} ${definitions})
 endforeach()
 set(SOFTHALF_COMPILED_LEVELS ${SOFTHALF_COMPILED_LEVELS} PARENT_SCOPE)

@@ -12,6 +12,7 @@
 #include "core/operands.h"
 #include "core/values.h"
 #include "levels.h"
+#include "simd/compiler.h"
 #include "softhalf/softhalf.h"
 
 // LIST(OPERAND) gives OPERAND(pointee, name, dtypes, traits) for each buffer, in the order of the C
@@ -123,6 +124,9 @@ static bool WritesAnything(const Operand (&operands)[kCount]) {
   softhalf_workspace_size Workspace(const typename Op::Args& args, size_t threads);             \
   }
 SOFTHALF_FOR_EACH_LEVEL(SOFTHALF_DECLARE_LEVEL)
+#if SOFTHALF_IS_TWIN
+SOFTHALF_DECLARE_LEVEL(SOFTHALF_LEVEL)
+#endif
 
 }  // namespace softhalf
 

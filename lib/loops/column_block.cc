@@ -1,23 +1,38 @@
 #include "loops/column_block.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
+namespace {
 
-ColumnBlock::ColumnBlock(float* memory, size_t count) : memory_(memory), count_(count) {
-  __builtin_memset(memory, 0, kFloatsPerColumn * RoundUp(count, kLanes) * sizeof(float));
+void AddRow(ColumnBlock& block, const Source row) {
+  block.AddEach([&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA { return row.Read(i, width); });
 }
 
-void ColumnBlock::Add(const Source row) {
-  AddEach([&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA { return row.Read(i, width); });
+void WriteSums(const Source values, const Source errors, const Target y, size_t count) {
+  ForEachVector(count, [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
+    const Floats value = Load(SOFTHALF_FP32, values.data, i);
+    // spec_sum_result.
+    Floats sums = hn::IfThenElse(MagnitudeBelow(value, SPEC_INFINITY),
+                                 value + Load(SOFTHALF_FP32, errors.data, i), value);
+    if ((y.flags & SOFTHALF_ACCUMULATE) != 0) sums = Load(y.dtype, y.data, i, lanes) + sums;
+    Store(y.dtype, Flushed(y.flags, sums), y.data, i, lanes);
+  });
 }
+
+}  // namespace
+
+SOFTHALF_TWIN(AddRow);
+SOFTHALF_TWIN(WriteSums);
+
+void ColumnBlock::Start(bool slow) {
+  __builtin_memset(values_, 0, kFloatsPerColumn * RoundUp(count_, kLanes) * sizeof(float));
+  slow_ = slow;
+}
+
+void ColumnBlock::Add(const Source row) { AddWith<AddRow>(row); }
 
 void ColumnBlock::Write(const Target y) const {
-  ForEachVector(count_, [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-    const float* const at = memory_ + kFloatsPerColumn * i;
-    const Floats value = LoadFloats(at);
-    // spec_sum_result.
-    const Mask finite = MagnitudeBelow(value, SPEC_INFINITY);
-    WriteSums(hn::IfThenElse(finite, value + LoadFloats(at + kLanes), value), y, i, lanes);
-  });
+  ExactlyOverSpan<WriteSums>(count_, Source{SOFTHALF_FP32, values_, 0},
+                             Source{SOFTHALF_FP32, errors_, 0}, y);
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL

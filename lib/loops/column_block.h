@@ -3,49 +3,55 @@
 #ifndef SOFTHALF_LOOPS_COLUMN_BLOCK_H_
 #define SOFTHALF_LOOPS_COLUMN_BLOCK_H_
 
-#include "loops/spans.h"
+#include "loops/slow_spans.h"
 #include "simd/sums.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
-
-// Stores finished sums, and obeys SOFTHALF_ACCUMULATE.
-SOFTHALF_INLINE void WriteSums(Floats sums, const Target& y, size_t index, size_t lanes) {
-  if ((y.flags & SOFTHALF_ACCUMULATE) != 0) sums = Load(y.dtype, y.data, index, lanes) + sums;
-  Store(y.dtype, Flushed(y.flags, sums), y.data, index, lanes);
-}
 
 // The running sums of some adjacent columns.
 class ColumnBlock {
  public:
   static constexpr size_t kFloatsPerColumn = 2;
 
-  // Starts from +0. `memory` holds `count` columns, rounded up to whole vectors.
-  ColumnBlock(float* memory, size_t count);
+  // `memory` holds `count` columns, rounded up to whole vectors.
+  ColumnBlock(float* memory, size_t count)
+      : values_(memory), errors_(memory + RoundUp(count, kLanes)), count_(count) {}
+
+  // Starts from +0. If `slow`, the twin does the adding.
+  void Start(bool slow);
+
+  // Calls function(*this, args...), which adds one row of terms with AddEach.
+  template <auto kFunction, class... Args>
+  SOFTHALF_INLINE void AddWith(const Args&... args) {
+    if (kVectorsFlush && HWY_UNLIKELY(slow_)) return Twin<kFunction>::Get()(*this, args...);
+    kFunction(*this, args...);
+  }
+  void Add(Source row);
 
   // Adds term(index, width) to each strip of columns.
   template <class Term>
   SOFTHALF_INLINE void AddEach(const Term& term) {
-    float* const memory = memory_;
+    float *const values = values_, *const errors = errors_;
     ForEachStrip(count_, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
       const Strip terms = term(i, width);
       ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA {
         if (v * kLanes >= width) return;
-        float* const at = memory + kFloatsPerColumn * (i + v * kLanes);
+        const size_t at = i + v * kLanes;
         const RowSum::Partial sum =
-            RowSum::Added({LoadFloats(at), LoadFloats(at + kLanes)}, terms.vectors[v]);
-        StoreFloats(sum.value, at);
-        StoreFloats(sum.error, at + kLanes);
+            RowSum::Added({LoadFloats(values + at), LoadFloats(errors + at)}, terms.vectors[v]);
+        StoreFloats(sum.value, values + at);
+        StoreFloats(sum.error, errors + at);
       });
     });
   }
-  void Add(Source row);
 
   // Obeys SOFTHALF_ACCUMULATE.
   void Write(Target y) const;
 
  private:
-  float* memory_;  // a vector of values and a vector of errors, in turns
+  float *values_, *errors_;
   size_t count_;
+  bool slow_ = false;
 };
 
 // Writes sums to the columns `cols` of one row of y, in blocks that fit the scratch. For each,
@@ -56,7 +62,12 @@ SOFTHALF_INLINE void SumColumns(Scratch scratch, Range cols, Target y, const Add
   for (size_t col = cols.begin; col < cols.end; col += width) {
     const size_t count = Min(width, cols.end - col);
     ColumnBlock block(scratch.data, count);
-    add_rows(block, Span{{}, col, count});
+    const Watch watch(kVectorsFlush);
+    for (bool slow = false;; slow = true) {
+      block.Start(slow);
+      add_rows(block, Span{{}, col, count});
+      if (!watch.Tripped() || slow) break;
+    }
     block.Write(y.From(col));
   }
 }

@@ -108,6 +108,9 @@ SOFTHALF_INLINE void ShareRows(const softhalf_context& context, const softhalf_l
   });
 }
 
+// As memcpy, but in fewer instructions than the C library's on 32-bit ARM.
+void CopyBytes(const void* from, void* to, size_t bytes);
+
 // y = x. They are the same memory, or do not overlap.
 void CopySpan(Source x, Target y, size_t count);
 

@@ -2,8 +2,7 @@
 #ifndef SOFTHALF_LOOPS_TASKS_H_
 #define SOFTHALF_LOOPS_TASKS_H_
 
-#include "port.h"
-#include "simd/vector.h"
+#include "simd/sticky_flags.h"
 #include "softhalf/context.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
@@ -34,10 +33,12 @@ template <class Body>
 SOFTHALF_INLINE void RunTasks(const softhalf_context& context, size_t tasks, Body body) {
   const softhalf_task task = [](void* job, size_t index) SOFTHALF_NOINLINE {
     const port::FpMode mode;
+    const Watch lowers_flags_once(kVectorsFlush);
     // A call that the compiler cannot see through keeps all arithmetic inside the guard.
     softhalf_task volatile run = [](void* data, size_t i) { (*static_cast<Body*>(data))(i); };
     run(job, index);
   };
+  const Watch lowers_flags_once(kVectorsFlush);
   if (tasks == 1) return body(0);
   context.parallel_for(context.pool, tasks, task, &body);
 }

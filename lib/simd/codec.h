@@ -2,7 +2,7 @@
 #ifndef SOFTHALF_SIMD_CODEC_H_
 #define SOFTHALF_SIMD_CODEC_H_
 
-#include "port.h"
+#include "simd/port_hooks.h"
 #include "simd/vector.h"
 #include "spec/formats.h"
 

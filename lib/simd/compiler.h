@@ -12,6 +12,19 @@
 #define SOFTHALF_SCALAR_DIVIDE 0
 #endif
 
+// The port's own tile and kernels fuse every product that they may, and keep subnormals.
+#ifndef SOFTHALF_KERNELS_FUSE
+#define SOFTHALF_KERNELS_FUSE 0
+#endif
+
+// Set by the build: the level has a scalar twin, or is one. See loops/slow_path.h.
+#ifndef SOFTHALF_HAS_TWIN
+#define SOFTHALF_HAS_TWIN 0
+#endif
+#ifndef SOFTHALF_IS_TWIN
+#define SOFTHALF_IS_TWIN 0
+#endif
+
 // Code size comes first: one loop serves all types, and nothing is unrolled or duplicated.
 #ifndef SOFTHALF_COMPACT
 #define SOFTHALF_COMPACT 0

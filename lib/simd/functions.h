@@ -7,10 +7,17 @@
 
 namespace softhalf::SOFTHALF_LEVEL {
 
+// The larger of the two, or x if that is NaN, which is what the maximum of SSE or of NEON gives.
+template <class Vector>
+SOFTHALF_INLINE Vector NotBelow(Vector x, Vector least) {
+  if (kVectorsFlush || (HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128)) return hn::Max(least, x);
+  return hn::IfThenElse(x < least, least, x);
+}
+
 // Replaces each x by exp(x) * 2^lift, or by +0 if it is below `floor`, which is at least
 // spec_exp_floor. One vector's chain of steps is longer than a CPU looks ahead, so several vectors
-// take each step together.
-template <class Vector, size_t kCount>
+// take each step together. With kQuiet, lanes below the floor, as a mask makes them, trip no Watch.
+template <bool kQuiet = false, class Vector, size_t kCount>
 SOFTHALF_INLINE void ExpEach(Vector (&x)[kCount], float floor, int lift = 0) {
   using Tag = hn::DFromV<Vector>;
   const auto splat = [](float value) SOFTHALF_INLINE_LAMBDA { return hn::Set(Tag(), value); };
@@ -25,10 +32,13 @@ SOFTHALF_INLINE void ExpEach(Vector (&x)[kCount], float floor, int lift = 0) {
   }
   const Vector magic = splat(SPEC_TO_INTEGER + static_cast<float>(127 + lift));
   Vector shifted[kCount], r[kCount], polynomial[kCount];
-  each([&](size_t v) SOFTHALF_INLINE_LAMBDA { shifted[v] = x[v] * splat(SPEC_LOG2_E) + magic; });
+  each([&](size_t v) SOFTHALF_INLINE_LAMBDA {
+    r[v] = kQuiet ? NotBelow(x[v], splat(floor)) : x[v];
+    shifted[v] = r[v] * splat(SPEC_LOG2_E) + magic;
+  });
   each([&](size_t v) SOFTHALF_INLINE_LAMBDA {
     const Vector n = shifted[v] - magic;
-    r[v] = AddProduct<true>(x[v], n, splat(-SPEC_LN2_HIGH)) - n * splat(SPEC_LN2_LOW);
+    r[v] = AddProduct<true>(r[v], n, splat(-SPEC_LN2_HIGH)) - n * splat(SPEC_LN2_LOW);
   });
   each([&](size_t v) SOFTHALF_INLINE_LAMBDA {
     const Vector r2 = r[v] * r[v];
@@ -46,16 +56,17 @@ SOFTHALF_INLINE void ExpEach(Vector (&x)[kCount], float floor, int lift = 0) {
   });
 }
 
+template <bool kQuiet = false>
 SOFTHALF_INLINE Floats Exp(Floats x, int lift = 0) {
   Floats one[] = {x};
-  ExpEach(one, spec_exp_floor(lift), lift);
+  ExpEach<kQuiet>(one, spec_exp_floor(lift), lift);
   return one[0];
 }
 
-// Replaces each of `count` floats by the exponential of change(vector, index). Works on whole
-// vectors.
-template <class Change>
-SOFTHALF_INLINE void ExpInPlace(float* values, size_t count, float floor, const Change& change) {
+// Replaces each of `count` floats by ExpEach of change(vector, index). Works on whole vectors.
+template <bool kQuiet = false, class Change>
+SOFTHALF_INLINE void ExpInPlace(float* values, size_t count, float floor, int lift,
+                                const Change& change) {
   constexpr size_t kTogether = kLanes == 1 ? 1 : 4;
   const auto run = [&](size_t first, auto vectors) SOFTHALF_INLINE_LAMBDA {
     constexpr size_t kCount = decltype(vectors)();
@@ -63,7 +74,7 @@ SOFTHALF_INLINE void ExpInPlace(float* values, size_t count, float floor, const 
     SOFTHALF_UNROLL
     for (size_t v = 0; v < kCount; ++v)
       x[v] = change(LoadFloats(values + first + v * kLanes), first + v * kLanes);
-    ExpEach(x, floor);
+    ExpEach<kQuiet>(x, floor, lift);
     SOFTHALF_UNROLL
     for (size_t v = 0; v < kCount; ++v) StoreFloats(x[v], values + first + v * kLanes);
   };

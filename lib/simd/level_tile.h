@@ -2,7 +2,7 @@
 #ifndef SOFTHALF_SIMD_LEVEL_TILE_H_
 #define SOFTHALF_SIMD_LEVEL_TILE_H_
 
-#include "port.h"
+#include "simd/port_hooks.h"
 #include "simd/tile.h"
 
 #ifdef SOFTHALF_PORT_TILE
@@ -13,6 +13,9 @@ namespace softhalf::SOFTHALF_LEVEL {
 
 #ifdef SOFTHALF_PORT_TILE
 using Tile = RegisterTile<PortRegisters>;
+#elif SOFTHALF_IS_TWIN
+// No wider than any level's, so that the twin's panels fit in their memory.
+using Tile = RegisterTile<BroadcastRegisters<4, 4> >;
 #else
 using Tile = RegisterTile<BroadcastRegisters<port::kTuning.tile_rows, port::kTuning.tile_vectors> >;
 #endif

@@ -6,6 +6,7 @@
 #define SOFTHALF_SIMD_MEMORY_H_
 
 #include "simd/codec.h"
+#include "simd/sticky_flags.h"
 #include "softhalf/layout.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
@@ -55,17 +56,38 @@ SOFTHALF_INLINE_IF_FAST Floats Load(softhalf_dtype dtype, const void* array, siz
   return LoadInline(dtype, array, index);
 }
 
+SOFTHALF_INLINE Halves NarrowWatchedFp16(Floats x) {
+#ifdef SOFTHALF_NARROWING_RAISES_FLAGS
+  return Halves(NarrowFp16Quietly(x));
+#else
+  return Codec::NarrowFp16(x);
+#endif
+}
+
+// Whether a Watch may be waiting for the arithmetic around a store. It must then not see fp16
+// underflow, which on some levels costs two instructions.
+using Watched = bool;
+constexpr Watched kWatched = kVectorsFlush, kUnwatched = false;
+
 // Rounds to nearest.
+template <Watched kIsWatched = kWatched>
 SOFTHALF_INLINE_IF_FAST void Store(softhalf_dtype dtype, Floats x, void* array, size_t index) {
   if (dtype == SOFTHALF_FP32) return StoreFloats(x, static_cast<float*>(array) + index);
-  const Halves halves = dtype == SOFTHALF_BF16 ? Codec::NarrowBf16(x) : Codec::NarrowFp16(x);
+  const Halves halves = dtype == SOFTHALF_BF16 ? Codec::NarrowBf16(x)
+                        : kIsWatched           ? NarrowWatchedFp16(x)
+                                               : Codec::NarrowFp16(x);
   hn::StoreU(halves, HalvesTag(), static_cast<uint16_t*>(array) + index);
 }
 
 // Adjacent vectors share their shuffles, and one test for NaN.
-template <size_t kCount>
+template <Watched kIsWatched = kWatched, size_t kCount>
 SOFTHALF_INLINE void StoreVectors(softhalf_dtype dtype, const Floats (&x)[kCount], void* array,
                                   size_t index) {
+#ifdef SOFTHALF_NARROWING_RAISES_FLAGS
+  if constexpr (kIsWatched && kCount % 2 == 0) {
+    if (dtype == SOFTHALF_FP16) return StoreFp16Quietly(x, static_cast<uint16_t*>(array) + index);
+  }
+#endif
 #if !SOFTHALF_ONE_LANE
   if (dtype == SOFTHALF_BF16 && kCount % 2 == 0) {
     Floats sum = x[0];
@@ -82,7 +104,7 @@ SOFTHALF_INLINE void StoreVectors(softhalf_dtype dtype, const Floats (&x)[kCount
   }
 #endif
   SOFTHALF_UNROLL
-  for (size_t v = 0; v < kCount; ++v) Store(dtype, x[v], array, index + v * kLanes);
+  for (size_t v = 0; v < kCount; ++v) Store<kIsWatched>(dtype, x[v], array, index + v * kLanes);
 }
 
 // The first `lanes` lanes, `stride` elements apart. Other lanes load as +0 and are not stored.
@@ -95,10 +117,11 @@ SOFTHALF_INLINE Floats Load(softhalf_dtype dtype, const void* array, size_t inde
   return Gather(dtype, At(dtype, array, index * stride), stride, lanes);
 }
 
+template <Watched kIsWatched = kWatched>
 SOFTHALF_INLINE void Store(softhalf_dtype dtype, Floats x, void* array, size_t index, size_t lanes,
                            size_t stride = 1) {
   if (kLanes == 1 || (lanes == kLanes && stride == 1))
-    return Store(dtype, x, array, index * stride);
+    return Store<kIsWatched>(dtype, x, array, index * stride);
   Scatter(dtype, x, At(dtype, array, index * stride), stride, lanes);
 }
 
@@ -121,7 +144,7 @@ SOFTHALF_INLINE Mask LoadBooleans(const void* array, size_t index, size_t lanes)
 SOFTHALF_INLINE bool Flushes(softhalf_flags flags) { return (flags & SOFTHALF_FLUSH_TINY) != 0; }
 
 // Writes value(index, lanes) to each vector of an array, cutting tiny results if asked to.
-template <class Value>
+template <Watched kIsWatched = kWatched, class Value>
 SOFTHALF_INLINE void StoreEach(softhalf_dtype dtype, void* array, size_t count, bool flush_tiny,
                                const Value& value) {
   const auto result = [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
@@ -133,10 +156,10 @@ SOFTHALF_INLINE void StoreEach(softhalf_dtype dtype, void* array, size_t count, 
     Floats x[4];
     SOFTHALF_UNROLL
     for (size_t v = 0; v < 4; ++v) x[v] = result(done + v * kLanes, kLanes);
-    StoreVectors(dtype, x, array, done);
+    StoreVectors<kIsWatched>(dtype, x, array, done);
   }
   ForEachVector(count - done, [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-    Store(dtype, result(done + i, lanes), array, done + i, lanes);
+    Store<kIsWatched>(dtype, result(done + i, lanes), array, done + i, lanes);
   });
 }
 

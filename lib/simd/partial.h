@@ -44,7 +44,7 @@ template <class Tag = HalvesTag>
 SOFTHALF_INLINE void ScatterHalves(softhalf_dtype dtype, Floats x, void* first, size_t stride,
                                    size_t lanes) {
   auto* to = static_cast<uint16_t*>(first);
-  const hn::Vec<Tag> halves = dtype == SOFTHALF_BF16 ? Codec::NarrowBf16(x) : Codec::NarrowFp16(x);
+  const hn::Vec<Tag> halves = dtype == SOFTHALF_BF16 ? Codec::NarrowBf16(x) : NarrowWatchedFp16(x);
   const auto extract = [&](size_t i)
                            SOFTHALF_INLINE_LAMBDA { to[i * stride] = hn::ExtractLane(halves, i); };
   if constexpr (hn::MaxLanes(Tag()) == 8) {

@@ -23,7 +23,7 @@ SOFTHALF_INLINE Floats Saturate(softhalf_dtype dtype, Floats x, uint32_t up_to) 
 // The value that Store would write.
 SOFTHALF_INLINE_IF_FAST Floats RoundToNearest(softhalf_dtype dtype, Floats x) {
   return dtype == SOFTHALF_BF16 ? WidenBf16(Codec::NarrowBf16(x))
-                                : Codec::WidenFp16(Codec::NarrowFp16(x));
+                                : Codec::WidenFp16(NarrowWatchedFp16(x));
 }
 
 SOFTHALF_INLINE Floats RoundTowardZero(softhalf_dtype dtype, Floats x) {

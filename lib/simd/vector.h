@@ -70,18 +70,65 @@ SOFTHALF_INLINE Floats FlushBelow(Floats x, uint32_t limit) {
   return hn::IfThenZeroElse(MagnitudeBelow(x, limit), x);
 }
 
-// sum + a * b. Fusing is allowed only where the product is exact, for then it changes nothing.
+// Whether vector arithmetic flushes subnormals, whatever the floating-point mode.
+#if SOFTHALF_HAS_TWIN && defined(__ARM_NEON)
+constexpr bool kVectorsFlush = true;
+#else
+constexpr bool kVectorsFlush = false;
+#endif
+
+#if defined(__FP_FAST_FMAF) || defined(__ARM_FEATURE_FMA) || defined(__FMA__)
+constexpr bool kHasScalarFma = true;
+#else
+constexpr bool kHasScalarFma = false;
+#endif
+
+// A fused sum + a * b on any CPU, for a product of at most 24 significant bits. Such a product is
+// exact in double, which then has bits enough that rounding twice does no harm.
+SOFTHALF_INLINE float AddFused(float sum, float a, float b) {
+  if (kHasScalarFma) return __builtin_fmaf(a, b, sum);
+  return static_cast<float>(static_cast<double>(a) * b + sum);
+}
+
+// The same, with doubles only near the ends of the range. Beside soft float, the test is cheap.
+inline SOFTHALF_NOINLINE float AddFusedIfNeeded(float sum, float a, float b) {
+  const float product = a * b;
+  const uint32_t exponent = spec_bits(product) << 1 >> 24;
+  if (exponent - 2 < 253 || spec_bits(a) << 1 == 0 || spec_bits(b) << 1 == 0) return sum + product;
+  return AddFused(sum, a, b);
+}
+
+// Whether AddProduct<true> fuses.
+constexpr bool kHasFma = kLanes == 1 ? kHasScalarFma || SOFTHALF_COMPACT : HWY_NATIVE_FMA != 0;
+
+// sum + a * b. With kExact, the product has at most 24 significant bits, and the right result is
+// the fused one. Rounding the product changes that only if it overflows or underflows.
 template <bool kExact, class Vector>
 SOFTHALF_INLINE Vector AddProduct(Vector sum, Vector a, Vector b) {
-  if constexpr (kExact) {
+  if constexpr (!kExact || !kHasFma) {
+    return sum + a * b;
+  } else if constexpr (kLanes > 1) {
     return hn::MulAdd(a, b, sum);
   } else {
-    return sum + a * b;
+    const float x = hn::GetLane(sum), y = hn::GetLane(a), z = hn::GetLane(b);
+    return Splat(kHasScalarFma ? AddFused(x, y, z) : AddFusedIfNeeded(x, y, z));
   }
 }
 
-// Whether AddProduct<true> is any faster than AddProduct<false>.
-constexpr bool kHasFma = HWY_NATIVE_FMA != 0;
+// AddProduct for the slow path, where it fuses on every level.
+template <bool kExact>
+SOFTHALF_INLINE Floats AddProductSlowly(Floats sum, Floats a, Floats b) {
+  if constexpr (!kExact || kHasFma) {
+    return AddProduct<kExact>(sum, a, b);
+  } else {
+    float sums[kLanes], as[kLanes], bs[kLanes];
+    StoreFloats(sum, sums);
+    StoreFloats(a, as);
+    StoreFloats(b, bs);
+    for (size_t i = 0; i < kLanes; ++i) sums[i] = AddFused(sums[i], as[i], bs[i]);
+    return LoadFloats(sums);
+  }
+}
 
 // Correctly rounded.
 SOFTHALF_INLINE Floats Divide(Floats a, Floats b) {

@@ -1,5 +1,6 @@
 // The steps of attention between its sums. Each of those is one chain from +0 in the order of its
-// index, and leaves out the terms whose weight is 0.
+// index, and leaves out the terms whose weight is 0. A product of a 16-bit operand with another,
+// or with a weight or gradient whose mantissa was rounded, is fused. sum(dy * y) is not.
 #ifndef SOFTHALF_SPEC_ATTENTION_H_
 #define SOFTHALF_SPEC_ATTENTION_H_
 
@@ -22,9 +23,14 @@
 #define SPEC_ROOM_FOR_FP16 0x1p11f
 #define SPEC_NO_ROOM 0.0f
 
-// Rounds x to 24 - log2(room) bits, so that its product with a 16-bit value is exact and may be
-// fused. Unlike rounding the bit pattern, this keeps every NaN. Inf becomes NaN.
-SPEC_FUNCTION float spec_round_mantissa(float x, float room) { return (x + x * room) - x * room; }
+// Rounds x to 24 - log2(room) bits, so that its product with a 16-bit value has at most 24. Unlike
+// rounding the bit pattern, this keeps every NaN. It is two fused steps, so Inf becomes NaN, and a
+// number too large to make room becomes Inf.
+SPEC_FUNCTION float spec_round_mantissa(float x, float room) {
+  const float raised = x * room;
+  const bool overflows = (spec_bits(raised) & SPEC_MAGNITUDE) == SPEC_INFINITY && raised != x;
+  return overflows ? raised : (x + raised) - raised;
+}
 
 SPEC_FUNCTION float spec_attention_scale(float given, spec_u32 width) {
   return given != 0 ? given : spec_divide(1.0f, spec_sqrt((float)width));
@@ -61,7 +67,7 @@ SPEC_FUNCTION float spec_logit_gradient(float probability, float excess, spec_u3
                           : spec_round_mantissa(spec_flush_below(probability * excess, tiny), room);
 }
 
-// For dq and dk. A sum with no terms stays +0 even if the scale is negative.
+// For dq and dk, and with a scale of 1 for dv. A result of 0 is always +0.
 SPEC_FUNCTION float spec_scale_gradient(float sum, float scale) { return scale * sum + 0.0f; }
 
 #endif  // SOFTHALF_SPEC_ATTENTION_H_

@@ -9,4 +9,4 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # Scheduling before register allocation makes a full tile spill, unless it counts registers.
   list(APPEND SOFTHALF_PORT_FLAGS -fno-schedule-insns)
 endif()
-softhalf_add_level(neon DEFINITIONS SOFTHALF_HARDWARE_FP16=1)
+softhalf_add_level(neon DEFINITIONS SOFTHALF_HARDWARE_FP16=1 SOFTHALF_KERNELS_FUSE=1)

@@ -10,6 +10,7 @@
 #if defined(__AVX__) && !defined(__AVX2__)
 #define SOFTHALF_PORT_TILE "avx_tile.h"
 #endif
+#define SOFTHALF_PORT_STICKY_FLAGS "mxcsr_flags.h"
 
 namespace softhalf::port {
 

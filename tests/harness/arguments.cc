@@ -29,9 +29,7 @@ uint64_t Huge(Choices& choices) {
   return base + choices.Pick<uint64_t>({0, 1, ~0ULL});
 }
 
-bool Flushes(const Settings& settings) {
-  return settings.gpu != nullptr || strcmp(softhalf_port(), "armv7") == 0;
-}
+bool Flushes(const Settings& settings) { return settings.gpu != nullptr && settings.gpu_flushes; }
 
 }  // namespace
 

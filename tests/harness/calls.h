@@ -24,6 +24,7 @@ struct Settings {
   bool hostile = false;   // the caller and the threads of its hook are in an unusual mode
   softhalf_pool* pool = nullptr;  // takes the place of the hook, which runs tasks one by one
   softhalf_gpu* gpu = nullptr;    // runs the call
+  bool gpu_flushes = false;       // so it is held to the reference only inside the normal range
   size_t compute_units = 0;       // if given, sizes that suit the kernels of such a device
   // The call is made at each of these, which then share the cost of its data and its reference.
   std::vector<const char*> levels;

@@ -86,21 +86,31 @@ bool Operand::IsAffordable() const {
   return elements.Bytes() == 0 || (elements.Count() <= kMostElements && elements.Bytes() <= most);
 }
 
-Memory::Memory(Operand* operands, size_t count, Style style, bool tiny, Choices& choices)
+Memory::Memory(Operand* operands, size_t count, Style style, bool whole_range, Choices& choices)
     : begin_(operands), end_(operands + count) {
+  // Operands share it, so that the values, or their products, crowd at an end of the range.
+  const int end_of_range =
+      whole_range && choices.OneIn(2)
+          ? choices.Pick({-127, -124, -120, -112, -100, -72, -68, -64, -60, -40, 61, 63, 120, 125})
+          : 0;
   for (Operand* operand = begin_; operand != end_; ++operand) {
     if (operand->host == nullptr && !operand->is_null) Place(*operand, choices);
     if (!HasMemory(*operand)) continue;
     const Style own = choices.OneIn(3) ? Style::kPlain : style;
-    const int shift = choices.OneIn(4) ? choices.Pick({5, 5, tiny ? -28 : 0, tiny ? -54 : 0}) : 0;
+    int shift = choices.OneIn(4) ? choices.Pick({5, 5, whole_range ? -28 : 0}) : 0;
+    if (end_of_range != 0 && !choices.OneIn(3)) shift = end_of_range;
+    // Often just a few values go there, so that the slow path must find its pieces.
+    const uint64_t odds =
+        shift == end_of_range ? choices.Pick<uint64_t>({1, 1, 1, 2, 50, 2000}) : 1;
     Choices random(choices.Bits());
     const uint64_t constant = choices.OneIn(32) ? random.Bits() : 0;
     WithWord(operand->elements, [&](auto word) {
       ForEachRun(operand->elements, [&](size_t start, size_t bytes) {
         for (size_t at = start; at < start + bytes; at += sizeof word) {
-          word = static_cast<decltype(word)>(AnyElement(operand->elements.dtype, operand->content,
-                                                        own, shift,
-                                                        constant != 0 ? constant : random.Bits()));
+          const uint64_t bits = constant != 0 ? constant : random.Bits();
+          word = static_cast<decltype(word)>(
+              AnyElement(operand->elements.dtype, operand->content, own,
+                         (bits >> 24 & 0xFFFF) % odds == 0 ? shift : 0, bits));
           std::memcpy(operand->actual.bytes + at, &word, sizeof word);
         }
       });

@@ -19,8 +19,9 @@ class Memory {
     char* before;
   };
 
-  // Gives each operand its actual address, and fills it. With `tiny`, some are near 2^-56.
-  Memory(Operand* operands, size_t count, Style style, bool tiny, Choices& choices);
+  // Gives each operand its actual address, and fills it. Without `whole_range`, no value
+  // is near an end of the range.
+  Memory(Operand* operands, size_t count, Style style, bool whole_range, Choices& choices);
   ~Memory();
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;

@@ -154,10 +154,10 @@ void Trial::Run(const Call& call, const std::function<void()>& reference) {
   const auto is_comparable = [&] {
     if (!is_prepared || has_reference) return outcome.compared;
     has_reference = true;
-    // Where the reference leaves the range of fp32, a port may fuse or flush.
+    // Where the reference leaves the range of fp32, a flushing GPU may differ.
     feclearexcept(FE_ALL_EXCEPT);
     reference();
-    outcome.compared = !(may_fuse || flushes_) || fetestexcept(FE_OVERFLOW | FE_UNDERFLOW) == 0;
+    outcome.compared = !flushes_ || fetestexcept(FE_OVERFLOW | FE_UNDERFLOW) == 0;
     return outcome.compared;
   };
   if (settings.levels.empty()) CallAndJudge(memory, call, is_comparable);

@@ -94,7 +94,6 @@ class Trial {
   std::function<softhalf_status(size_t, softhalf_workspace_size*)> query;
   // Writes what an earlier call would have. If it fails, the results are not compared.
   std::function<bool()> prepare;
-  bool may_fuse = false;
   bool may_skip = false;  // with SOFTHALF_NON_FINITE
 
  private:

@@ -1,5 +1,7 @@
 #include "harness/values.h"
 
+#include <algorithm>
+
 namespace calls {
 namespace {
 
@@ -39,9 +41,11 @@ uint64_t AnyMagnitude(const Format& format, Style style, int shift, uint64_t ran
   }
   // From 2^-6 to 4. Short fractions make ties.
   const uint64_t kept = odds < 80 ? format.Power(3) / 4 : fraction;
-  return format.Power(format.Bias() - 6 + choice +
-                      (shift < 0 && format.exponent_bits == 5 ? -8 : shift)) |
-         (fraction & kept);
+  const auto bias = static_cast<int>(format.Bias());
+  if (format.exponent_bits == 5 && shift != 5) shift = shift < 0 ? -8 + shift / 32 : shift / 10;
+  const int exponent = std::min(bias - 6 + static_cast<int>(choice) + shift, 2 * bias);
+  if (exponent < 1) return (format.Power(1) | (fraction & kept)) >> (1 - exponent);
+  return format.Power(exponent) | (fraction & kept);
 }
 
 }  // namespace

@@ -13,11 +13,7 @@ struct PortKernels : DefaultKernels {
       for (size_t j = 0; j < kPanelWidth; ++j) {
         float sum = job.resumes ? job.totals.Row(i)[j] : 0;
         for (size_t k = 0; k < job.depth; ++k) {
-          const float a = job.a.data[i * job.a.row_stride + k * job.a.k_stride],
-                      b = job.b.Row(k)[j];
-          if (job.terms == Terms::kSkipWhereAIsZero && a == 0) continue;
-          if (job.terms == Terms::kSkipWhereBIsZero && b == 0) continue;
-          sum += a * b;
+          sum += job.a.data[i * job.a.row_stride + k * job.a.k_stride] * job.b.Row(k)[j];
         }
         job.totals.Row(i)[j] = sum;
       }

@@ -2,6 +2,8 @@
 #ifndef SOFTHALF_TESTS_REFERENCE_ELEMENTS_H_
 #define SOFTHALF_TESTS_REFERENCE_ELEMENTS_H_
 
+#include <math.h>
+
 #include "softhalf/layout.h"
 #include "spec/formats.h"
 #include "spec/random.h"
@@ -23,6 +25,13 @@ inline void Put(softhalf_dtype dtype, void* array, size_t i, float x) {
     static_cast<uint16_t*>(array)[i] =
         static_cast<uint16_t>(dtype == SOFTHALF_BF16 ? spec_narrow_bf16(x) : spec_narrow_fp16(x));
   }
+}
+
+// One term of a sum of products. A product that is to be fused has at most 24 bits, so unless it is
+// near an end of the range, it is exact, and the C library's fmaf, which can be slow, adds nothing.
+inline float AddTerm(bool fused, float sum, float a, float b) {
+  const float product = a * b, size = fabsf(product);
+  return fused && !(size > 0x1p-100f && size < 0x1p100f) ? fmaf(a, b, sum) : sum + product;
 }
 
 inline float Stochastic(softhalf_dtype dtype, float x, spec_u32 random) {

@@ -1,5 +1,6 @@
 #include "ops/activation/activation.h"
 
+#include "loops/slow_spans.h"
 #include "ops/activation/functions.h"
 #include "ops/activation/op.h"
 
@@ -10,8 +11,8 @@ constexpr size_t kCost = 4;
 
 // One loop serves whole and partial strips, since a second copy of every function would not pay.
 
-void BackwardSpan(softhalf_function function, const Source x, const Source up, const Source dy,
-                  const Target dx, const Target dup, size_t count) {
+void DifferentiateStrips(softhalf_function function, const Source x, const Source up,
+                         const Source dy, const Target dx, const Target dup, size_t count) {
   for (size_t i = 0; i < count; i += kStrip) {
     const size_t width = Min(count - i, kStrip);
     const Points f = Activate(function, x.Read(i, width));
@@ -21,15 +22,23 @@ void BackwardSpan(softhalf_function function, const Source x, const Source up, c
   }
 }
 
-}  // namespace
-
-void ActivateSpan(softhalf_function function, const Source x, const Source up, const Target y,
-                  size_t count) {
+void ActivateStrips(softhalf_function function, const Source x, const Source up, const Target y,
+                    size_t count) {
   for (size_t i = 0; i < count; i += kStrip) {
     const size_t width = Min(count - i, kStrip);
     const Strip f = Activate(function, x.Read(i, width)).values;
     y.Write(up.present() ? f * up.Read(i, width) : f, i, width);
   }
+}
+
+}  // namespace
+
+SOFTHALF_TWIN(ActivateStrips);
+SOFTHALF_TWIN(DifferentiateStrips);
+
+void ActivateSpan(softhalf_function function, const Source x, const Source up, const Target y,
+                  size_t count) {
+  ExactlyOverSpan<ActivateStrips>(count, function, x, up, y);
 }
 
 template <>
@@ -45,9 +54,10 @@ template <>
 void Compute(const softhalf_context& context, const softhalf_activation_backward_args& args,
              const op::ActivationBackward& call) {
   ShareSpans(context, args.dx, kCost, [&](const Span& span) {
-    BackwardSpan(args.function, span.Of(args.x, call.x), span.Of(args.up, call.up),
-                 span.Of(args.dy, call.dy), span.Of(args.dx, call.dx, args.flags),
-                 span.Of(args.dup, call.dup, args.flags), span.count);
+    ExactlyOverSpan<DifferentiateStrips>(span.count, args.function, span.Of(args.x, call.x),
+                                         span.Of(args.up, call.up), span.Of(args.dy, call.dy),
+                                         span.Of(args.dx, call.dx, args.flags),
+                                         span.Of(args.dup, call.dup, args.flags));
   });
 }
 

@@ -27,15 +27,16 @@ size_t FloatsPerKey(const Problem& problem) {
   return RoundUp(problem.k.cols, kPanelWidth) + RoundUp(problem.v.cols, kPanelWidth);
 }
 
+// The gradient of the bias needs at least a vector for each query.
+size_t TotalsFloats(const Problem& problem, const Plan& plan) {
+  return Max(plan.span * FloatsPerKey(problem), plan.block.queries * kLanes);
+}
+
 struct Arrays {
   Arrays(const Problem& problem, const Plan& plan, Arena& arena)
-      : block(problem, plan.block, arena),
-        // The gradient of the bias needs at least a vector for each query.
-        totals_floats(Max(plan.span * FloatsPerKey(problem), plan.block.queries * kLanes)),
-        totals(arena.Take(totals_floats)) {}
+      : block(problem, plan.block, arena), totals(arena.Take(TotalsFloats(problem, plan))) {}
 
   BlockArrays block;
-  size_t totals_floats;
   float* totals;
 };
 
@@ -61,28 +62,24 @@ Plan MakePlan(const Problem& problem, size_t tasks, size_t floats) {
   return {block, DivideUp(keys, spans), false};
 }
 
-class BackwardTask {
+// The part of the gradients that one pass finds, in one head or one matrix of the bias.
+struct Part {
+  enum Kind { kKeys, kKeysAndQueries, kQueries, kBias } kind;
+  size_t head;
+  Range rows, keys;
+};
+
+class BackwardPass {
  public:
-  BackwardTask(const BackwardCall& call, const Plan& plan, const Arrays& arrays)
+  BackwardPass(const BackwardCall& call, const Plan& plan, const Arrays& arrays)
       : call_(call), problem_(call.problem), plan_(plan), arrays_(arrays) {}
 
-  void Run(size_t tasks, size_t task) const {
-    const bool with_queries = plan_.one_pass && problem_.k.rows > 0;
-    SharePieces(problem_.KeyHeads(), problem_.k.rows, plan_.span, tasks, task,
-                [&](size_t head, Range keys) { PassForKeys(head, keys, with_queries); });
-    if (!with_queries) {
-      SharePieces(problem_.QueryHeads(), problem_.q.rows, plan_.block.queries, tasks, task,
-                  [&](size_t head, Range queries) { PassForQueries(head, queries); });
-    }
-    const softhalf_heads& dbias = call_.args.dbias;
-    if (dbias.dtype == SOFTHALF_NONE || dbias.cols == 0) return;
-    SharePieces(dbias.sequences * dbias.heads, dbias.rows, plan_.block.queries, tasks, task,
-                [&](size_t head, Range rows) {
-                  const size_t span = RoundDown(arrays_.totals_floats / Count(rows), kLanes);
-                  ForEachPiece({0, dbias.cols}, span, [&](Range keys) {
-                    PassForBias({head / dbias.heads, head % dbias.heads}, rows, keys);
-                  });
-                });
+  void Run(const Part& part) const {
+    if (part.kind == Part::kQueries) return PassForQueries(part.head, part.rows);
+    if (part.kind != Part::kBias)
+      return PassForKeys(part.head, part.keys, part.kind == Part::kKeysAndQueries);
+    const size_t heads = call_.args.dbias.heads;
+    PassForBias({part.head / heads, part.head % heads}, part.rows, part.keys);
   }
 
  private:
@@ -162,6 +159,45 @@ class BackwardTask {
   const Arrays& arrays_;
 };
 
+bool FindGradients(const BackwardCall& call, const Plan& plan, const Part& part) {
+  Arena arena(call.scratch.data);
+  const Arrays arrays(call.problem, plan, arena);
+  BackwardPass(call, plan, arrays).Run(part);
+  return true;
+}
+
+}  // namespace
+}  // namespace attention
+
+using attention::FindGradients;
+SOFTHALF_TWIN(FindGradients);
+
+namespace attention {
+namespace {
+
+void RunTask(const BackwardCall& call, size_t tasks, size_t task) {
+  const Problem& problem = call.problem;
+  const Plan plan = MakePlan(problem, tasks, call.scratch.floats);
+  const auto run = [&](const Part& part) { RunExactly<FindGradients>(call, plan, part); };
+  const bool with_queries = plan.one_pass && problem.k.rows > 0;
+  SharePieces(problem.KeyHeads(), problem.k.rows, plan.span, tasks, task,
+              [&](size_t head, Range keys) {
+                run({with_queries ? Part::kKeysAndQueries : Part::kKeys, head, {}, keys});
+              });
+  if (!with_queries) {
+    SharePieces(problem.QueryHeads(), problem.q.rows, plan.block.queries, tasks, task,
+                [&](size_t head, Range queries) { run({Part::kQueries, head, queries, {}}); });
+  }
+  const softhalf_heads& dbias = call.args.dbias;
+  if (dbias.dtype == SOFTHALF_NONE || dbias.cols == 0) return;
+  SharePieces(dbias.sequences * dbias.heads, dbias.rows, plan.block.queries, tasks, task,
+              [&](size_t head, Range rows) {
+                const size_t span = RoundDown(TotalsFloats(problem, plan) / Count(rows), kLanes);
+                ForEachPiece({0, dbias.cols}, span,
+                             [&](Range keys) { run({Part::kBias, head, rows, keys}); });
+              });
+}
+
 }  // namespace
 }  // namespace attention
 
@@ -172,10 +208,7 @@ void Compute(const softhalf_context& context, const softhalf_attention_backward_
   const Problem problem(args, call);
   RunWithScratch(context, problem, FloatsFor<Arrays>(problem, kLeastPlan),
                  [&](size_t tasks, size_t task, Scratch scratch) {
-                   const Plan plan = MakePlan(problem, tasks, scratch.floats);
-                   Arena arena(scratch.data);
-                   const Arrays arrays(problem, plan, arena);
-                   BackwardTask({problem, args, call}, plan, arrays).Run(tasks, task);
+                   RunTask({problem, args, call, scratch}, tasks, task);
                  });
 }
 

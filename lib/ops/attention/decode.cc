@@ -3,7 +3,7 @@
 // It takes one query at a time, in a bundle of heads that go through the keys together. That reads
 // a cache once for all heads of a group, and in address order if its heads lie side by side.
 #include "ops/attention/forward.h"
-#include "ops/attention/kernels.h"
+#include "ops/attention/slow_path.h"
 #include "simd/sums.h"
 
 namespace softhalf::SOFTHALF_LEVEL::attention {
@@ -129,13 +129,16 @@ class Bundle {
     }
   }
 
-  void Run() {
+  // Returns false if it takes the slow path to be sure of the results.
+  bool Run() {
     ForEachPiece(keys_, cache_.chunk, [&](Range chunk) { Score(chunk); });
     ForEachPiece(keys_, cache_.chunk, [&](Range chunk) {
       if (!cache_.Keeps(chunk, keys_)) Score(chunk);
       AddValues(chunk);
     });
-    for (size_t i = 0; i < count_; ++i) Finish(i);
+    bool is_sure = true;
+    for (size_t i = 0; i < count_; ++i) is_sure &= !Finish(i) || !MayUnderflow(heads_[i].v, keys_);
+    return is_sure;
   }
 
  private:
@@ -154,12 +157,26 @@ class Bundle {
     }
   }
 
+  bool IsSlow(bool exact, softhalf_dtype dtype, const CacheRows& rows, const float* factors,
+              size_t count) const {
+    return task_.slow || (kCheck == ProductCheck::kExponents && exact &&
+                          !AreInRange(dtype, rows, factors, count));
+  }
+
   void Score(Range chunk) {
+    const Problem& problem = task_.problem;
     float* const logits = arrays_.logits + cache_.OffsetOf(chunk, keys_);
     ForEachKernel([&](size_t first, const HeadKernels& kernels) {
-      kernels.dot_keys(ChunkOf(heads_[first].k, chunk), arrays_.q + first * arrays_.q_stride,
-                       logits + first * cache_.chunk, cache_.chunk);
+      const CacheRows keys = ChunkOf(heads_[first].k, chunk);
+      const float* const q = arrays_.q + first * arrays_.q_stride;
+      const bool exact = problem.q.dtype != SOFTHALF_FP32 && problem.k.dtype != SOFTHALF_FP32;
+      const bool slow = IsSlow(exact, problem.k.dtype, keys, q, kernels.heads * arrays_.q_stride);
+      if (!slow) kernels.dot_keys(keys, q, logits + first * cache_.chunk, cache_.chunk);
       for (size_t i = first; i < first + kernels.heads; ++i) {
+        if (slow) {
+          DotKeysSlowly(problem.k.dtype, exact, keys, arrays_.q + i * arrays_.q_stride,
+                        logits + i * cache_.chunk);
+        }
         row_maxima_[i] =
             FinishLogits(heads_[i], query_, chunk, row_maxima_[i], logits + i * cache_.chunk);
       }
@@ -168,25 +185,38 @@ class Bundle {
 
   void AddValues(Range chunk) {
     float* const logits = arrays_.logits + cache_.OffsetOf(chunk, keys_);
-    const float room = RoomFor(task_.problem.v.dtype);
+    const softhalf_dtype dtype = task_.problem.v.dtype;
+    const float room = RoomFor(dtype);
     ForEachKernel([&](size_t first, const HeadKernels& kernels) {
       for (size_t i = first; i < first + kernels.heads; ++i) {
         sums_[i] = Weigh(logits + i * cache_.chunk, Count(chunk), row_maxima_[i], room, sums_[i]);
       }
-      kernels.add_weighted_rows(ChunkOf(heads_[first].v, chunk),
-                                {logits + first * cache_.chunk, cache_.chunk,
-                                 arrays_.totals + first * arrays_.totals_stride});
+      const CacheRows values = ChunkOf(heads_[first].v, chunk);
+      const WeightedSums job = {logits + first * cache_.chunk, cache_.chunk,
+                                arrays_.totals + first * arrays_.totals_stride};
+      constexpr float kWeightRange[] = {0x1p-48f, 1};
+      if (!IsSlow(dtype != SOFTHALF_FP32, dtype, values, kWeightRange, 2))
+        return kernels.add_weighted_rows(values, job);
+      for (size_t i = 0; i < kernels.heads; ++i) {
+        AddWeightedRowsSlowly(dtype, values, job.weights + i * job.stride,
+                              job.totals + i * arrays_.totals_stride);
+      }
     });
   }
 
-  void Finish(size_t i) const {
+  // Returns whether any total is 0.
+  bool Finish(size_t i) const {
     const OutputRows y = RowsOf(task_.problem.y, task_.y, IndexOf(i));
     const float* const totals = arrays_.totals + i * arrays_.totals_stride;
+    Mask zeros = hn::FirstN(FloatTag(), 0);
     StoreEach(y.dtype, y.Row(query_), y.cols, task_.problem.flush_tiny,
-              [&](size_t col, size_t) SOFTHALF_INLINE_LAMBDA {
-                return WeightedMean(LoadFloats(totals + col), Splat(sums_[i]));
+              [&](size_t col, size_t lanes) SOFTHALF_INLINE_LAMBDA {
+                const Floats total = LoadFloats(totals + col);
+                zeros = hn::Or(zeros, hn::And(total == Zeros(), hn::FirstN(FloatTag(), lanes)));
+                return WeightedMean(total, Splat(sums_[i]));
               });
     task_.SaveStatistics(IndexOf(i), query_, row_maxima_[i], sums_[i]);
+    return !hn::AllFalse(FloatTag(), zeros);
   }
 
   const ForwardTask& task_;
@@ -200,19 +230,32 @@ class Bundle {
   float sums_[kBundleHeads] = {};
 };
 
+bool AttendBundle(const ForwardTask& task, const ScoreCache& cache, HeadIndex first, size_t heads,
+                  size_t query) {
+  Arena arena(task.scratch.data);
+  const Arrays arrays(task.problem, cache, arena);
+  return Bundle(task, cache, arrays, first, heads, query).Run();
+}
+
 }  // namespace
+}  // namespace softhalf::SOFTHALF_LEVEL::attention
+
+namespace softhalf::SOFTHALF_LEVEL {
+using attention::AttendBundle;
+SOFTHALF_TWIN(AttendBundle);
+}  // namespace softhalf::SOFTHALF_LEVEL
+
+namespace softhalf::SOFTHALF_LEVEL::attention {
 
 void Decode(const ForwardTask& task) {
   const Problem& problem = task.problem;
   const ScoreCache cache = MakePlan(problem, task.tasks, task.scratch.floats);
-  Arena arena(task.scratch.data);
-  const Arrays arrays(problem, cache, arena);
   const size_t neighbours = Neighbours(problem);
   const size_t bundles = DivideUp(neighbours, cache.rows);
   const auto attend = [&](size_t bundle, Range query) {
     const Range heads = Partition(neighbours, bundles, bundle % bundles);
     const HeadIndex first = problem.QueryHead(bundle / bundles * neighbours + heads.begin);
-    Bundle(task, cache, arrays, first, Count(heads), query.begin).Run();
+    RunExactly<AttendBundle>(task, cache, first, Count(heads), query.begin);
   };
   SharePieces(problem.QueryHeads() / neighbours * bundles, problem.q.rows, 1, task.tasks, task.task,
               attend);

@@ -22,6 +22,7 @@ struct ForwardTask {
   float* statistics;
   size_t tasks, task;
   Scratch scratch;
+  bool slow = false;  // see slow_path.h
 };
 
 // A cache of scores between the two passes, with a slot for each chunk of keys. If the slots run

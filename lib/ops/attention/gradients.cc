@@ -8,8 +8,9 @@ Panel TakeRows(Arena& arena, size_t rows, size_t stride) {
 }
 
 // A stride that is off the powers of two, so that a panel's rows do not compete for cache sets.
+// A twin does without, since its arrays must fit where the level's do.
 constexpr size_t Skewed(size_t stride) {
-  return stride % (4 * kLineFloats) == 0 ? stride + kLineFloats : stride;
+  return !SOFTHALF_IS_TWIN && stride % (4 * kLineFloats) == 0 ? stride + kLineFloats : stride;
 }
 
 Panel Columns(Panel matrix, size_t first) { return {matrix.data + first, matrix.stride}; }
@@ -50,10 +51,8 @@ GradientBlock::GradientBlock(const BackwardCall& call, const BlockArrays& arrays
   LoadStatistics();
   FillFloats(arrays.dq.data, RoundUp(Count(queries), kPanelWidth) * head.q.cols, 0);
   if (!for_keys) return;
-  dk_terms_ = WeightedTerms(head.q.dtype, WidenPadded(head.q, queries, arrays.q_rows),
-                            Terms::kSkipWhereAIsZero);
-  dv_terms_ =
-      WeightedTerms(dy.dtype, WidenPadded(dy, queries, arrays.dy_rows), Terms::kSkipWhereAIsZero);
+  q_is_finite_ = WidenPadded(head.q, queries, arrays.q_rows);
+  dy_is_finite_ = WidenPadded(dy, queries, arrays.dy_rows);
 }
 
 void GradientBlock::LoadStatistics() const {
@@ -81,8 +80,7 @@ void GradientBlock::LoadStatistics() const {
 void GradientBlock::Differentiate(Range chunk) {
   chunk_ = chunk;
   first_seeing_ = SIZE_MAX;
-  dq_terms_ =
-      WeightedTerms(head_.k.dtype, WidenRows(head_.k, chunk, arrays_.k), Terms::kSkipWhereBIsZero);
+  k_is_finite_ = WidenRows(head_.k, chunk, arrays_.k);
   WidenRows(head_.v, chunk, arrays_.v);
   ForEachScoreTile(head_, queries_, chunk, [&](size_t offset, const ScoreTile& tile) {
     first_seeing_ = Min(first_seeing_, offset);
@@ -98,13 +96,15 @@ void GradientBlock::DifferentiateTile(size_t offset, const ScoreTile& tile) cons
   const size_t keys = Count(tile.keys);
   const Panel p = Columns(arrays_.p, offset), dz = Columns(arrays_.dz, offset);
   const softhalf_dtype dy_dtype = call_.args.dy.dtype;
-  ComputeLogits(head_, tile, arrays_.k, arrays_.q.At(offset), arrays_.spare, p);
+  const bool slow = call_.slow;
+  ComputeLogits(head_, tile, arrays_.k, arrays_.q.At(offset), arrays_.spare, p, slow);
   PerQuery row_max(arrays_.row_maxima + offset), inverse_sum(arrays_.inverse_sums + offset);
   UpdatePanel(p, keys, [&](Floats z, size_t, size_t lane) SOFTHALF_INLINE_LAMBDA {
     return Probability(z - row_max[lane], inverse_sum[lane]);
   });
-  Kernels::Matmul({AsStored(arrays_.v), arrays_.dy.At(offset), dz, keys, head_.v.cols,
-                   TermsOf(dy_dtype, head_.v.dtype), false});
+  Matmul({AsStored(arrays_.v), arrays_.dy.At(offset), dz, keys, head_.v.cols,
+          TermsOf(dy_dtype, head_.v.dtype), false},
+         Weights::kNeither, slow);
   const uint32_t tiny = call_.problem.flush_tiny ? SPEC_TINY_RESULT : 0;
   const float p_room = RoomFor(dy_dtype);
   const float q_room = RoomFor(head_.q.dtype), k_room = RoomFor(head_.k.dtype);
@@ -112,32 +112,35 @@ void GradientBlock::DifferentiateTile(size_t offset, const ScoreTile& tile) cons
   PerQuery dy_dot_y(arrays_.dy_dot_y + offset);
   UpdatePanel(dz, keys, [&](Floats dy_dot_v, size_t row, size_t lane) SOFTHALF_INLINE_LAMBDA {
     const Floats probability = LoadFloats(p.Row(row) + lane);
-    StoreFloats(RoundMantissa(probability, p_room), p.Row(row) + lane);
-    return LogitGradient(probability, dy_dot_v - dy_dot_y[lane], tiny, dz_room);
+    StoreFloats(RoundAnyMantissa(probability, p_room, slow), p.Row(row) + lane);
+    return LogitGradient(probability, dy_dot_v - dy_dot_y[lane], tiny, dz_room, slow);
   });
 }
 
 void GradientBlock::AddToQueries() const {
   ForEachScoreTile(head_, queries_, chunk_, [&](size_t offset, const ScoreTile& tile) {
-    Kernels::Matmul({Transposed(arrays_.k), Columns(arrays_.dz, offset), arrays_.dq.At(offset),
-                     head_.k.cols, Count(tile.keys), dq_terms_, true});
+    Matmul({Transposed(arrays_.k), Columns(arrays_.dz, offset), arrays_.dq.At(offset), head_.k.cols,
+            Count(tile.keys), WeightedTerms(head_.k.dtype), true},
+           Weights::kB, call_.slow || !k_is_finite_);
   });
 }
 
 void GradientBlock::AddToKeys(const KeyTotals& totals) const {
-  const auto add = [&](Panel weights, Panel factors, Panel sums, size_t cols, Terms terms) {
+  const auto add = [&](Panel weights, Panel factors, Panel sums, size_t cols, softhalf_dtype dtype,
+                       bool is_finite) {
     for (size_t col = 0; col < cols; col += kPanelWidth) {
-      Kernels::Matmul({AsStored(Columns(weights, first_seeing_)),
-                       {factors.Row(first_seeing_) + col, factors.stride},
-                       {sums.Row(chunk_.begin - totals.keys.begin) + col, sums.stride},
-                       Count(chunk_),
-                       Count(queries_) - first_seeing_,
-                       terms,
-                       true});
+      Matmul({AsStored(Columns(weights, first_seeing_)),
+              {factors.Row(first_seeing_) + col, factors.stride},
+              {sums.Row(chunk_.begin - totals.keys.begin) + col, sums.stride},
+              Count(chunk_),
+              Count(queries_) - first_seeing_,
+              WeightedTerms(dtype),
+              true},
+             Weights::kA, call_.slow || !is_finite);
     }
   };
-  add(arrays_.dz, arrays_.q_rows, totals.dk, head_.k.cols, dk_terms_);
-  add(arrays_.p, arrays_.dy_rows, totals.dv, head_.v.cols, dv_terms_);
+  add(arrays_.dz, arrays_.q_rows, totals.dk, head_.k.cols, head_.q.dtype, q_is_finite_);
+  add(arrays_.p, arrays_.dy_rows, totals.dv, head_.v.cols, call_.args.dy.dtype, dy_is_finite_);
 }
 
 void GradientBlock::AddToBias(Panel totals) const {

@@ -10,6 +10,8 @@ struct BackwardCall {
   const Problem& problem;
   const softhalf_attention_backward_args& args;
   const op::AttentionBackward& buffers;
+  Scratch scratch;
+  bool slow = false;  // see slow_path.h
 };
 
 struct BlockSize {
@@ -61,7 +63,7 @@ class GradientBlock {
   const Head& head_;
   const HeadIndex index_;
   const Range queries_;
-  Terms dq_terms_, dk_terms_, dv_terms_;
+  bool k_is_finite_, q_is_finite_, dy_is_finite_;
   Range chunk_;
   size_t first_seeing_;  // the panels before this query of the block see nothing of the chunk
 };

@@ -9,16 +9,6 @@ using Vector = hn::Vec<Tag>;
 constexpr size_t kWidth = hn::MaxLanes(Tag());
 constexpr size_t kVectors = kPanelWidth / kWidth;
 
-template <Terms kTerms>
-SOFTHALF_INLINE Vector AddTerm(Vector sum, Vector a, Vector b) {
-  if constexpr (kTerms == Terms::kRounded || kTerms == Terms::kExact) {
-    return AddProduct < kTerms == Terms::kExact > (sum, a, b);
-  } else {
-    const Vector weight = kTerms == Terms::kSkipWhereAIsZero ? a : b;
-    return sum + hn::IfThenZeroElse(weight == hn::Zero(Tag()), a * b);
-  }
-}
-
 template <Terms kTerms, size_t kRows>
 SOFTHALF_INLINE void MultiplyTile(const SequentialMatmul& matmul, size_t row) {
   const auto for_each_sum = [](const auto& body) SOFTHALF_INLINE_LAMBDA {
@@ -42,7 +32,7 @@ SOFTHALF_INLINE void MultiplyTile(const SequentialMatmul& matmul, size_t row) {
     for (size_t v = 0; v < kVectors; ++v) columns[v] = hn::LoadU(Tag(), b + v * kWidth);
     for_each_sum([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
       const Vector scalar = hn::Set(Tag(), a[i * matmul.a.row_stride]);
-      sums[i][v] = AddTerm<kTerms>(sums[i][v], scalar, columns[v]);
+      sums[i][v] = AddProduct < kTerms == Terms::kExact > (sums[i][v], scalar, columns[v]);
     });
     a += matmul.a.k_stride;
     b += matmul.b.stride;
@@ -83,17 +73,9 @@ SOFTHALF_NOINLINE void MultiplyFrom(const SequentialMatmul& job, size_t row) {
 }  // namespace
 
 void DefaultMatmul(const SequentialMatmul& matmul) {
-  constexpr size_t kSlowRows = SOFTHALF_COMPACT ? 1 : 2;
-  switch (matmul.terms) {
-    case Terms::kRounded:
-      return MultiplyFrom<Terms::kRounded, Tile::kRows>(matmul, 0);
-    case Terms::kExact:
-      return MultiplyFrom<(kHasFma ? Terms::kExact : Terms::kRounded), Tile::kRows>(matmul, 0);
-    case Terms::kSkipWhereAIsZero:
-      return MultiplyFrom<Terms::kSkipWhereAIsZero, kSlowRows>(matmul, 0);
-    case Terms::kSkipWhereBIsZero:
-      return MultiplyFrom<Terms::kSkipWhereBIsZero, kSlowRows>(matmul, 0);
-  }
+  if (kHasFma && matmul.terms == Terms::kExact)
+    return MultiplyFrom<(kHasFma ? Terms::kExact : Terms::kRounded), Tile::kRows>(matmul, 0);
+  MultiplyFrom<Terms::kRounded, Tile::kRows>(matmul, 0);
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL::attention

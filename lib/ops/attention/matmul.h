@@ -14,10 +14,7 @@ constexpr size_t kPanelWidth = Tile::kCols;
 
 enum class Terms {
   kRounded,
-  kExact,  // may be fused
-  // One factor holds weights, and the other may hold Inf or NaN. These are slow.
-  kSkipWhereAIsZero,
-  kSkipWhereBIsZero,
+  kExact,  // they have at most 24 significant bits, and may be fused
 };
 
 // kPanelWidth adjacent floats in each row.

@@ -72,10 +72,10 @@ bool WidenRows(const InputRows& source, Range rows, Panel to) {
 }
 
 void ComputeLogits(const Head& head, const ScoreTile& tile, Panel k, Panel q, float* spare,
-                   Panel logits) {
+                   Panel logits, bool slow) {
   const size_t keys = Count(tile.keys);
-  Kernels::Matmul(
-      {AsStored(k), q, logits, keys, head.k.cols, TermsOf(head.q.dtype, head.k.dtype), false});
+  Matmul({AsStored(k), q, logits, keys, head.k.cols, TermsOf(head.q.dtype, head.k.dtype), false},
+         Weights::kNeither, slow);
   const Floats scale = Splat(head.scale);
   if (head.bias.data == nullptr) {
     UpdatePanel(logits, keys,

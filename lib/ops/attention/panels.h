@@ -6,8 +6,7 @@
 #ifndef SOFTHALF_OPS_ATTENTION_PANELS_H_
 #define SOFTHALF_OPS_ATTENTION_PANELS_H_
 
-#include "ops/attention/kernels.h"
-#include "ops/attention/problem.h"
+#include "ops/attention/slow_path.h"
 #include "simd/transpose.h"
 
 namespace softhalf::SOFTHALF_LEVEL::attention {
@@ -39,10 +38,7 @@ constexpr Terms TermsOf(softhalf_dtype a, softhalf_dtype b) {
 }
 
 // For products of `dtype` values and weights whose mantissas were rounded for them.
-constexpr Terms WeightedTerms(softhalf_dtype dtype, bool all_finite, Terms otherwise) {
-  if (!all_finite) return otherwise;
-  return dtype == SOFTHALF_FP32 ? Terms::kRounded : Terms::kExact;
-}
+constexpr Terms WeightedTerms(softhalf_dtype dtype) { return TermsOf(dtype, dtype); }
 
 // A panel of queries and some keys.
 struct ScoreTile {
@@ -52,7 +48,7 @@ struct ScoreTile {
 // Writes a row of logits for each key, from the widened keys and the transposed queries. `spare` is
 // a panel's worth of memory for each key, if there is a bias.
 void ComputeLogits(const Head& head, const ScoreTile& tile, Panel k, Panel q, float* spare,
-                   Panel logits);
+                   Panel logits, bool slow);
 
 // Calls body(row, lane) for the first lane of each vector in a panel.
 template <class Body>

@@ -61,9 +61,10 @@ void RaiseRowMaxima(Panel logits, size_t keys, float* row_maxima) {
 
 // Turns logits, whose rows are adjacent, into weights, and adds those to the sums.
 void Weigh(Panel logits, size_t keys, float room, const float* row_maxima, float* sums) {
-  ExpInPlace(logits.data, keys * kPanelWidth, SPEC_WEIGHT_FLOOR,
-             [&](Floats z, size_t i)
-                 SOFTHALF_INLINE_LAMBDA { return z - LoadFloats(row_maxima + i % kPanelWidth); });
+  ExpInPlace<kIsWatched>(logits.data, keys * kPanelWidth, SPEC_WEIGHT_FLOOR, 0,
+                         [&](Floats z, size_t i) SOFTHALF_INLINE_LAMBDA {
+                           return z - LoadFloats(row_maxima + i % kPanelWidth);
+                         });
   PerQuery sum(sums);
   UpdatePanel(logits, keys, [&](Floats exponential, size_t, size_t lane) SOFTHALF_INLINE_LAMBDA {
     const Floats weight = RoundMantissa(exponential, room);
@@ -86,7 +87,8 @@ class QueryBlock {
         queries_(queries),
         keys_(head_.KeysFor(queries.end - 1)) {}
 
-  void Run() const {
+  // Returns false if it takes the slow path to be sure of the results.
+  bool Run() const {
     TransposeToPanels(head_.q, queries_, arrays_.q);
     FillFloats(arrays_.row_maxima, cache_.rows, SPEC_LEAST_ROW_MAX);
     FillFloats(arrays_.sums, cache_.rows, 0);
@@ -96,7 +98,9 @@ class QueryBlock {
       if (!cache_.Keeps(chunk, keys_)) Score(chunk, false);
       AddValues(chunk);
     });
-    ForEachPiece(queries_, kPanelWidth, [&](Range panel) { Finish(panel); });
+    bool has_zeros = false;
+    ForEachPiece(queries_, kPanelWidth, [&](Range panel) { has_zeros |= Finish(panel); });
+    return !has_zeros || !MayUnderflow(head_.v, keys_);
   }
 
  private:
@@ -109,7 +113,8 @@ class QueryBlock {
     const QueryPanels logits = LogitsOf(chunk);
     WidenRows(head_.k, chunk, k);
     ForEachScoreTile(head_, queries_, chunk, [&](size_t offset, const ScoreTile& tile) {
-      ComputeLogits(head_, tile, k, arrays_.q.At(offset), arrays_.spare, logits.At(offset));
+      ComputeLogits(head_, tile, k, arrays_.q.At(offset), arrays_.spare, logits.At(offset),
+                    task_.slow);
       if (finds_maxima)
         RaiseRowMaxima(logits.At(offset), Count(tile.keys), arrays_.row_maxima + offset);
     });
@@ -118,29 +123,34 @@ class QueryBlock {
   void AddValues(Range chunk) const {
     const Panel v = {arrays_.chunk, RoundUp(head_.v.cols, kLanes)};
     const QueryPanels logits = LogitsOf(chunk);
-    const Terms terms =
-        WeightedTerms(head_.v.dtype, WidenRows(head_.v, chunk, v), Terms::kSkipWhereBIsZero);
+    const bool slow = !WidenRows(head_.v, chunk, v) || task_.slow;
     ForEachScoreTile(head_, queries_, chunk, [&](size_t offset, const ScoreTile& tile) {
       const size_t keys = Count(tile.keys);
       Weigh(logits.At(offset), keys, RoomFor(head_.v.dtype), arrays_.row_maxima + offset,
             arrays_.sums + offset);
-      Kernels::Matmul({Transposed(v), logits.At(offset), arrays_.totals.At(offset), head_.v.cols,
-                       keys, terms, true});
+      Matmul({Transposed(v), logits.At(offset), arrays_.totals.At(offset), head_.v.cols, keys,
+              WeightedTerms(head_.v.dtype), true},
+             Weights::kB, slow);
     });
   }
 
-  void Finish(Range panel) const {
+  // Returns whether any total is 0.
+  bool Finish(Range panel) const {
     const Problem& problem = task_.problem;
     const size_t offset = panel.begin - queries_.begin;
     const Panel totals = arrays_.totals.At(offset);
     PerQuery sum(arrays_.sums + offset);
+    Mask zeros = hn::FirstN(FloatTag(), 0);
     UpdatePanel(totals, head_.v.cols,
-                [&](Floats total, size_t, size_t lane)
-                    SOFTHALF_INLINE_LAMBDA { return WeightedMean(total, sum[lane]); });
+                [&](Floats total, size_t, size_t lane) SOFTHALF_INLINE_LAMBDA {
+                  zeros = hn::Or(zeros, total == Zeros());
+                  return WeightedMean(total, sum[lane]);
+                });
     StoreTransposed(totals, panel, problem.flush_tiny, RowsOf(problem.y, task_.y, index_));
     for (size_t i = offset; i < offset + Count(panel); ++i) {
       task_.SaveStatistics(index_, queries_.begin + i, arrays_.row_maxima[i], arrays_.sums[i]);
     }
+    return !hn::AllFalse(FloatTag(), zeros);
   }
 
   const ForwardTask& task_;
@@ -151,17 +161,29 @@ class QueryBlock {
   const Range queries_, keys_;
 };
 
+bool AttendBlock(const ForwardTask& task, const ScoreCache& cache, HeadIndex index, Range queries) {
+  Arena arena(task.scratch.data);
+  const Arrays arrays(task.problem, cache, arena);
+  return QueryBlock(task, cache, arrays, index, queries).Run();
+}
+
 }  // namespace
+}  // namespace softhalf::SOFTHALF_LEVEL::attention
+
+namespace softhalf::SOFTHALF_LEVEL {
+using attention::AttendBlock;
+SOFTHALF_TWIN(AttendBlock);
+}  // namespace softhalf::SOFTHALF_LEVEL
+
+namespace softhalf::SOFTHALF_LEVEL::attention {
 
 bool Prefill(const ForwardTask& task) {
   const Problem& problem = task.problem;
   const ScoreCache cache = MakePlan(problem, task.tasks, task.scratch.floats);
   if (cache.count == 0) return false;
-  Arena arena(task.scratch.data);
-  const Arrays arrays(problem, cache, arena);
   SharePieces(problem.QueryHeads(), problem.q.rows, cache.rows, task.tasks, task.task,
               [&](size_t head, Range queries) {
-                QueryBlock(task, cache, arrays, problem.QueryHead(head), queries).Run();
+                RunExactly<AttendBlock>(task, cache, problem.QueryHead(head), queries);
               });
   return true;
 }

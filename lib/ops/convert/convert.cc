@@ -15,9 +15,9 @@ struct Conversion {
 
 void ConvertNearest(const Conversion& job) {
   const auto convert = [job](auto from, auto to) SOFTHALF_INLINE_LAMBDA {
-    StoreEach(to, job.destination, job.count, false,
-              [&](size_t i, size_t lanes)
-                  SOFTHALF_INLINE_LAMBDA { return Load(from, job.source, i, lanes); });
+    StoreEach<kUnwatched>(to, job.destination, job.count, false,
+                          [&](size_t i, size_t lanes)
+                              SOFTHALF_INLINE_LAMBDA { return Load(from, job.source, i, lanes); });
   };
   WithDtypes(
       [&](auto from) SOFTHALF_INLINE_LAMBDA {
@@ -37,7 +37,7 @@ void ConvertWithOptions(const Conversion job, softhalf_rounding rounding, bool s
         return StoreStochastically(to, x, RandomForValue(random.Next()), job.destination, i, lanes);
       }
       if (rounding == SOFTHALF_ROUND_TOWARD_ZERO && to != SOFTHALF_FP32) x = RoundTowardZero(to, x);
-      Store(to, x, job.destination, i, lanes);
+      Store<kUnwatched>(to, x, job.destination, i, lanes);
     });
   };
   WithDtypes(convert, job.to);

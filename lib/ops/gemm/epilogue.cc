@@ -1,4 +1,5 @@
 // The last step of every GEMM path: alpha, beta and bias, then the one rounding.
+#include "loops/slow_path.h"
 #include "ops/gemm/product.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
@@ -7,26 +8,25 @@ namespace {
 void NarrowBlock(const Matrix<void> c, const Block block, const float* totals, size_t stride) {
   const auto narrow = [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
     for (size_t i = 0; i < block.rows; ++i, totals += stride) {
-      StoreEach(dtype, c.Element(block.row + i, block.col), block.cols, false,
-                [&](size_t j, size_t) SOFTHALF_INLINE_LAMBDA { return LoadFloats(totals + j); });
+      StoreEach<kUnwatched>(dtype, c.Element(block.row + i, block.col), block.cols, false,
+                            [&](size_t j, size_t)
+                                SOFTHALF_INLINE_LAMBDA { return LoadFloats(totals + j); });
     }
   };
   WithDtypes(narrow, c.dtype);
 }
 
-}  // namespace
-
-void FinishPlain(const Product& product, const Block& block, const float* totals, size_t stride) {
-  Matrix<void> to = product.c;
-  if (!SOFTHALF_COMPACT && IsJustTheTotals(product) && !product.flush_tiny && to.col_stride == 1) {
-    return NarrowBlock(to, block, totals, stride);
+void ScatterBlock(const Matrix<void> c, const Block block, const float* values, size_t stride) {
+  for (size_t i = 0; i < block.rows; ++i, values += stride) {
+    ForEachVector(block.cols, [&](size_t j, size_t lanes) SOFTHALF_INLINE_LAMBDA {
+      Scatter(c.dtype, LoadFloats(values + j), c.Element(block.row + i, block.col + j),
+              c.col_stride, lanes);
+    });
   }
-  to.data = to.Element(block.row, block.col);
-  Combine(product, block, totals, stride, to, product.flush_tiny);
 }
 
-void Combine(const Product& product, const Block& block, const float* totals, size_t stride,
-             const Matrix<void> to, bool flush_tiny) {
+void CombineTerms(const Product& product, const Block& block, const float* totals, size_t stride,
+                  const Matrix<void> to, bool flush_tiny) {
   const Matrix<void> c = product.c;
   const Matrix<const void> bias = product.bias;
   const bool has_product = product.k > 0;
@@ -55,6 +55,44 @@ void Combine(const Product& product, const Block& block, const float* totals, si
     }
   };
   WithDtypes(finish, to.dtype);
+}
+
+}  // namespace
+
+SOFTHALF_TWIN(CombineTerms);
+
+void Combine(const Product& product, const Block& block, const float* totals, size_t stride,
+             const Matrix<void> to, bool flush_tiny) {
+  Exactly<CombineTerms>(product, block, totals, stride, to, flush_tiny);
+}
+
+// For a C that is read, where vectors flush: it is written only once its new values are sure.
+static SOFTHALF_NOINLINE void FinishStaged(const Product& product, const Block& block,
+                                           const float* totals, size_t stride) {
+  constexpr size_t kStagedFloats = 768;
+  float staged[kStagedFloats];
+  const size_t width = Min(RoundUp(block.cols, kLanes), kStagedFloats);
+  const size_t height = kStagedFloats / width;
+  for (size_t i = 0; i < block.rows; i += height) {
+    for (size_t j = 0; j < block.cols; j += width) {
+      const Block part = {block.row + i, Min(block.rows - i, height), block.col + j,
+                          Min(block.cols - j, width)};
+      Combine(product, part, product.k > 0 ? totals + i * stride + j : nullptr, stride,
+              {staged, SOFTHALF_FP32, width, 1}, product.flush_tiny);
+      product.c.col_stride == 1 ? NarrowBlock(product.c, part, staged, width)
+                                : ScatterBlock(product.c, part, staged, width);
+    }
+  }
+}
+
+void FinishPlain(const Product& product, const Block& block, const float* totals, size_t stride) {
+  Matrix<void> to = product.c;
+  if (!SOFTHALF_COMPACT && IsJustTheTotals(product) && !product.flush_tiny && to.col_stride == 1) {
+    return NarrowBlock(to, block, totals, stride);
+  }
+  if (kVectorsFlush && product.beta != 0) return FinishStaged(product, block, totals, stride);
+  to.data = to.Element(block.row, block.col);
+  Combine(product, block, totals, stride, to, product.flush_tiny);
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL

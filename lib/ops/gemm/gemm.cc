@@ -85,7 +85,8 @@ SOFTHALF_INLINE void MakeBatch(const softhalf_gemm_args& args, const op::Gemm& b
   product.bias = {};
   product.alpha = args.alpha;
   product.beta = args.beta;
-  product.fused = kHasFma && a.dtype != SOFTHALF_FP32 && b.dtype != SOFTHALF_FP32;
+  product.exact = a.dtype != SOFTHALF_FP32 && b.dtype != SOFTHALF_FP32;
+  product.fused = kHasFma && product.exact;
   product.packed = (args.flags & SOFTHALF_PACKED_B) != 0;
   product.flush_tiny = Flushes(args.flags);
   batch.count = c.batch;
@@ -202,9 +203,7 @@ size_t ScratchFloats(const Product& product) {
 template <>
 void Compute(const softhalf_context& context, const softhalf_gemm_args& args,
              const op::Gemm& call) {
-  if (!IsTiny(args)) return RunGemm(context, args, call, {FinishPlain, 0});
-  if (args.c.dtype == SOFTHALF_BF16) return MultiplyTiny<SOFTHALF_BF16>(args, call);
-  MultiplyTiny<SOFTHALF_FP16>(args, call);
+  if (!IsTiny(args) || !MultiplyTiny(args, call)) RunGemm(context, args, call, {FinishPlain, 0});
 }
 
 void RunGemm(const softhalf_context& context, const softhalf_gemm_args& args,
@@ -215,12 +214,17 @@ void RunGemm(const softhalf_context& context, const softhalf_gemm_args& args,
   const Split split = ChooseSplit(batch, context.threads);
   const size_t parts = split.row_parts * split.col_parts;
   RunTasks(context, split.tasks, [&](size_t task) {
-    if (batch.count * parts == 1) return Multiply(batch.first, context, 1, 0);
+    RangeGuard guard(batch.first);
+    const auto multiply = [&](Product& product) SOFTHALF_INLINE_LAMBDA {
+      if constexpr (kGemmCheck != ProductCheck::kNone) (product.guard = &guard)->StartProduct();
+      Multiply(product, context, split.tasks, task);
+    };
+    if (!SOFTHALF_COMPACT && batch.count * parts == 1) return multiply(batch.first);
     const Range pieces = Partition(batch.count * parts, split.tasks, task);
     for (size_t i = pieces.begin; i < pieces.end; ++i) {
       Product piece = batch.first;
       Restrict(batch, i / parts, PieceOf(batch.first, split, i % parts), piece);
-      Multiply(piece, context, split.tasks, task);
+      multiply(piece);
     }
   });
 }

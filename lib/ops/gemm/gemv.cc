@@ -12,20 +12,27 @@ SOFTHALF_NOINLINE void AddRun(const RowByColumns& job, const char* a, const char
   const size_t a_step = job.a.k_stride * SizeOf(a_dtype);
   const size_t b_step = job.b.k_stride * SizeOf(kDtype);
   const size_t col_step = job.b.line_stride * SizeOf(kDtype);
-  float sums[kUsedCols];
+  Floats sums[kUsedCols];
 #pragma GCC unroll 8
-  for (float& sum : sums) sum = 0;
+  for (Floats& sum : sums) sum = Zeros();
   for (; depth > 0; --depth, a += a_step, b += b_step) {
-    const float row = hn::GetLane(a_dtype == kDtype ? LoadInline(kDtype, a) : Load(a_dtype, a, 0));
+    const Floats row = a_dtype == kDtype ? LoadInline(kDtype, a) : Load(a_dtype, a, 0);
+    Floats columns[kUsedCols];
     const char* column = b;
 #pragma GCC unroll 8
-    for (float& sum : sums) {
-      sum += row * hn::GetLane(LoadInline(kDtype, column));
+    for (Floats& x : columns) {
+      x = LoadInline(kDtype, column);
       column += col_step;
     }
+    const auto add = [&](auto exact) SOFTHALF_INLINE_LAMBDA {
+#pragma GCC unroll 8
+      for (size_t j = 0; j < kUsedCols; ++j)
+        sums[j] = AddProduct < decltype(exact)() != 0 > (sums[j], row, columns[j]);
+    };
+    kDtype != SOFTHALF_FP32&& a_dtype != SOFTHALF_FP32 ? add(Constant<1>()) : add(Constant<0>());
   }
 #pragma GCC unroll 8
-  for (size_t j = 0; j < kUsedCols; ++j) totals[j] += sums[j];
+  for (size_t j = 0; j < kUsedCols; ++j) totals[j] += hn::GetLane(sums[j]);
 }
 
 template <size_t kUsedCols>

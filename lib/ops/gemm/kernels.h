@@ -93,6 +93,12 @@ using GemmKernels = PortGemmKernels;
 using GemmKernels = DefaultGemmKernels;
 #endif
 
+#if defined(SOFTHALF_PORT_GEMM) || defined(SOFTHALF_PORT_TILE)
+constexpr ProductCheck kGemmCheck = ProductCheckFor(true);
+#else
+constexpr ProductCheck kGemmCheck = ProductCheckFor(false);
+#endif
+
 constexpr bool kHasMicrokernel = kExists<GemmKernels::Microkernel> ||
                                  kExists<GemmKernels::Bf16Microkernel> ||
                                  kExists<GemmKernels::Fp16Microkernel>;

@@ -7,6 +7,7 @@
 #include "ops/gemm/kernels.h"
 #include "ops/gemm/lookahead.h"
 #include "ops/gemm/op.h"
+#include "simd/exponents.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
 
@@ -34,17 +35,62 @@ struct Epilogue {
   softhalf_function function;
 };
 
+// Finds the rows of a product whose fast totals may be wrong, and sums them again on the slow path.
+// One serves a task's products in turn.
+class RangeGuard {
+ public:
+  SOFTHALF_INLINE explicit RangeGuard(const Product& any);
+
+  SOFTHALF_INLINE void StartProduct() { state_ = first_state_; }
+
+  SOFTHALF_INLINE void Mend(const Product& product, const Block& block, float* totals,
+                            size_t stride) {
+    // The flags cannot tell which block raised them, so all later ones are in doubt.
+    if (watch_.Tripped() && state_ == kWatching) state_ = kInDoubt;
+    if (HWY_UNLIKELY(state_ >= kInDoubt)) MendRows(product, block, totals, stride);
+  }
+
+  // Forgets what an epilogue has raised.
+  SOFTHALF_INLINE void Forget() { static_cast<void>(watch_.Tripped()); }
+
+ private:
+  enum State { kSafe, kWatching, kInDoubt, kOutOfRange };
+
+  void MendRows(const Product& product, const Block& block, float* totals, size_t stride);
+
+  const State first_state_;
+  const Watch watch_;
+  State state_;
+  Exponents b_;  // if kOutOfRange
+};
+
 struct Product {
   size_t m, n, k;  // k is 0 if alpha is
   GemmOperand a, b;
   Matrix<void> c;
   Matrix<const void> bias;  // its data may be null
   float alpha, beta;
-  bool fused;  // products are exact, and the level has FMA
+  bool exact;  // both operands have 16 bits, so the right sums are fused ones
+  bool fused;  // and the level has FMA
   bool packed;
   bool flush_tiny;
   Epilogue epilogue;
+  RangeGuard* guard;  // unless kGemmCheck is kNone
 };
+
+// No product of fp16 values, and no sum of those, comes near the ends of fp32's range.
+SOFTHALF_INLINE bool MayLeaveRange(const Product& product) {
+  if (product.k == 0 || (product.a.dtype == SOFTHALF_FP16 && product.b.dtype == SOFTHALF_FP16))
+    return false;
+  return product.exact || kVectorsFlush;
+}
+
+RangeGuard::RangeGuard(const Product& any)
+    : first_state_(kGemmCheck == ProductCheck::kNone || !MayLeaveRange(any) ? kSafe
+                   : kGemmCheck == ProductCheck::kFlags                     ? kWatching
+                                                                            : kInDoubt),
+      watch_(first_state_ == kWatching),
+      state_(first_state_) {}
 
 // Whether alpha, beta and the bias leave the totals as they are.
 SOFTHALF_INLINE bool IsJustTheTotals(const Product& product) {
@@ -62,16 +108,20 @@ void RunGemm(const softhalf_context& context, const softhalf_gemm_args& args,
              const op::Gemm& buffers, Epilogue epilogue);
 
 // Writes a block of C from its totals, whose rows are `stride` apart and padded to whole vectors.
-// If k is 0 they are not read.
-SOFTHALF_INLINE void Finish(const Product& product, const Block& block, const float* totals,
+// If k is 0 they are not used.
+SOFTHALF_INLINE void Finish(const Product& product, const Block& block, float* totals,
                             size_t stride) {
+  if constexpr (kGemmCheck != ProductCheck::kNone)
+    product.guard->Mend(product, block, totals, stride);
   product.epilogue.finish(product, block, totals, stride);
+  if constexpr (kVectorsFlush) product.guard->Forget();
 }
 
 // The epilogue without an activation.
 void FinishPlain(const Product& product, const Block& block, const float* totals, size_t stride);
 
 // Writes (alpha * total + beta * C) + bias for a block of C to `to`, from its first element on.
+// Where vectors flush, `to` may be C only if beta is 0.
 void Combine(const Product& product, const Block& block, const float* totals, size_t stride,
              Matrix<void> to, bool flush_tiny);
 

@@ -42,10 +42,23 @@ SOFTHALF_INLINE void MultiplyTinyOf(const softhalf_gemm_args& args, const op::Ge
 
 // With constant sizes, the test for each lane drops out. 4 x 4 is the common B: a transform.
 template <softhalf_dtype kDtype>
-SOFTHALF_INLINE void MultiplyTiny(const softhalf_gemm_args& args, const op::Gemm& buffers) {
+SOFTHALF_INLINE void MultiplyTinyAs(const softhalf_gemm_args& args, const op::Gemm& buffers) {
   if (kLanes >= 4 && args.a.cols == 4 && args.c.cols == 4)
     return MultiplyTinyOf<kDtype>(args, buffers, 4, 4);
   MultiplyTinyOf<kDtype>(args, buffers, args.a.cols, args.c.cols);
+}
+
+// Returns false if the product may have left the range, and must be left to the other paths.
+SOFTHALF_INLINE bool MultiplyTiny(const softhalf_gemm_args& args, const op::Gemm& buffers) {
+  if (args.c.dtype == SOFTHALF_FP16) {
+    MultiplyTinyAs<SOFTHALF_FP16>(args, buffers);
+    return true;
+  }
+  constexpr ProductCheck kCheck = ProductCheckFor(false);
+  if (kCheck == ProductCheck::kExponents) return false;
+  const Watch watch(kCheck == ProductCheck::kFlags);
+  MultiplyTinyAs<SOFTHALF_BF16>(args, buffers);
+  return !watch.Tripped();
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL

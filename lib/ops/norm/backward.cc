@@ -58,7 +58,10 @@ Means MeansOf(const Row& row, NormKind kind) {
           spec_divide(SumGn(row), count)};
 }
 
-void WriteRow(const Row row, const Means means, const Source dsum, const Target dx) {
+void WriteNormGradient(const spec_norm& norm, const Means means, const Source x,
+                       const Source weight, const Source dy, const Source dsum, const Target dx,
+                       size_t count) {
+  const Row row = {x, weight, dy, count, norm};
   const Normalizer normalize(row.norm);
   ForEachStrip(row.count, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
     const Strip n = normalize(row.x.Read(i, width));
@@ -72,6 +75,10 @@ void WriteRow(const Row row, const Means means, const Source dsum, const Target 
 
 }  // namespace
 
+SOFTHALF_TWIN(AddWeightTerms);
+SOFTHALF_TWIN(MeansOf);
+SOFTHALF_TWIN(WriteNormGradient);
+
 // The sums over rows come first, because dx may overwrite what they read.
 template <>
 void Compute(const softhalf_context& context, const softhalf_norm_backward_args& args,
@@ -79,8 +86,9 @@ void Compute(const softhalf_context& context, const softhalf_norm_backward_args&
   if (args.dweight.dtype != SOFTHALF_NONE) {
     ShareColumns(context, args.x, args.dweight, call.dweight, args.flags,
                  [&](ColumnBlock& block, const Span& span) {
-                   AddWeightTerms(block, StatisticsOf(call.statistics, span),
-                                  span.Of(args.x, call.x), span.Of(args.dy, call.dy));
+                   block.AddWith<AddWeightTerms>(StatisticsOf(call.statistics, span),
+                                                 span.Of(args.x, call.x),
+                                                 span.Of(args.dy, call.dy));
                  });
   }
   if (args.dbias.dtype != SOFTHALF_NONE) {
@@ -90,8 +98,9 @@ void Compute(const softhalf_context& context, const softhalf_norm_backward_args&
   ShareRows(context, args.x, [&](const Span& span) {
     const Row row = {span.Of(args.x, call.x), span.Of(args.weight, call.weight),
                      span.Of(args.dy, call.dy), span.count, StatisticsOf(call.statistics, span)};
-    WriteRow(row, MeansOf(row, call.kind), span.Of(args.dsum, call.dsum),
-             span.Of(args.dx, call.dx, args.flags));
+    ExactlyOverSpan<WriteNormGradient>(row.count, row.norm, Exactly<MeansOf>(row, call.kind), row.x,
+                                       row.weight, row.dy, span.Of(args.dsum, call.dsum),
+                                       span.Of(args.dx, call.dx, args.flags));
   });
 }
 

@@ -1,3 +1,4 @@
+#include "loops/slow_spans.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/norm/normalizer.h"
 #include "simd/pairs.h"
@@ -67,7 +68,7 @@ uint32_t MaxAbsDeviation(const Row row) {
   return static_cast<uint32_t>(LargestLane(max_deviation));
 }
 
-spec_norm Measure(const Row& row, float epsilon) {
+spec_norm MeasureRow(const Row& row, float epsilon) {
   spec_norm norm = Centre(row, 1);
   float variance = VariancePlusEpsilon(row, norm, epsilon);
   if (!spec_norm_in_range(variance)) {
@@ -83,22 +84,22 @@ spec_norm Measure(const Row& row, float epsilon) {
 // Its rounding may skip the test for NaN. One here comes from a bf16 operand or is the default NaN,
 // so its lower half is 0, and no carry can turn it into a number.
 #if !SOFTHALF_ONE_LANE
-SOFTHALF_INLINE size_t WritePairs(const Row& row, const spec_norm& norm, const Source& weight,
-                                  const Source& bias, const Target& y) {
+SOFTHALF_INLINE size_t WritePairs(const spec_norm& norm, const Source& x, const Source& weight,
+                                  const Source& bias, const Target& y, size_t count) {
   size_t done = 0;
   const auto suits = [](softhalf_dtype dtype) {
     return dtype == SOFTHALF_BF16 || dtype == SOFTHALF_NONE;
   };
   const auto write = [&](const Normalizer& normalize) SOFTHALF_INLINE_LAMBDA {
-    for (; row.count - done >= kStrip; done += kStrip) {
-      Strip n = normalize(LoadPairedStrip(row.x.data, done));
+    for (; count - done >= kStrip; done += kStrip) {
+      Strip n = normalize(LoadPairedStrip(x.data, done));
       if (weight.present()) n = n * LoadPairedStrip(weight.data, done);
       if (bias.present()) n = n + LoadPairedStrip(bias.data, done);
       PrefetchStrip(SOFTHALF_BF16, y.data, done, y.ahead);
       StorePairedStrip(n, y.data, done);
     }
   };
-  if (kStripVectors % 2 == 0 && suits(row.x.dtype) && suits(y.dtype) && suits(weight.dtype) &&
+  if (kStripVectors % 2 == 0 && suits(x.dtype) && suits(y.dtype) && suits(weight.dtype) &&
       suits(bias.dtype) && !Flushes(y.flags)) {
     const NormSteps steps = Normalizer::StepsOf(norm);
     if (steps == kNoSteps) write(Normalizer(norm, kNoSteps));
@@ -108,11 +109,11 @@ SOFTHALF_INLINE size_t WritePairs(const Row& row, const spec_norm& norm, const S
 }
 #endif
 
-void WriteRow(const Row row, const spec_norm& norm, const Source weight, const Source bias,
-              const Target y) {
+void WriteNormalized(const spec_norm& norm, const Source x, const Source weight, const Source bias,
+                     const Target y, size_t count) {
   const auto write = [&](const Normalizer& normalize, auto x_type, auto y_type, auto weight_type,
                          auto bias_type, size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
-    Strip n = normalize(LoadStrip(x_type, row.x.data, i, width));
+    Strip n = normalize(LoadStrip(x_type, x.data, i, width));
     if (weight.present()) n = n * LoadStrip(weight_type, weight.data, i, width);
     if (bias.present()) n = n + LoadStrip(bias_type, bias.data, i, width);
     Target{y_type, y.data, y.ahead, y.flags}.Write(n, i, width);
@@ -120,23 +121,26 @@ void WriteRow(const Row row, const spec_norm& norm, const Source weight, const S
 #if SOFTHALF_ONE_LANE
   const size_t done = 0;
 #else
-  const size_t done = WritePairs(row, norm, weight, bias, y);
+  const size_t done = WritePairs(norm, x, weight, bias, y, count);
 #endif
-  const size_t whole = RoundDown(row.count, kStrip);
+  const size_t whole = RoundDown(count, kStrip);
   const auto write_whole = [&](const auto&... choices) SOFTHALF_INLINE_LAMBDA {
     for (size_t i = done; i < whole; i += kStrip) write(choices..., i, kStrip);
   };
   const Normalizer normalize(norm);
-  if (!WithConstantSteps(norm, write_whole, row.x.dtype, y.dtype,
+  if (!WithConstantSteps(norm, write_whole, x.dtype, y.dtype,
                          weight.present() ? weight.dtype : y.dtype,
                          bias.present() ? bias.dtype : y.dtype)) {
-    write_whole(normalize, row.x.dtype, y.dtype, weight.dtype, bias.dtype);
+    write_whole(normalize, x.dtype, y.dtype, weight.dtype, bias.dtype);
   }
-  if (whole < row.count)
-    write(normalize, row.x.dtype, y.dtype, weight.dtype, bias.dtype, whole, row.count % kStrip);
+  if (whole < count)
+    write(normalize, x.dtype, y.dtype, weight.dtype, bias.dtype, whole, count % kStrip);
 }
 
 }  // namespace
+
+SOFTHALF_TWIN(MeasureRow);
+SOFTHALF_TWIN(WriteNormalized);
 
 template <>
 void Compute(const softhalf_context& context, const softhalf_norm_args& args,
@@ -150,13 +154,14 @@ void Compute(const softhalf_context& context, const softhalf_norm_args& args,
                   row.count);
       row.x = {sum.dtype, sum.data, 0};
     }
-    const spec_norm norm = Measure(row, args.epsilon);
+    const spec_norm norm = Exactly<MeasureRow>(row, args.epsilon);
     if (call.statistics != nullptr) {
       __builtin_memcpy(call.statistics + span.row.flat * SOFTHALF_NORM_STATISTICS, &norm,
                        sizeof norm);
     }
-    WriteRow(row, norm, span.Of(args.weight, call.weight), span.Of(args.bias, call.bias),
-             span.Of(args.y, call.y, args.flags));
+    ExactlyOverSpan<WriteNormalized>(row.count, norm, row.x, span.Of(args.weight, call.weight),
+                                     span.Of(args.bias, call.bias),
+                                     span.Of(args.y, call.y, args.flags));
   });
 }
 

@@ -1,5 +1,5 @@
 // An optimizer step, with the loads and roundings around it, in one pass.
-#include "loops/tasks.h"
+#include "loops/slow_spans.h"
 #include "ops/optimizer/pairs.h"
 #include "simd/rounding.h"
 #include "spec/optimizer_constants.h"
@@ -108,15 +108,18 @@ SOFTHALF_NOINLINE bool StepIfDefault(const Recipe& recipe, const Job& job, size_
   return true;
 }
 
-}  // namespace
+struct Step {
+  const softhalf_optimizer_args& args;
+  Recipe recipe;
+  Job job;
+};
 
-template <>
-void Compute(const softhalf_context& context, const softhalf_optimizer_args& args,
-             const op::OptimizerStep& call) {
-  const Recipe recipe = {args.weight_dtype, args.gradient_dtype, args.moment_dtype, args.update,
-                         args.algorithm != SOFTHALF_SGD};
-  const Job job = {call, spec_step_constants(&args), op::HasMoment1(args), Flushes(args.flags)};
-  const auto step = [&](size_t begin, size_t end, const RandomWords& random) {
+// The Targets only say what it overwrites.
+void StepSpan(const Step* step, Position first, Target /*weights*/, Target /*moment1*/,
+              Target /*moment2*/, Target /*extra*/, size_t count) {
+  const Recipe& recipe = step->recipe;
+  const Job& job = step->job;
+  const auto step_range = [&](size_t begin, size_t end, const RandomWords& random) {
     if (!SOFTHALF_COMPACT && (StepIfDefault<SOFTHALF_BF16>(recipe, job, begin, end, random) ||
                               StepIfDefault<SOFTHALF_FP16>(recipe, job, begin, end, random) ||
                               StepIfDefault<SOFTHALF_FP32>(recipe, job, begin, end, random))) {
@@ -124,8 +127,33 @@ void Compute(const softhalf_context& context, const softhalf_optimizer_args& arg
     }
     StepRange(recipe, job, begin, end, random);
   };
-  ShareElements(context, args.count, kElementsPerTask / 2,
-                [&](size_t begin, size_t end) { ForEachKey(args, begin, end, step); });
+  ForEachKey(step->args, first.index, first.index + count, step_range);
+}
+
+}  // namespace
+
+SOFTHALF_TWIN(StepSpan);
+
+template <>
+void Compute(const softhalf_context& context, const softhalf_optimizer_args& args,
+             const op::OptimizerStep& call) {
+  const Step step = {args,
+                     {args.weight_dtype, args.gradient_dtype, args.moment_dtype, args.update,
+                      args.algorithm != SOFTHALF_SGD},
+                     {call, spec_step_constants(&args), op::HasMoment1(args), Flushes(args.flags)}};
+  ShareElements(context, args.count, kElementsPerTask / 2, [&](size_t begin, size_t end) {
+    const auto updated = [&](bool is_used, softhalf_dtype dtype,
+                             void* array) SOFTHALF_INLINE_LAMBDA {
+      return is_used ? Target{dtype, array, 0, SOFTHALF_ACCUMULATE}.From(begin) : Target{};
+    };
+    const bool is_master = args.update == SOFTHALF_UPDATE_MASTER;
+    ExactlyOverSpan<StepSpan>(end - begin, &step, Position{begin},
+                              updated(true, args.weight_dtype, call.weights),
+                              updated(step.job.has_moment1, args.moment_dtype, call.moment1),
+                              updated(step.recipe.adaptive, args.moment_dtype, call.moment2),
+                              updated(is_master || args.update == SOFTHALF_UPDATE_KAHAN,
+                                      is_master ? SOFTHALF_FP32 : SOFTHALF_BF16, call.extra));
+  });
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL

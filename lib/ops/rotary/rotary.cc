@@ -1,6 +1,6 @@
 #include "spec/rotary.h"
 
-#include "loops/spans.h"
+#include "loops/slow_spans.h"
 #include "ops/rotary/op.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
@@ -57,6 +57,17 @@ void TurnNeighbours(const Angles angles, const Source x, const Target y) {
   WithDtypes(turn, x.dtype, y.dtype);
 }
 
+// Whole heads, `count` elements in all.
+void TurnHeads(const softhalf_rotary_args* args, const Angles angles, const Source x,
+               const Target y, size_t count) {
+  const auto turn = args->pairing == SOFTHALF_PAIR_HALVES ? TurnHalves : TurnNeighbours;
+  const size_t width = args->table.cols, head_width = args->head_width;
+  for (size_t col = 0; col < count; col += head_width) {
+    turn(angles, x.From(col), y.From(col));
+    if (width < head_width) CopySpan(x.From(col + width), y.From(col + width), head_width - width);
+  }
+}
+
 void FillRows(const softhalf_rotary_table_args& args, const double* frequencies, float* table,
               Range rows) {
   const size_t pairs = args.table.cols / 2;
@@ -78,6 +89,8 @@ void FillRows(const softhalf_rotary_table_args& args, const double* frequencies,
 
 }  // namespace
 
+SOFTHALF_TWIN(TurnHeads);
+
 template <>
 void Compute(const softhalf_context& context, const softhalf_rotary_table_args& args,
              const op::RotaryTable& call) {
@@ -93,24 +106,16 @@ void Compute(const softhalf_context& context, const softhalf_rotary_table_args& 
 template <>
 void Compute(const softhalf_context& context, const softhalf_rotary_args& args,
              const op::Rotary& call) {
-  const auto turn = args.pairing == SOFTHALF_PAIR_HALVES ? TurnHalves : TurnNeighbours;
-  const size_t width = args.table.cols;
   ShareRows(context, args.x, [&](const Span& row) {
     const size_t position =
         args.first_position +
         (args.position_dtype == SOFTHALF_NONE
              ? row.row.row
              : static_cast<size_t>(IndexAt(args.position_dtype, call.positions, row.row.flat)));
-    const Angles angles = {RowOf(args.table, call.table, {0, position, position}), width / 2,
-                           call.is_backward ? SPEC_SIGN : 0};
-    const Source x = row.Of(args.x, call.x);
-    const Target y = row.Of(args.y, call.y, args.flags);
-    for (size_t col = 0; col < row.count; col += args.head_width) {
-      turn(angles, x.From(col), y.From(col));
-      if (width < args.head_width) {
-        CopySpan(x.From(col + width), y.From(col + width), args.head_width - width);
-      }
-    }
+    const Angles angles = {RowOf(args.table, call.table, {0, position, position}),
+                           args.table.cols / 2, call.is_backward ? SPEC_SIGN : 0};
+    ExactlyInUnits<TurnHeads>(args.head_width, row.count, &args, angles, row.Of(args.x, call.x),
+                              row.Of(args.y, call.y, args.flags));
   });
 }
 

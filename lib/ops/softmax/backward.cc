@@ -1,4 +1,4 @@
-#include "loops/spans.h"
+#include "loops/slow_spans.h"
 #include "ops/softmax/op.h"
 #include "simd/functions.h"
 #include "simd/memory.h"
@@ -14,39 +14,49 @@ SOFTHALF_INLINE Floats ZeroWhereHidden(Floats x, softhalf_dtype dtype, const voi
   return hn::IfThenZeroElse(Load(dtype, mask, index, lanes) == Pattern(SPEC_MINUS_INFINITY), x);
 }
 
-void BackwardRow(const softhalf_softmax_backward_args& args, const op::SoftmaxBackward row) {
-  const bool is_log = row.is_log;
-  const size_t count = args.y.cols;
-  const softhalf_dtype mask_dtype = args.mask.dtype;
-  const Floats scale = Splat(args.scale);
-  const auto backward = [&](auto y_dtype, auto dy_dtype, auto dx_dtype) SOFTHALF_INLINE_LAMBDA {
-    RowSum row_sum;
+float SumGradients(bool is_log, const Source y, const Source dy, size_t count) {
+  RowSum sum;
+  const auto add = [&](auto y_dtype, auto dy_dtype) SOFTHALF_INLINE_LAMBDA {
     ForEachSlot(count, [&](size_t slot, size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-      const Floats dy = Load(dy_dtype, row.dy, i, lanes);
-      row_sum.Add(slot, is_log ? dy : Load(y_dtype, row.y, i, lanes) * dy);
+      const Floats g = Load(dy_dtype, dy.data, i, lanes);
+      sum.Add(slot, is_log ? g : Load(y_dtype, y.data, i, lanes) * g);
     });
-    const Floats sum = Splat(row_sum.Finish());
-    StoreEach(dx_dtype, row.dx, count, Flushes(args.flags),
+  };
+  WithDtypes(add, y.dtype, dy.dtype);
+  return sum.Finish();
+}
+
+void WriteSoftmaxGradient(bool is_log, float row_sum, float factor, const Source y, const Source dy,
+                          const Source mask, const Target dx, size_t count) {
+  const Floats sum = Splat(row_sum), scale = Splat(factor);
+  const auto write = [&](auto y_dtype, auto dy_dtype, auto dx_dtype) SOFTHALF_INLINE_LAMBDA {
+    StoreEach(dx_dtype, dx.data, count, Flushes(dx.flags),
               [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-                const Floats y = Load(y_dtype, row.y, i, lanes);
-                const Floats dy = Load(dy_dtype, row.dy, i, lanes);
-                const Floats dx =
-                    is_log ? dy - Exp(hn::IfThenZeroElse(y > Zeros(), y)) * sum : y * (dy - sum);
-                return ZeroWhereHidden(scale * dx, mask_dtype, row.mask, i, lanes);
+                const Floats p = Load(y_dtype, y.data, i, lanes);
+                const Floats g = Load(dy_dtype, dy.data, i, lanes);
+                const Floats dz = is_log
+                                      ? g - Exp<kWatched>(hn::IfThenZeroElse(p > Zeros(), p)) * sum
+                                      : p * (g - sum);
+                return ZeroWhereHidden(scale * dz, mask.dtype, mask.data, i, lanes);
               });
   };
-  WithDtypes(backward, args.y.dtype, args.dy.dtype, args.dx.dtype);
+  WithDtypes(write, y.dtype, dy.dtype, dx.dtype);
 }
 
 }  // namespace
 
+SOFTHALF_TWIN(SumGradients);
+SOFTHALF_TWIN(WriteSoftmaxGradient);
+
 template <>
 void Compute(const softhalf_context& context, const softhalf_softmax_backward_args& args,
              const op::SoftmaxBackward& call) {
-  ShareRows(context, args.y, [&](const Span& span) {
-    BackwardRow(args, {RowOf(args.y, call.y, span.row), RowOf(args.dy, call.dy, span.row),
-                       RowOf(args.mask, call.mask, span.row), RowOf(args.dx, call.dx, span.row),
-                       call.is_log});
+  ShareRows(context, args.y, [&](const Span& row) {
+    const Source y = row.Of(args.y, call.y), dy = row.Of(args.dy, call.dy);
+    const float sum = Exactly<SumGradients>(call.is_log, y, dy, row.count);
+    ExactlyOverSpan<WriteSoftmaxGradient>(row.count, call.is_log, sum, args.scale, y, dy,
+                                          row.Of(args.mask, call.mask),
+                                          row.Of(args.dx, call.dx, args.flags));
   });
 }
 

@@ -1,4 +1,5 @@
 #include "loops/rows.h"
+#include "loops/slow_path.h"
 #include "ops/softmax/op.h"
 #include "ops/softmax/row.h"
 #include "simd/functions.h"
@@ -22,7 +23,7 @@ float RowLoss(const Logits& logits, size_t target, float scale, const RowOutput&
   return LogOf(sum) - shifted;
 }
 
-float SumOf(const float* values, size_t count) {
+float SumLosses(const float* values, size_t count) {
   RowSum sum;
   ForEachSlot(count, [&](size_t slot, size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
     sum.Add(slot, Load(SOFTHALF_FP32, values, i, lanes));
@@ -38,6 +39,8 @@ size_t CountedRows(const softhalf_cross_entropy_args& args, const void* targets)
 }
 
 }  // namespace
+
+SOFTHALF_TWIN(SumLosses);
 
 template <>
 void Compute(const softhalf_context& context, const softhalf_cross_entropy_args& args,
@@ -71,7 +74,8 @@ void Compute(const softhalf_context& context, const softhalf_cross_entropy_args&
     });
   });
   if (call.loss != nullptr) {
-    const float loss = SumOf(call.row_losses, args.logits.batch * args.logits.rows) / divisor;
+    const float loss =
+        Exactly<SumLosses>(call.row_losses, args.logits.batch * args.logits.rows) / divisor;
     *call.loss = flush_tiny ? spec_flush_below(loss, SPEC_TINY_RESULT) : loss;
   }
 }

@@ -16,6 +16,8 @@ struct Logits {
 };
 
 struct RowOutput {
+  RowOutput From(size_t index) const { return {At(dtype, data, index), dtype, flush_tiny}; }
+
   void* data;
   softhalf_dtype dtype;
   bool flush_tiny;
@@ -48,7 +50,7 @@ class SoftmaxRow {
 
   // Each Sum is followed by its own Write, or by none. All give 0 for a row of only -Inf.
 
-  // The sum of the exponentials.
+  // The sum of the exponentials. It and they may all be lifted by one power of two.
   float Sum(const Upcoming& upcoming);
   // Writes exponential * factor, but `replacement` * factor at `index`, if the row has one.
   void WriteScaled(float factor, const RowOutput& output, size_t index = SIZE_MAX,
@@ -60,6 +62,7 @@ class SoftmaxRow {
     float maxima, rest;
   };
   SplitSum SumSplit(bool then_write_scaled);
+  SplitSum SumSplitUnwatched(bool then_write_scaled);
   // Writes (logit - shift) - log_sum.
   void WriteShifted(float log_sum, const RowOutput& output);
 
@@ -71,6 +74,7 @@ class SoftmaxRow {
   const Logits& logits_;
   Scratch scratch_;
   float shift_;
+  bool is_lifted_ = false;
 };
 
 // Of a sum with at least one maximum.

@@ -1,5 +1,6 @@
 // Reductions over a whole tensor. Blocks of a fixed size are reduced on any thread, and their
 // results are combined in order on the caller's.
+#include "loops/slow_path.h"
 #include "loops/tasks.h"
 #include "ops/statistics/op.h"
 #include "simd/memory.h"
@@ -115,6 +116,8 @@ RangeCounts ClassifyBlock(Array block) {
 
 }  // namespace
 
+SOFTHALF_TWIN(SumBlockSquares);
+
 template <>
 void Compute(const softhalf_context& context, const op::ArrayArgs& args,
              const op::CountNonFinite& call) {
@@ -125,8 +128,10 @@ void Compute(const softhalf_context& context, const op::ArrayArgs& args,
 template <>
 void Compute(const softhalf_context& context, const op::ArrayArgs& args,
              const op::SumSquares& call) {
-  ReduceBlocks(context, {args.dtype, args.count, call.values}, SumBlockSquares,
-               [&](double squares) { *call.sum += squares; });
+  ReduceBlocks(
+      context, {args.dtype, args.count, call.values},
+      +[](Array block) { return Exactly<SumBlockSquares>(block); },
+      [&](double squares) { *call.sum += squares; });
 }
 
 template <>

@@ -17,12 +17,16 @@ float SumSpan(const Source x, size_t count) {
 
 }  // namespace
 
+SOFTHALF_TWIN(SumSpan);
+
 template <>
 void Compute(const softhalf_context& context, const softhalf_sums_args& args,
              const op::RowSums& call) {
   ShareRows(context, args.x, [&](const Span& row) {
-    const float sum = row.count == 0 ? 0 : SumSpan(row.Of(args.x, call.x), row.count);
-    WriteSums(Splat(sum), row.Of(args.y, call.y, args.flags), 0, 1);
+    float sum = row.count == 0 ? 0 : Exactly<SumSpan>(row.Of(args.x, call.x), row.count);
+    const Target y = row.Of(args.y, call.y, args.flags);
+    if ((y.flags & SOFTHALF_ACCUMULATE) != 0) sum = LoadOne(y.dtype, y.data, 0) + sum;
+    Store(y.dtype, Flushed(y.flags, Splat(sum)), y.data, 0, 1);
   });
 }
 

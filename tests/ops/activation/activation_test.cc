@@ -41,16 +41,9 @@ Point Exact(softhalf_function function, double x) {
   }
 }
 
-// Tails reach the subnormals. ARMv7 flushes those, so there the same bits are promised only with
-// SOFTHALF_FLUSH_TINY.
-softhalf_flags FlagsForSameBits() {
-  return std::string(softhalf_port()) == "armv7" ? softhalf_flags{SOFTHALF_FLUSH_TINY} : 0;
-}
-
-Tensor Forward(softhalf_function function, const Tensor& x, softhalf_flags flags = 0) {
+Tensor Forward(softhalf_function function, const Tensor& x) {
   Tensor y(x.layout());
-  softhalf_activation_args args = softhalf_activation_defaults(function, x.layout());
-  args.flags = flags;
+  const auto args = softhalf_activation_defaults(function, x.layout());
   EXPECT_TRUE(Ok(softhalf_activation(nullptr, &args, x.data(), nullptr, y.data())));
   return y;
 }
@@ -71,10 +64,9 @@ TEST_AT_EACH_LEVEL(Activation, Every16BitInputIsWithinOneUlp) {
     const Vector inputs = x.Row();
     for (const softhalf_function function : kFunctions) {
       const Tensor y = Forward(function, x), expected(x.layout());
-      softhalf_activation_args args = softhalf_activation_defaults(function, x.layout());
-      args.flags = FlagsForSameBits();
+      const auto args = softhalf_activation_defaults(function, x.layout());
       reference::activation(args, x.data(), nullptr, expected.data());
-      ASSERT_TRUE(Forward(function, x, args.flags).SameAs(expected)) << function;
+      ASSERT_TRUE(y.SameAs(expected)) << function;
       for (size_t j = 0; j < inputs.size(); ++j) {
         ASSERT_EQ(std::isnan(y[j]), std::isnan(inputs[j])) << function << " of " << inputs[j];
         if (!std::isfinite(inputs[j])) continue;

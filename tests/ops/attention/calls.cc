@@ -37,7 +37,6 @@ void AnyAttention(Trial& t, Args& args) {
   if (t.OneIn(3))
     t.Heads(args.mask, {t.OrOne(sequences), t.OrOne(heads), t.OrOne(m), n}, SOFTHALF_BOOL);
   if (t.OneIn(20)) t.choices.Pick({&args.q, &args.k, &args.v})->sequence_stride = 0;
-  t.may_fuse = true;
 }
 
 Elements AttentionStatistics(const softhalf_heads& q) {

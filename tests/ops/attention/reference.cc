@@ -35,11 +35,14 @@ void ForEachHeadRow(const softhalf_heads& layout, const Body& body) {
   }
 }
 
-float Dot(const Operand& a, const Row& a_row, const Operand& b, const Row& b_row) {
+float Dot(const Operand& a, const Row& a_row, const Operand& b, const Row& b_row,
+          bool may_fuse = true) {
+  const bool fused = may_fuse && a.layout.dtype != SOFTHALF_FP32 && b.layout.dtype != SOFTHALF_FP32;
   const size_t a_start = Start(a.layout, a_row), b_start = Start(b.layout, b_row);
   float sum = 0;
   for (size_t i = 0; i < a.layout.cols; ++i) {
-    sum += Get(a.layout.dtype, a.data, a_start + i) * Get(b.layout.dtype, b.data, b_start + i);
+    sum = AddTerm(fused, sum, Get(a.layout.dtype, a.data, a_start + i),
+                  Get(b.layout.dtype, b.data, b_start + i));
   }
   return sum;
 }
@@ -55,12 +58,14 @@ template <class Terms, class Finish>
 void PutWeightedSum(const softhalf_heads& layout, void* data, const Row& at, const Operand& factors,
                     const Terms& terms, const Finish& finish) {
   constexpr size_t kColumns = 32;
+  const bool fused = factors.layout.dtype != SOFTHALF_FP32;
   for (size_t first = 0; first < layout.cols; first += kColumns) {
     const size_t count = layout.cols - first < kColumns ? layout.cols - first : kColumns;
     float sums[kColumns] = {};
     terms([&](float weight, const Row& row) {
       if (weight == 0) return;
-      for (size_t i = 0; i < count; ++i) sums[i] += weight * factors.At(row, first + i);
+      for (size_t i = 0; i < count; ++i)
+        sums[i] = AddTerm(fused, sums[i], weight, factors.At(row, first + i));
     });
     for (size_t i = 0; i < count; ++i)
       Put(layout.dtype, data, Start(layout, at) + first + i, finish(sums[i]));
@@ -101,7 +106,7 @@ struct Derivatives {
   }
 
   float Dz(const Row& query, size_t j) const {
-    const float excess = Dot(dy, query, v, scores.Key(query, j)) - Dot(dy, query, y, query);
+    const float excess = Dot(dy, query, v, scores.Key(query, j)) - Dot(dy, query, y, query, false);
     const spec_u32 tiny = (scores.flags & SOFTHALF_FLUSH_TINY) != 0 ? SPEC_TINY_RESULT : 0;
     return spec_logit_gradient(P(query, j), excess, tiny,
                                Room(scores.q.layout.dtype, scores.k.layout.dtype));
@@ -164,7 +169,7 @@ void attention_backward(const softhalf_attention_backward_args& args, const void
                         void* dbias) {
   const Scores scores = ScoresOf(args, q, k, bias, mask);
   const Derivatives of = {scores, {args.v, v}, {args.y, y}, {args.dy, dy}, statistics};
-  const auto plain = [&](float sum) { return Flushed(args.flags, sum); };
+  const auto plain = [&](float sum) { return Flushed(args.flags, spec_scale_gradient(sum, 1)); };
   const auto scaled = [&](float sum) { return plain(spec_scale_gradient(sum, scores.Scale())); };
   ForEachHeadRow(args.q, [&](const Row& query) {
     const auto terms = [&](const auto& add) {

@@ -112,7 +112,6 @@ void Gemm(Trial& t, Op op) {
   };
   if (packed_bytes > 0) t.prepare = pack;
   t.query = Query(t, softhalf_gemm_workspace, args);
-  t.may_fuse = args.a.dtype != SOFTHALF_FP32 && args.b.dtype != SOFTHALF_FP32;
   // The function comes before the buffers, if the operation takes one.
   const auto call = [&](auto callee, auto... rest) {
     if constexpr (kActivates) {

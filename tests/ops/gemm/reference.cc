@@ -23,6 +23,7 @@ std::vector<float> Widened(const softhalf_layout& layout, const void* data, size
 void gemm_activation(const softhalf_gemm_args& args, softhalf_function function, const void* a,
                      const void* b, const void* bias, void* c) {
   const size_t depth = args.alpha == 0 ? 0 : args.a.cols;
+  const bool fused = args.a.dtype != SOFTHALF_FP32 && args.b.dtype != SOFTHALF_FP32;
   std::vector<float> rows, columns;
   ForEachRow(args.c, [&](size_t matrix, size_t i) {
     if (i == 0) {
@@ -34,7 +35,7 @@ void gemm_activation(const softhalf_gemm_args& args, softhalf_function function,
       for (size_t first = 0; first < depth; first += SPEC_GEMM_RUN) {
         float run = 0;
         for (size_t k = first; k < depth && k < first + SPEC_GEMM_RUN; ++k) {
-          run += rows[i * depth + k] * columns[j * depth + k];
+          run = AddTerm(fused, run, rows[i * depth + k], columns[j * depth + k]);
         }
         total += run;
       }
