@@ -90,5 +90,5 @@ add_executable(softhalf-digests reference/print_digests.cc reference/scalar_api.
 softhalf_set_common_flags(softhalf-digests)
 set_target_properties(softhalf-digests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(softhalf-digests PRIVATE softhalf_reference_cases)
-softhalf_add_test(digests-are-the-reference COMMAND bash -c "diff <(\"$0\" | sort) <(sort \"$1\")"
+softhalf_add_test(digests-are-the-reference COMMAND bash -c "\"$0\" | diff - \"$1\""
                   $<TARGET_FILE:softhalf-digests> ${PROJECT_SOURCE_DIR}/tools/check/digests.inc)

@@ -81,7 +81,8 @@ std::string Describe(const softhalf_gpu* gpu) {
   const softhalf_gpu_info& info = *softhalf_gpu_describe(gpu);
   return info.name + (": compute units " + std::to_string(info.compute_units)) + ", groups up to " +
          std::to_string(info.max_group_size) + ", " + std::to_string(info.max_local_bytes >> 10) +
-         " KiB local, " + std::to_string(info.memory_bytes >> 20) + " MiB";
+         " KiB local, " + std::to_string(info.memory_bytes >> 20) + " MiB" +
+         (info.flushes_subnormals != 0 ? ", flushes subnormals" : "");
 }
 
 }  // namespace devices

@@ -11,7 +11,7 @@ template <class T>
 char Sample(softhalf::View<T> logits, Random& random) {
   constexpr float kTemperature = 0.7f;
   Matrix<float> odds(1, kVocabulary);
-  Check(softhalf::softmax(nullptr, logits, odds, {{}, 1 / kTemperature, kFlush}));
+  Check(softhalf::softmax(nullptr, logits, odds, {{}, 1 / kTemperature}));
   float left = Uniform(random);
   size_t byte = 0;
   for (size_t i = 0; i < kVocabulary && left >= 0; left -= odds.values[i++]) {

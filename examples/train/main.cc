@@ -138,7 +138,7 @@ class Trainer {
   std::string_view text_;
   size_t batch_size_ = static_cast<size_t>(options_.recipe.batch);
   softhalf::Context context_{static_cast<size_t>(options_.threads)};
-  Model<T> model_{Random(options_.recipe.seed)};
+  Model<T> model_{Random(options_.recipe.seed), options_.recipe.flags()};
   Pass<T> pass_{context_, model_, batch_size_};
   State<T> state_{context_, model_.parameters(), options_.recipe};
   std::optional<uint64_t> saved_step_;  // what the checkpoint holds

@@ -8,10 +8,6 @@
 
 #include "softhalf/softhalf.hpp"
 
-// Training drives some probabilities towards 0. Flushing them keeps the digest the same on CPUs
-// that have no fp32 subnormals.
-constexpr softhalf_flags kFlush = SOFTHALF_FLUSH_TINY;
-
 inline void Check(softhalf::Status status) {
   if (!status.ok()) throw std::runtime_error(status.message());
 }

@@ -39,8 +39,9 @@ struct Layer {
 
 template <class T>
 struct Model {
-  explicit Model(Random random)
-      : embedding(kVocabulary, kWidth, 0, 1, random),
+  Model(Random random, softhalf_flags call_flags)
+      : flags(call_flags),
+        embedding(kVocabulary, kWidth, 0, 1, random),
         final_norm(NormWeight<T>(random)),
         head(Linear<T>(kWidth, kVocabulary, random)) {
     while (layers.size() < kLayers) layers.emplace_back(random);
@@ -56,6 +57,7 @@ struct Model {
     return all;
   }
 
+  softhalf_flags flags;  // of every call
   Parameter<T> embedding, final_norm, head;
   std::vector<Layer<T>> layers;
   Matrix<float> rotary_table{kLength, kWidth / kHeads};

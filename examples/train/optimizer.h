@@ -15,7 +15,7 @@ class Optimizer {
     args_.update = recipe.update;
     args_.learning_rate = recipe.learning_rate;
     args_.seed = recipe.seed;
-    args_.flags = kFlush;
+    args_.flags = recipe.flags();
     // Only fp16 needs a loss scale: the others have the range of fp32.
     if (args_.weight_dtype != SOFTHALF_FP16) scaler_.scale = scaler_.max_scale = 1;
     for (Parameter<T>* parameter : parameters) slots_.push_back(NewSlot(parameter));

@@ -18,6 +18,7 @@ Trains a small transformer on the bytes of TEXT_FILE, or on a built-in story.
   --lr X                    learning rate (0.003)
   --update stochastic|kahan|master|nearest
                             how updates reach 16-bit weights (stochastic)
+  --no-flush                keep tiny values: train without SOFTHALF_FLUSH_TINY
   --checkpoint FILE         save there as training goes; if it exists, resume with its options
   --level NAME              use no newer instructions than these, such as sse2
   --brief                   evaluate on one batch, and do not decode
@@ -103,6 +104,8 @@ void Set(Options& options, const std::string& name, const Value& value) {
   } else if (name == "--checkpoint") {
     options.checkpoint = value();
     if (options.checkpoint->empty()) throw std::invalid_argument(name + " needs a file name");
+  } else if (name == "--no-flush") {
+    options.recipe.keeps_tiny = true;
   } else if (name == "--brief") {
     options.brief = true;
   } else {
@@ -115,8 +118,12 @@ void Set(Options& options, const std::string& name, const Value& value) {
 void Recipe::Transfer(Archive& archive) {
   archive(dtype);
   archive.Expect(dtype >= SOFTHALF_BF16 && dtype <= SOFTHALF_FP32, "dtype");
-  archive(update);
-  archive.Expect(update >= 0 && update <= SOFTHALF_UPDATE_MASTER && UpdateSuitsDtype(*this),
+  uint16_t update_code = static_cast<uint16_t>(update), no_flush = keeps_tiny ? 1 : 0;
+  archive(update_code);
+  archive(no_flush);
+  update = update_code;
+  keeps_tiny = no_flush != 0;
+  archive.Expect(update <= SOFTHALF_UPDATE_MASTER && no_flush <= 1 && UpdateSuitsDtype(*this),
                  "update");
   archive(seed);
   archive(batch);

@@ -14,9 +14,13 @@ constexpr uint64_t kMostSteps = 1000000000;
 // What decides the weights after each step. A checkpoint keeps it.
 struct Recipe {
   void Transfer(Archive& archive);
+  // For every call. Training drives some probabilities and gradients towards 0, and many CPUs are
+  // slow on subnormals.
+  softhalf_flags flags() const { return keeps_tiny ? 0 : softhalf_flags{SOFTHALF_FLUSH_TINY}; }
 
   softhalf_dtype dtype = SOFTHALF_BF16;
   softhalf_update update = SOFTHALF_UPDATE_STOCHASTIC;
+  bool keeps_tiny = false;
   uint64_t seed = 1;
   uint64_t batch = 8;
   double learning_rate = 3e-3;

@@ -11,11 +11,11 @@ template <class T>
 class Pass {
  public:
   Pass(const softhalf_context* context, Model<T>& model, size_t batch_size)
-      : context_(context), model_(model), rows_(batch_size * kLength) {}
+      : context_(context), model_(model), flags_(model.flags), rows_(batch_size * kLength) {}
 
   // Returns the logits of the span. All places before it must have been through Forward.
   softhalf::View<T> Forward(const Batch& batch, Span span) {
-    softhalf::EmbeddingOptions lookup = {kPadding, kFlush};
+    softhalf::EmbeddingOptions lookup = {kPadding, flags_};
     Check(softhalf::embedding(context_, model_.embedding.weights, span(batch.tokens).data(),
                               span(layers_[0].attention_norm.input), lookup));
     for (size_t i = 0; i < kLayers; ++i) {
@@ -37,7 +37,7 @@ class Pass {
       Project(span(x.mlp_norm.output), weights.gate_and_up, span(x.gate_and_up));
       Check(softhalf::gated_activation(context_, SOFTHALF_SILU, span(x.gate_and_up, 0, kHidden),
                                        span(x.gate_and_up, kHidden, kHidden), span(x.hidden),
-                                       kFlush));
+                                       flags_));
       Project(span(x.hidden), weights.down, span(next.input), span(x.mlp_norm.input));
     }
     Normalize(final_norm_, model_.final_norm, span);
@@ -49,7 +49,7 @@ class Pass {
   float Loss(const Batch& batch, float loss_scale = 1) {
     Forward(batch, kWhole);
     const softhalf::CrossEntropyOptions options = {logits_, loss_scale, kPadding,
-                                                   SOFTHALF_REDUCE_MEAN, kFlush};
+                                                   SOFTHALF_REDUCE_MEAN, flags_};
     std::vector<float> row_losses(rows_);
     float loss = 0;
     Check(softhalf::cross_entropy(context_, logits_, batch.targets.data(), row_losses.data(), &loss,
@@ -69,7 +69,7 @@ class Pass {
       const auto gate = kWhole(x.gate_and_up, 0, kHidden),
                  up = kWhole(x.gate_and_up, kHidden, kHidden);
       Check(softhalf::gated_activation_backward(context_, SOFTHALF_SILU, gate, up,
-                                                kWhole(d_hidden_), gate, up, kFlush));
+                                                kWhole(d_hidden_), gate, up, flags_));
       ProjectBack(x.mlp_norm.output, weights.gate_and_up, x.gate_and_up, d_narrow_);
       NormalizeBack(x.mlp_norm, weights.mlp_norm, d_stream_);
 
@@ -84,7 +84,7 @@ class Pass {
       NormalizeBack(x.attention_norm, weights.attention_norm, d_stream_);
     }
     Check(softhalf::embedding_backward(context_, d_stream_, batch.tokens.data(),
-                                       model_.embedding.gradients, {kPadding, kFlush}));
+                                       model_.embedding.gradients, {kPadding, flags_}));
   }
 
  private:
@@ -118,11 +118,11 @@ class Pass {
   // y = x * weights' + residual.
   void Project(const softhalf::Input& x, Parameter<T>& linear, const softhalf::Output& y,
                const softhalf::Input& residual = {}) {
-    Check(softhalf::gemm(context_, x, linear.weights.transposed(), y, {residual, 1, 0, kFlush}));
+    Check(softhalf::gemm(context_, x, linear.weights.transposed(), y, {residual, 1, 0, flags_}));
   }
 
   void ProjectBack(Matrix<T>& x, Parameter<T>& linear, Matrix<T>& dy, Matrix<T>& dx) {
-    const softhalf::GemmOptions options = {{}, 1, 0, kFlush};
+    const softhalf::GemmOptions options = {{}, 1, 0, flags_};
     Check(softhalf::gemm(context_, dy.transposed(), x, linear.gradients, options));
     Check(softhalf::gemm(context_, dy, linear.weights, dx, options));
   }
@@ -130,7 +130,7 @@ class Pass {
   void Normalize(Norm& norm, Parameter<T>& scale, Span span) {
     softhalf::NormOptions options = {scale.weights};
     options.statistics = norm.statistics.data();
-    options.flags = kFlush;
+    options.flags = flags_;
     Check(softhalf::rms_norm(context_, span(norm.input), span(norm.output), options));
   }
 
@@ -138,14 +138,14 @@ class Pass {
   void NormalizeBack(Norm& norm, Parameter<T>& scale, const softhalf::Input& from_residual) {
     Check(softhalf::rms_norm_backward(context_, norm.input, norm.statistics.data(), d_narrow_,
                                       d_stream_,
-                                      {scale.weights, from_residual, scale.gradients, {}, kFlush}));
+                                      {scale.weights, from_residual, scale.gradients, {}, flags_}));
   }
 
   // Queries and keys, in place.
   void Rotate(decltype(softhalf::rotary)* rotate, const Batch& batch, Matrix<T>& qkv, Span span) {
     const std::vector<int32_t> positions = span(batch.positions);
     softhalf::RotaryOptions options = {positions.data()};
-    options.flags = kFlush;
+    options.flags = flags_;
     Check(rotate(context_, span(qkv, 0, kValues), model_.rotary_table, span(qkv, 0, kValues),
                  options));
   }
@@ -154,14 +154,15 @@ class Pass {
     return {span(x, col, kWidth), kHeads};
   }
 
-  static softhalf::AttentionOptions Attending(const Batch& batch, Activations& x, Span keys) {
+  softhalf::AttentionOptions Attending(const Batch& batch, Activations& x, Span keys) const {
     const softhalf::View<const uint8_t> visible(batch.visible.data(), batch.size, 1, kLength);
-    return {SOFTHALF_CAUSAL | kFlush, x.statistics.data(),
+    return {SOFTHALF_CAUSAL | flags_, x.statistics.data(),
             softhalf::Heads<const uint8_t>(visible.block(0, 0, 1, keys.count), 1)};
   }
 
   const softhalf_context* context_;
   Model<T>& model_;
+  softhalf_flags flags_;
   size_t rows_;
   std::vector<Activations> layers_{kLayers, Activations(rows_)};
   Norm final_norm_{rows_};

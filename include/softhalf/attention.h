@@ -80,7 +80,8 @@ static inline softhalf_attention_args softhalf_attention_defaults(softhalf_heads
  * z = scale * sum(q * k) + bias, a key's weight w is exp(z - max z), or 0 if z - max z < -33. It is
  * rounded to 16 bits if v is bf16, and to 13 if v is fp16. y is sum(w * v) / sum(w), rounded to
  * nearest once. So hidden keys and other queries change no bit of a row: one query against a cache
- * gives that row of a full pass, with or without padding.
+ * gives that row of a full pass, with or without padding. q * k is added exactly, as by fma, if
+ * both have 16 bits, and w * v if v has. Other products are rounded first.
  *
  * A key of weight 0, as every hidden one is, is left out whatever its k and v hold. A query that
  * sees no key gives +0. One with a visible z of NaN or +Inf gives NaN.
@@ -142,6 +143,7 @@ static inline softhalf_attention_backward_args softhalf_attention_backward_defau
  *
  * Order: steps and sums are as in the forward pass. p is rounded like w, to suit dy, before it
  * multiplies dy. dz is rounded to 13 bits if q or k is fp16, and otherwise to 16 if one is bf16.
+ * Products of a 16-bit operand with p, dz or another such are added exactly, but for dy * y.
  * SOFTHALF_FLUSH_TINY also cuts dz. Each result is rounded to nearest once.
  *
  * A query and a key whose weight was 0 add nothing to any sum, whatever q, k, v and dy hold. A dz

@@ -14,8 +14,8 @@
  *           "In place on x" allows x's own pointer, with the same shape, strides and element size.
  * Error     A limit is the distance from the exact formula. It holds where inputs and exact results
  *           are finite, and 0 or at least 2^-126 in magnitude. An ulp is that of the output's type.
- * Bits      A result depends only on the values and the parameters, as long as no fp32 intermediate
- *           is subnormal and no product overflows: see SOFTHALF_FLUSH_TINY.
+ * Bits      A result depends only on the values and the parameters, whatever they are. Subnormals
+ *           are kept. The one exception is a GPU that flushes them: see softhalf_gpu_info.
  * Safety    A call checks its arguments before it writes. It does not allocate, throw or set errno,
  *           and any number may run at once. It ignores the caller's floating-point mode, and leaves
  *           it as it was, but may raise the sticky exception flags. */
@@ -77,7 +77,7 @@ typedef struct softhalf_status {
 typedef uint32_t softhalf_flags;
 enum {
   /* Write +0 for results below 2^-56 in magnitude, -0 included. This keeps a chain of bf16 or fp32
-   * operations clear of fp32 subnormals, the one place where machines may differ. */
+   * operations clear of fp32 subnormals, on which many CPUs are slow. */
   SOFTHALF_FLUSH_TINY = 1 << 0,
   /* Clamp to the destination's largest finite value, infinities too. A NaN stays a NaN. */
   SOFTHALF_SATURATE = 1 << 1,

@@ -39,7 +39,8 @@ static inline softhalf_gemm_args softhalf_gemm_defaults(softhalf_layout a, softh
 /* C = alpha * A * B + beta * C + bias.
  *
  * Order: the K products of an element are cut into runs of R. Each run is summed in order from +0,
- * in fp32, and the runs' sums are added in order to a total that starts at +0. The result is
+ * in fp32, and the runs' sums are added in order to a total that starts at +0. If A and B both have
+ * 16 bits, each product is added exactly, as by fma; otherwise it is rounded first. The result is
  * (alpha * total + beta * C) + bias, each step in fp32, then rounded to nearest once.
  *
  * Error: the total is within (R + K / R + 1) * 2^-24 * sum |a * b| of the exact one. The last steps

@@ -12,6 +12,7 @@
  *   softhalf_gpu_finish reports.
  * - An operand must have, and span, fewer than 2^31 elements.
  * - SOFTHALF_PACKED_B is not supported.
+ * - A device that has flushes_subnormals in its softhalf_gpu_info may give other bits.
  * - After SOFTHALF_DEVICE_ERROR, or SOFTHALF_NO_RESOURCES from a driver that fails between two
  *   launches, the outputs are undefined. Any other refusal has enqueued nothing.
  *
@@ -64,6 +65,9 @@ typedef struct softhalf_gpu_info {
   size_t compute_units, max_group_size, max_local_bytes;
   uint64_t max_buffer_bytes, memory_bytes;
   uint64_t launches; /* of kernels, so far */
+  /* An OpenCL device that flushes fp32 subnormals, or was told to by build_options. It gives the
+   * CPU's bits only while no fp32 value is subnormal and no product overflows. */
+  int32_t flushes_subnormals;
 } softhalf_gpu_info;
 
 /* Lives as long as the handle. Null for a null handle. */

@@ -9,7 +9,8 @@ namespace softhalf::SOFTHALF_LEVEL {
 
 // A piece that trips is tried again in short ones, so that the twin gets little but what it must.
 constexpr size_t kLongPiece = 4096, kShortPiece = 64;
-constexpr size_t kBackupBytes = 4096;
+constexpr size_t kPieceMultiple = 256;  // so that long pieces hold whole blocks of any kernel
+constexpr size_t kBackupBytes = 8192;
 
 // The index of a span's first element, for a function that needs to know it.
 struct Position {
@@ -94,14 +95,16 @@ SOFTHALF_INLINE void RunPiece(char* backup, size_t unit, size_t count, const Arg
 
 template <auto kFunction, class... Args>
 SOFTHALF_NOINLINE void RunPieces(size_t kept_bytes, size_t unit, size_t count, Args... args) {
-  alignas(kCacheLine) char backup[kBackupBytes];
+  alignas(kCacheLine) char memory[kBackupBytes];
+  char* const backup = kept_bytes > 0 ? memory : nullptr;
+  // Most rows are one piece, and are spared the divisions, which ARMv7 does in software.
+  if (count <= kLongPiece && count * kept_bytes <= kBackupBytes)
+    return RunPiece<kFunction>(backup, unit, count, args...);
   const size_t most = kept_bytes > 0 ? kBackupBytes / kept_bytes : Max(kLongPiece, unit);
-  const size_t piece = RoundDown(most, unit == 1 ? kShortPiece : unit);
+  const size_t piece = RoundDown(most, unit == 1 ? kPieceMultiple : unit);
   if (piece == 0) return Twin<kFunction>::Get()(args..., count);
-  for (size_t i = 0; i < count; i += piece) {
-    RunPiece<kFunction>(kept_bytes > 0 ? backup : nullptr, unit, Min(count - i, piece),
-                        From(args, i)...);
-  }
+  for (size_t i = 0; i < count; i += piece)
+    RunPiece<kFunction>(backup, unit, Min(count - i, piece), From(args, i)...);
 }
 
 }  // namespace slow_spans

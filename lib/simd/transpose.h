@@ -48,7 +48,7 @@ class TransposedStep {
 
 #else
 
-// Intersection each 128-bit block, interleaves the Lane-sized pieces of a and b.
+// Within each 128-bit block, interleaves the Lane-sized pieces of a and b.
 template <class Lane>
 SOFTHALF_INLINE void Interleave(Bits& a, Bits& b) {
   const hn::Repartition<Lane, BitsTag> tag;

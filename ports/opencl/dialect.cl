@@ -55,8 +55,13 @@ SPEC_FUNCTION gpu_vector gpu_add_product(gpu_vector sum, float a, gpu_vector b) 
   return sum + a * b;
 }
 
-// Fusing is allowed here, and left to the compiler: fma() is emulated where there is none.
+// Outside fp32's normal range, only fma() gives the CPU's bits. A device that flushes cannot give
+// them anyway, and may emulate fma(), so there the compiler chooses.
 SPEC_FUNCTION gpu_vector gpu_add_exact_product(gpu_vector sum, float a, gpu_vector b) {
+#ifdef GPU_FLUSHES
 #pragma OPENCL FP_CONTRACT ON
   return sum + a * b;
+#else
+  return fma((gpu_vector)(a), b, sum);
+#endif
 }

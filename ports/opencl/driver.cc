@@ -47,7 +47,9 @@ class Driver final : public gpu::Driver {
     info->compute_units = compute_units;
     info->max_group_size = std::min(info->max_group_size, max_items[0]);
     info->max_local_bytes = static_cast<size_t>(local_bytes);
-    return CheckArithmetic();
+    SOFTHALF_TRY(CheckArithmetic());
+    info->flushes_subnormals = programs_->flushes_subnormals();
+    return kOk;
   }
 
   softhalf_status Allocate(size_t bytes, void** memory) override {

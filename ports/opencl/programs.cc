@@ -43,6 +43,10 @@ std::string BuildLog(cl_program program, cl_device_id device) {
 Programs::Programs(cl_context context, cl_device_id device, std::string options)
     : context_(context), device_(device), options_(std::move(options)) {
   clRetainContext(context);
+  cl_device_fp_config arithmetic = 0;
+  Query(arithmetic, clGetDeviceInfo, device, CL_DEVICE_SINGLE_FP_CONFIG);
+  flushes_subnormals_ =
+      (arithmetic & CL_FP_DENORM) == 0 || options_.find("-cl-denorms-are-zero") != options_.npos;
 }
 
 std::shared_ptr<Programs> Programs::Share(cl_context context, cl_device_id device,
@@ -66,7 +70,8 @@ std::shared_ptr<Programs> Programs::Share(cl_context context, cl_device_id devic
 cl_int Programs::CreateKernel(gpu::Kernel kernel, Owned<cl_kernel>& result, std::string& log) {
   const Source& source = kSources[IsTile(kernel) ? gpu::kFirstTile : IndexOf(kernel)];
   // Some compilers would print their warnings.
-  const std::string options = "-w " + options_ + DefinitionsFor(kernel);
+  const std::string options =
+      "-w " + options_ + (flushes_subnormals_ ? " -DGPU_FLUSHES" : "") + DefinitionsFor(kernel);
   const std::lock_guard<std::mutex> lock(mutex_);
   Owned<cl_program>& built = built_[{static_cast<const void*>(source.files), options}];
   cl_int error = CL_SUCCESS;

@@ -50,6 +50,7 @@ std::string ValidFile(unsigned seed) {
   Recipe recipe;
   recipe.dtype = SOFTHALF_BF16 + static_cast<int>(seed % 3);
   recipe.update = static_cast<int>(seed / 3 % (recipe.dtype == SOFTHALF_FP32 ? 2 : 4));
+  recipe.keeps_tiny = seed % 5 == 0;
   std::string file;
   WithState(recipe, [&](auto& state) { file = Saved(recipe, state); });
   return file;

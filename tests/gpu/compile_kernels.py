@@ -5,8 +5,8 @@ usage: compile_kernels.py GENERATED sm_NN NVCC FLAG...     CUDA, with nvcc and p
        compile_kernels.py GENERATED gfxNNN CLANG LIBCLC    OpenCL C 1.1, for AMD
 
 GENERATED is the folder of a build's generated headers.
-Only the fused GEMM tiles may fuse a multiply and an add, every divide and square root must be
-exact, and no GEMM kernel may spill.
+Only the GEMM kernels for 16-bit operands may fuse a multiply and an add, every divide and square
+root must be exact, and no GEMM kernel may spill.
 """
 
 import re
@@ -38,14 +38,14 @@ LLVM_INEXACT = re.compile(r"\bfdiv\b|sqrt[^(\s]*f\(|\bdouble\b")
 @dataclass
 class Kernel:
     name: str
-    must_fuse: bool
     fuses: bool
     is_exact: bool
     registers: int | None = None
     spilled_bytes: int | None = None
 
     def faults(self) -> Iterator[str]:
-        if self.fuses != self.must_fuse:
+        # The name of a tile ends with its TILE_FUSED.
+        if self.fuses != self.name.endswith((" 1", "gpu_gemm_rows")):
             yield "FUSES" if self.fuses else "DOES NOT FUSE"
         if not self.is_exact:
             yield "HAS AN INEXACT OR A DOUBLE OPERATION"
@@ -84,7 +84,7 @@ def cuda_kernels(arch: str, compiler: str, flags: list[str], work: Path) -> Iter
         constants = re.findall(r"L[jb](\d+)E", rest)
         name = " ".join([rest[: int(length)], *constants])
         fuses, is_exact = bool(PTX_FUSES.search(code)), not PTX_INEXACT.search(code)
-        kernel = Kernel(name, constants[-1:] == ["1"], fuses, is_exact)
+        kernel = Kernel(name, fuses, is_exact)
         if report is not None:
             own = report.split(f"Function properties for {symbol}\n")[1]
             kernel.registers = number(r"Used (\d+) registers", own)
@@ -118,7 +118,6 @@ def amd_kernels(arch: str, clang: str, libclc: str, work: Path) -> Iterator[Kern
             own = assembly.split(f"\n{name}:")[1]
             yield Kernel(
                 " ".join([name, *constants]),
-                constants[-1:] == ["1"],
                 bool(LLVM_FUSES.search(llvm_functions(work / "full.ll")[name])),
                 inexact == {"exact_divide", "exact_sqrt"},
                 number(r"; NumVgprs: (\d+)", own),

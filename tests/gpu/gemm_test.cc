@@ -50,8 +50,7 @@ TEST(Gemm, FewRowsAndLargeTilesWithAnyArguments) {
   for (const calls::Operation& operation : calls::Operations()) {
     if (std::string(operation.name).rfind("gemm", 0) != 0) continue;
     Property(50, [&](Random& random) {
-      calls::Settings settings;
-      settings.gpu = AnyGpu(random);
+      calls::Settings settings = OnAnyGpu(random);
       settings.compute_units = softhalf_gpu_describe(settings.gpu)->compute_units;
       ASSERT_TRUE(Passed(Try(operation, settings, random))) << softhalf_gpu_log(settings.gpu);
     });

@@ -35,6 +35,15 @@ softhalf_gpu* Gpu(size_t max_group_size, uint64_t launch_work) {
   return handles->With(max_group_size, launch_work);
 }
 
+calls::Settings OnAnyGpu(Random& random) {
+  calls::Settings settings;
+  settings.gpu = AnyGpu(random);
+  const softhalf_gpu_info& device = *softhalf_gpu_describe(settings.gpu);
+  settings.gpu_flushes = device.flushes_subnormals != 0;
+  settings.small = strstr(device.name, "Oclgrind") != nullptr;
+  return settings;
+}
+
 softhalf_gpu* AnyGpu(Random& random) {
   const auto [max_group_size, launch_work] = random.Pick<std::pair<size_t, uint64_t>>(
       {{0, 0}, {0, 1}, {256, 0}, {256, 1}, {100, 1 << 22}, {16, 1}, {5, 0}, {1, 1 << 20}});

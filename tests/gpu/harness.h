@@ -7,6 +7,7 @@
 #include <map>
 
 #include "devices.h"
+#include "harness/calls.h"
 #include "support/harness.h"
 
 namespace test {
@@ -17,6 +18,7 @@ devices::Handle OpenDevice(const softhalf_gpu_options& options = softhalf_gpu_op
 softhalf_gpu* Gpu(size_t max_group_size = 0, uint64_t launch_work = 0);
 // With the limits of some smaller device, and maybe with launches as short as they can be.
 softhalf_gpu* AnyGpu(Random& random);
+calls::Settings OnAnyGpu(Random& random);
 
 // A copy of a tensor on a device.
 class Twin {

@@ -49,6 +49,14 @@ class OpenCl : public testing::Test {
   Owned<cl_command_queue> queue_;
 };
 
+TEST_F(OpenCl, SaysWhetherItFlushesSubnormals) {
+  cl_device_fp_config arithmetic = 0;
+  clGetDeviceInfo(device_, CL_DEVICE_SINGLE_FP_CONFIG, sizeof arithmetic, &arithmetic, nullptr);
+  EXPECT_EQ(softhalf_gpu_describe(Create().get())->flushes_subnormals,
+            (arithmetic & CL_FP_DENORM) == 0);
+  EXPECT_TRUE(softhalf_gpu_describe(Create("-cl-denorms-are-zero").get())->flushes_subnormals);
+}
+
 // If the call waited for the queue, this would hang.
 TEST_F(OpenCl, ACallOnlyEnqueues) {
   const devices::Handle gpu = Create();

@@ -10,8 +10,7 @@ void TryEach(int trials, const Choose& choose) {
   for (const calls::Operation& operation : calls::Operations()) {
     if (!operation.has_gpu) continue;
     Property(trials, [&](Random& random) {
-      calls::Settings settings;
-      settings.gpu = AnyGpu(random);
+      calls::Settings settings = OnAnyGpu(random);
       choose(settings, random);
       ASSERT_TRUE(Passed(Try(operation, settings, random))) << softhalf_gpu_log(settings.gpu);
     });

@@ -67,6 +67,7 @@ size_t Trial::Size(size_t most) {
 
 void Trial::Sizes(std::initializer_list<size_t*> sizes, size_t small, size_t task) {
   if (settings.thorough && OneIn(12)) small *= 10;
+  if (settings.small && small > 400) small = 400;
   size_t rest = settings.large ? task * choices.Between(9, 14) / 4 : small;
   const size_t first = choices.Below(sizes.size());
   for (size_t i = 0; i < sizes.size(); ++i) {

@@ -20,6 +20,7 @@ struct Settings {
   bool mistake = false;   // break one rule that all calls share, and expect just its refusal
   bool thorough = false;  // now and then, sizes for which the reference takes long
   bool large = false;     // enough work for several tasks, and threads to run them
+  bool small = false;     // little enough work for a simulated device
   bool far = false;       // one operand spans over 2^32 elements, or more than the address space
   bool hostile = false;   // the caller and the threads of its hook are in an unusual mode
   softhalf_pool* pool = nullptr;  // takes the place of the hook, which runs tasks one by one
@@ -33,7 +34,7 @@ struct Settings {
 struct Outcome {
   const char* fault = nullptr;  // null if the call passed
   softhalf_status status = {};
-  bool compared = false;  // it was accepted, and stayed where the same bits are promised
+  bool compared = false;  // it was accepted, and did not leave the range of a flushing GPU
   bool shared = false;    // it ran several tasks
   bool has_strides = false;
   bool stretched = false;  // Settings::far found a stride to stretch

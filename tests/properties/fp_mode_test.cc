@@ -22,6 +22,20 @@ TEST_AT_EACH_LEVEL(FpMode, ConversionsKeepSubnormalsUnderFlushToZero) {
   }
 }
 
+// The slow path lowers these flags, to watch its own arithmetic.
+TEST_AT_EACH_LEVEL(FpMode, TheCallersOverflowAndUnderflowFlagsStayRaised) {
+  for (const double value : {1.0, 0x1p-70}) {
+    const Tensor x = Tensor::Filled(softhalf_matrix(SOFTHALF_BF16, 20, 20), value), y(x.layout());
+    const softhalf_gemm_args args = softhalf_gemm_defaults(x.layout(), x.layout(), y.layout());
+    std::feclearexcept(FE_ALL_EXCEPT);
+    for (volatile float extreme : {0x1p100f, 0x1p-100f}) extreme = extreme * extreme;
+    const int raised = std::fetestexcept(FE_OVERFLOW | FE_UNDERFLOW);
+    if (raised == 0) GTEST_SKIP() << "this target has no flags";
+    ASSERT_TRUE(Ok(softhalf_gemm(nullptr, &args, x.data(), x.data(), nullptr, y.data())));
+    EXPECT_EQ(std::fetestexcept(raised), raised);
+  }
+}
+
 TEST_AT_EACH_LEVEL(FpMode, EachOperationAndQueryOnGoodAndBadArguments) {
   Property(20, [](Random& random) {
     calls::Settings settings;

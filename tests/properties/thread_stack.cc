@@ -28,9 +28,11 @@ void* RunCases(void* failed) {
     softhalf_cap_level(softhalf_level_name(i));
     for (const check::Case* list : check::kCaseLists) {
       for (const check::Case* one = list; one->name != nullptr; ++one) {
-        check::Trial trial(&context, &context, memory, sizeof memory);
-        one->run(trial);
-        *static_cast<bool*>(failed) |= trial.skipped() || trial.error() != nullptr;
+        for (const check::Range range : {check::Range::kOrdinary, check::Range::kWhole}) {
+          check::Trial trial(&context, &context, memory, sizeof memory, range);
+          one->run(trial);
+          *static_cast<bool*>(failed) |= trial.skipped() || trial.error() != nullptr;
+        }
       }
     }
   }

@@ -9,10 +9,13 @@ int main() {
   std::printf("// From the reference loops, by softhalf-digests. One set serves every port.\n");
   for (const check::Case* list : check::kCaseLists) {
     for (const check::Case* one = list; one->name != nullptr; ++one) {
-      check::Trial trial(nullptr, nullptr, memory, sizeof memory);
-      one->run(trial);
-      if (trial.skipped()) return 1;
-      std::printf("{\"%s\", 0x%016" PRIX64 "},\n", one->name, trial.digest());
+      for (const check::Range range : {check::Range::kOrdinary, check::Range::kWhole}) {
+        check::Trial trial(nullptr, nullptr, memory, sizeof memory, range);
+        one->run(trial);
+        if (trial.skipped()) return 1;
+        std::printf("{\"%s%s\", 0x%016" PRIX64 "},\n", one->name, SuffixOf(range), trial.digest());
+        if (!trial.drew_floats()) break;
+      }
     }
   }
   return 0;

@@ -8,7 +8,7 @@ echo "flash: $bytes bytes, limit $limit"
 symbols=$("$nm" "$image")
 grep -q softhalf_optimizer_step <<<"$symbols"
 # A program pays only for the operations that it calls, and none needs a heap.
-if grep -E 'CrossEntropy|SumSquares|SoftmaxBackward|PackWeights|softhalf_convert|malloc' <<<"$symbols"; then
+if grep -E 'CrossEntropy|SumSquares|SoftmaxBackward|LogOf|PackWeights|softhalf_convert|malloc' <<<"$symbols"; then
   exit 1
 fi
 ((bytes <= limit))

@@ -104,7 +104,7 @@ decodes() {
 resumes() {
   local recipe whole resumed
   for recipe in '--dtype bf16' '--dtype fp16 --lr 0.1' '--dtype fp16 --update master --seed 5' \
-    '--dtype bf16 --update kahan'; do
+    '--dtype bf16 --update kahan --no-flush'; do
     rm -f "$work/saved"
     read -ra recipe <<<"$recipe --batch 2"
     whole=$(digest --brief "${recipe[@]}" --steps 20)

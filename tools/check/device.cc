@@ -24,19 +24,31 @@ constexpr char kUsage[] = R"(usage: softhalf-check [--no-timing]                
 
 constexpr size_t kTimedSide = 1024;
 
-Tally RunCases(softhalf_gpu* gpu) {
+// Returns whether the range can make a difference.
+bool RunCase(softhalf_gpu* gpu, const Case& one, Range range, Tally& tally) {
   std::vector<char> memory(size_t{1} << 20);
+  Trial trial(nullptr, nullptr, memory.data(), memory.size(), range);
+  Mirror mirror(gpu);
+  mirror.Hold(memory.data(), memory.size(), &trial.used_bytes());
+  one.run(trial);
+  const char* fault = Fault(one, trial);
+  if (fault != nullptr) std::printf("  FAILED %s%s: %s\n", one.name, SuffixOf(range), fault);
+  ++(fault != nullptr ? tally.failed : tally.passed);
+  return trial.drew_floats();
+}
+
+Tally RunCases(softhalf_gpu* gpu) {
+  const bool flushes = softhalf_gpu_describe(gpu)->flushes_subnormals != 0;
+  if (flushes) std::puts("  skipping the whole range: the device flushes subnormals");
   Tally tally = {};
   for (const Case* list : kCaseLists) {
     for (const Case* one = list; one->name != nullptr; ++one) {
-      if (one->is_cpu_only) continue;
-      Trial trial(nullptr, nullptr, memory.data(), memory.size());
-      Mirror mirror(gpu);
-      mirror.Hold(memory.data(), memory.size(), &trial.used_bytes());
-      one->run(trial);
-      const char* fault = Fault(*one, trial);
-      if (fault != nullptr) std::printf("  FAILED %s: %s\n", one->name, fault);
-      ++(fault != nullptr ? tally.failed : tally.passed);
+      if (one->is_cpu_only || !RunCase(gpu, *one, Range::kOrdinary, tally)) continue;
+      if (flushes) {
+        ++tally.skipped;
+      } else {
+        RunCase(gpu, *one, Range::kWhole, tally);
+      }
     }
   }
   return tally;

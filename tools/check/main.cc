@@ -26,8 +26,9 @@ softhalf_context WithWorkspace() {
   return context;
 }
 
-// Once with no context, and once with a workspace and three tasks.
-void RunCase(const Case& one, Tally& tally) {
+// Once with no context, and once with a workspace and three tasks. Returns whether the range can
+// make a difference.
+bool RunCase(const Case& one, Range range, Tally& tally) {
   const softhalf_context serial = WithWorkspace();
   softhalf_context lent = serial;
   lent.threads = 3;
@@ -35,22 +36,25 @@ void RunCase(const Case& one, Tally& tally) {
     while (count > 0) task(job, --count);
   };
   const softhalf_context* const contexts[] = {nullptr, &lent};
+  bool drew_floats = false;
   for (const softhalf_context* context : contexts) {
-    Trial trial(context, &serial, memory, sizeof memory);
+    Trial trial(context, &serial, memory, sizeof memory, range);
     one.run(trial);
+    drew_floats = trial.drew_floats();
     if (trial.skipped()) {
-      printf("  skipped %s: too little memory\n", one.name);
+      printf("  skipped %s%s: too little memory\n", one.name, SuffixOf(range));
       ++tally.skipped;
-      return;
+      return false;
     }
     if (const char* fault = Fault(one, trial)) {
-      printf("  FAILED %s, %s a context: %s\n", one.name, context != nullptr ? "with" : "without",
-             fault);
+      printf("  FAILED %s%s, %s a context: %s\n", one.name, SuffixOf(range),
+             context != nullptr ? "with" : "without", fault);
       ++tally.failed;
-      return;
+      return drew_floats;
     }
   }
   ++tally.passed;
+  return drew_floats;
 }
 
 void RunEachLevel(Tally& tally) {
@@ -61,7 +65,9 @@ void RunEachLevel(Tally& tally) {
     printf(runs ? "checking %s\n" : "this CPU cannot run %s\n", name);
     fflush(stdout);
     for (const Case* list : kCaseLists) {
-      for (const Case* one = list; runs && one->name != nullptr; ++one) RunCase(*one, tally);
+      for (const Case* one = list; runs && one->name != nullptr; ++one) {
+        if (RunCase(*one, Range::kOrdinary, tally)) RunCase(*one, Range::kWhole, tally);
+      }
     }
   }
   softhalf_cap_level(nullptr);

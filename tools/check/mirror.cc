@@ -29,8 +29,13 @@ softhalf_gpu_buffer Mirror::BufferAt(const void* address) const {
 void Mirror::Upload() {
   for (Twin& twin : twins_) {
     const size_t bytes = twin.used != nullptr ? *twin.used : twin.bytes;
-    if (copies_ || bytes != twin.copied)
-      devices::Require(softhalf_gpu_upload(gpu_, twin.start, bytes, twin.buffer), gpu_);
+    // From the start of the buffer: Oclgrind takes any other upload for uninitialised memory.
+    const size_t lead = twin.buffer.offset;
+    if (copies_ || bytes != twin.copied) {
+      devices::Require(softhalf_gpu_upload(gpu_, twin.start - lead, lead + bytes,
+                                           softhalf_gpu_at(twin.buffer.memory, 0)),
+                       gpu_);
+    }
     twin.copied = bytes;
   }
 }

@@ -21,6 +21,7 @@ class Mirror {
   Mirror& operator=(const Mirror&) = delete;
 
   // Gives memory a twin, which ends where it does. With `used`, only that many bytes are copied.
+  // It must be readable from the multiple of 16 before `start`.
   void Hold(char* start, size_t bytes, const size_t* used = nullptr);
 
   // For timing: from now on a call only enqueues its work, unless more bytes are in use.

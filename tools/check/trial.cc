@@ -18,6 +18,21 @@ Format FormatOf(softhalf_dtype dtype) {
   return kFormats[dtype - SOFTHALF_BF16];
 }
 
+// A range of exponents. The least of a format is that of its subnormals.
+struct Zone {
+  int low, high;
+};
+
+// Values in these are at an end of the format, or their products are. One call keeps to one zone,
+// since a mix of them would leave little but Inf and NaN to compare.
+Zone ExtremeZone(Format format, uint32_t choice) {
+  const int top = (1 << (format.exponent_bits - 1)) - 1, root = top / 2;
+  const Zone zones[] = {
+      {-top, 2 - top},      {-top, 7 - top}, {-root - 8, -root}, {-root - 3, 1 - root},
+      {root - 2, root + 1}, {top - 3, top},  {-top, top}};
+  return zones[choice % (sizeof zones / sizeof *zones)];
+}
+
 size_t Count(const softhalf_layout& layout) { return layout.batch * layout.rows * layout.cols; }
 
 template <class Word>
@@ -56,6 +71,7 @@ const softhalf_context* Trial::ConfinedContext(size_t least, size_t spare) {
 
 bool Trial::Reserve(size_t bytes) {
   used_ = 0;
+  if (range_ == Range::kWhole) zone_ = Next();
   skipped_ = skipped_ || bytes > bytes_;
   return !skipped_;
 }
@@ -88,12 +104,17 @@ Tensor Trial::Noise(const softhalf_layout& layout) {
 
 Tensor Trial::Random(const softhalf_layout& layout, int low, int high) {
   const Tensor tensor = Noise(layout);
+  drew_floats_ = drew_floats_ || IsFloat(layout.dtype);
+  // Of a tensor's elements, none, a few or all are extreme.
+  const uint32_t extremes_in_32 = range_ == Range::kWhole ? Pick<uint32_t>({0, 1, 32, 32}) : 0;
   for (size_t i = 0; tensor.data != nullptr && i < Count(layout); ++i) {
     uint64_t bits = 0;
     if (IsFloat(layout.dtype)) {
       const Format format = FormatOf(layout.dtype);
+      const bool is_extreme = extremes_in_32 > 0 && Next() % 32 < extremes_in_32;
+      const Zone zone = is_extreme ? ExtremeZone(format, zone_) : Zone{low, high};
       const uint64_t field =
-          (1 << (format.exponent_bits - 1)) - 1 + low + Next() % (high - low + 1);
+          (1 << (format.exponent_bits - 1)) - 1 + zone.low + Next() % (zone.high - zone.low + 1);
       bits = (Element(tensor, i) & (format.Sign() | format.FractionMask())) |
              field << format.fraction_bits;
     } else {

@@ -23,13 +23,22 @@ struct Tensor {
 
 enum class Special { kLargest, kInfinity, kMinusInfinity, kNaN };
 
+// Each case is run with both, and has a digest for each.
+enum class Range {
+  kOrdinary,  // floats have the exponents that the case asks for
+  kWhole,     // many are near the ends of their type, or have products that are
+};
+
+// What follows the name of a case, in reports and in digests.inc.
+constexpr const char* SuffixOf(Range range) { return range == Range::kWhole ? ":whole-range" : ""; }
+
 // All of it is integer arithmetic, and none depends on byte order.
 class Trial {
  public:
   // `context` may be null. `fallback` has a workspace, for the calls that need one.
   Trial(const softhalf_context* context, const softhalf_context* fallback, char* memory,
-        size_t bytes)
-      : context_(context), fallback_(fallback), memory_(memory), bytes_(bytes) {}
+        size_t bytes, Range range = Range::kOrdinary)
+      : context_(context), fallback_(fallback), memory_(memory), bytes_(bytes), range_(range) {}
 
   const softhalf_context* context() const { return context_; }
   const softhalf_context* roomy_context() const {
@@ -47,8 +56,8 @@ class Trial {
 
   // Dense matrices, of either major order. 16-bit ones start at an address that is 2 mod 4.
   Tensor Zeros(const softhalf_layout& layout);
-  // Of either sign, with exponents from `low` to `high`, which must be normal in the type. Booleans
-  // are mostly true, and indices are below `high`.
+  // Of either sign, with exponents from `low` to `high`, which must be normal in the type; or any
+  // finite values, for Range::kWhole. Booleans are mostly true, and indices are below `high`.
   Tensor Random(const softhalf_layout& layout, int low = -6, int high = 0);
   // Any bit patterns at all.
   Tensor Noise(const softhalf_layout& layout);
@@ -76,6 +85,9 @@ class Trial {
   }
   void Expect(softhalf_status status);
 
+  Range range() const { return range_; }
+  // If not, the range makes no difference to the case.
+  bool drew_floats() const { return drew_floats_; }
   uint64_t digest() const { return digest_; }
   const size_t& used_bytes() const { return used_; }
   bool skipped() const { return skipped_; }
@@ -87,7 +99,10 @@ class Trial {
   softhalf_context copy_ = {};
   char* memory_;
   size_t bytes_;
+  Range range_;
   size_t used_ = 0;
+  uint32_t zone_ = 0;  // where the extreme values lie, until the next Reserve
+  bool drew_floats_ = false;
   uint32_t random_ = 1;
   uint64_t digest_ = 0;
   bool skipped_ = false;

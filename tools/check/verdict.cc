@@ -18,8 +18,11 @@ constexpr Golden kGolden[] = {
 
 const char* Fault(const Case& one, const Trial& trial) {
   if (trial.error() != nullptr) return trial.error();
+  const size_t length = strlen(one.name);
   for (const Golden& golden : kGolden) {
-    if (strcmp(golden.name, one.name) == 0 && golden.digest == trial.digest()) return nullptr;
+    if (golden.digest == trial.digest() && strncmp(golden.name, one.name, length) == 0 &&
+        strcmp(golden.name + length, SuffixOf(trial.range())) == 0)
+      return nullptr;
   }
   return "wrong digest";
 }

@@ -1,5 +1,7 @@
 #include "ops/elementwise/elementwise.h"
 
+#include <initializer_list>
+
 #include "loops/slow_spans.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
@@ -20,19 +22,43 @@ void CombineStrips(op::Operator op, const Source a, const Source b, float repeat
   WithDtypes(combine, a.dtype, b.present() ? b.dtype : a.dtype, y.dtype);
 }
 
+bool IsDense(const softhalf_layout& x, const softhalf_layout& shape) {
+  return x.batch == shape.batch && x.rows == shape.rows && x.cols == shape.cols &&
+         (x.rows == 1 || x.row_stride == x.cols) &&
+         (x.batch == 1 || x.batch_stride == x.rows * x.cols);
+}
+
+// Makes one row of operands without gaps, which saves the cost of starting each.
+softhalf_binary_args Flattened(softhalf_binary_args args) {
+  const softhalf_layout shape = args.y;
+  const bool is_b_scalar = args.b.batch * args.b.rows * args.b.cols == 1;
+  if (!IsDense(args.a, shape) || !IsDense(args.y, shape) ||
+      !(is_b_scalar || IsDense(args.b, shape)))
+    return args;
+  for (softhalf_layout* x : {&args.a, &args.b, &args.y}) {
+    x->cols *= x->batch * x->rows;
+    x->batch = x->rows = 1;
+  }
+  return args;
+}
+
 }  // namespace
 
 SOFTHALF_TWIN(CombineStrips);
 
 void CombineSpan(op::Operator op, const Source a, const Source b, bool repeat, const Target y,
                  size_t count) {
+  // No sum or product of fp16 values comes near the ends of fp32's range.
+  const bool is_safe = a.dtype == SOFTHALF_FP16 && b.dtype == SOFTHALF_FP16;
   const float repeated = repeat ? LoadOne(b.dtype, b.data, 0) : 0;
+  if (is_safe) return CombineStrips(op, a, repeat ? Source{} : b, repeated, y, count);
   ExactlyOverSpan<CombineStrips>(count, op, a, repeat ? Source{} : b, repeated, y);
 }
 
 template <>
-void Compute(const softhalf_context& context, const softhalf_binary_args& args,
+void Compute(const softhalf_context& context, const softhalf_binary_args& given,
              const op::Binary& call) {
+  const softhalf_binary_args args = Flattened(given);
   ShareSpans(context, args.y, 1, [&](const Span& span) {
     CombineSpan(call.op, span.Of(args.a, call.a), span.Of(args.b, call.b), args.b.cols == 1,
                 span.Of(args.y, call.y, args.flags), span.count);

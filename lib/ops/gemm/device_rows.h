@@ -14,8 +14,15 @@ SPEC_FUNCTION gpu_quad gpu_load_terms(gpu_operand a, spec_u32 row, spec_u32 k) {
   return terms;
 }
 
-SPEC_FUNCTION float gpu_add_four_products(float sum, gpu_quad a, gpu_quad b) {
-  return (((sum + a.x * b.x) + a.y * b.y) + a.z * b.z) + a.w * b.w;
+// Adds a.x * b0 + ... + a.w * b3, in that order.
+SPEC_FUNCTION gpu_quad gpu_add_four_terms(int is_fused, gpu_quad sums, gpu_quad a, gpu_quad b0,
+                                          gpu_quad b1, gpu_quad b2, gpu_quad b3) {
+  if (is_fused) {
+    sums = gpu_add_exact_product(gpu_add_exact_product(sums, a.x, b0), a.y, b1);
+    return gpu_add_exact_product(gpu_add_exact_product(sums, a.z, b2), a.w, b3);
+  }
+  sums = gpu_add_product(gpu_add_product(sums, a.x, b0), a.y, b1);
+  return gpu_add_product(gpu_add_product(sums, a.z, b2), a.w, b3);
 }
 
 // The run that starts at `first`, for one row and four columns.
@@ -23,6 +30,7 @@ SPEC_FUNCTION gpu_quad gpu_sum_run(gpu_operand a, gpu_operand b, spec_u32 row, s
                                    spec_u32 first) {
   const spec_u32 end = col < b.count ? gpu_min(first + SPEC_GEMM_RUN, b.depth) : 0;
   const spec_u32 across = b.along_k ? 1 : 0, along = 1 - across;
+  const int is_fused = a.dtype != GPU_FP32 && b.dtype != GPU_FP32;
   gpu_quad sums = gpu_zero_vector();
   for (spec_u32 k = first; k < end; k += 4) {
     const gpu_quad x = gpu_load_terms(a, row, k);
@@ -31,13 +39,11 @@ SPEC_FUNCTION gpu_quad gpu_sum_run(gpu_operand a, gpu_operand b, spec_u32 row, s
     const gpu_quad b2 = gpu_load_quad(b, col + 2 * across, k + 2 * along);
     const gpu_quad b3 = gpu_load_quad(b, col + 3 * across, k + 3 * along);
     if (b.along_k) {
-      sums.x = gpu_add_four_products(sums.x, x, b0);
-      sums.y = gpu_add_four_products(sums.y, x, b1);
-      sums.z = gpu_add_four_products(sums.z, x, b2);
-      sums.w = gpu_add_four_products(sums.w, x, b3);
+      const gpu_quad t0 = {b0.x, b1.x, b2.x, b3.x}, t1 = {b0.y, b1.y, b2.y, b3.y};
+      const gpu_quad t2 = {b0.z, b1.z, b2.z, b3.z}, t3 = {b0.w, b1.w, b2.w, b3.w};
+      sums = gpu_add_four_terms(is_fused, sums, x, t0, t1, t2, t3);
     } else {
-      sums = gpu_add_product(gpu_add_product(sums, x.x, b0), x.y, b1);
-      sums = gpu_add_product(gpu_add_product(sums, x.z, b2), x.w, b3);
+      sums = gpu_add_four_terms(is_fused, sums, x, b0, b1, b2, b3);
     }
   }
   return sums;

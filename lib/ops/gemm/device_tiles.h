@@ -3,7 +3,7 @@
 //
 // The TILE_ constants are those of a TileShape (gpu/kernel_list.h): macros in OpenCL C, and
 // template parameters in CUDA. TILE_FUSED says that both operands have 16 bits, so that products
-// are exact.
+// are fused.
 #ifndef SOFTHALF_OPS_GEMM_DEVICE_TILES_H_
 #define SOFTHALF_OPS_GEMM_DEVICE_TILES_H_
 

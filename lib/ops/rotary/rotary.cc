@@ -23,15 +23,29 @@ struct Angles {
   uint32_t sine_sign;
 };
 
+// That shares instructions, but narrowing to fp16 in software would run out of registers.
+constexpr bool NarrowsTwoAtOnce(softhalf_dtype dtype) {
+  return kLanes > 1 && (dtype != SOFTHALF_FP16 || SOFTHALF_HARDWARE_FP16);
+}
+
 void TurnHalves(const Angles angles, const Source x, const Target y) {
   const auto turn = [&](auto x_dtype, auto y_dtype) SOFTHALF_INLINE_LAMBDA {
-    ForEachVector(angles.pairs, [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-      const size_t j = angles.pairs + i;
-      Prefetch(At(x_dtype, x.data, 2 * i), x.ahead);
-      const Pairs turned = angles.Turn(
-          {Load(x_dtype, x.data, i, lanes), Load(x_dtype, x.data, j, lanes)}, y.flags, i, lanes);
-      Store(y_dtype, turned.a, y.data, i, lanes);
-      Store(y_dtype, turned.b, y.data, j, lanes);
+    const size_t half = angles.pairs;
+    const auto turned = [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
+      return angles.Turn({Load(x_dtype, x.data, i, lanes), Load(x_dtype, x.data, half + i, lanes)},
+                         y.flags, i, lanes);
+    };
+    size_t done = 0;
+    for (; NarrowsTwoAtOnce(y_dtype) && half - done >= 2 * kLanes; done += 2 * kLanes) {
+      Prefetch(At(x_dtype, x.data, 2 * done), x.ahead);
+      const Pairs first = turned(done, kLanes), second = turned(done + kLanes, kLanes);
+      StoreVectors(y_dtype, {first.a, second.a}, y.data, done);
+      StoreVectors(y_dtype, {first.b, second.b}, y.data, half + done);
+    }
+    ForEachVector(half - done, [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
+      const Pairs pairs = turned(done + i, lanes);
+      Store(y_dtype, pairs.a, y.data, done + i, lanes);
+      Store(y_dtype, pairs.b, y.data, half + done + i, lanes);
     });
   };
   WithDtypes(turn, x.dtype, y.dtype);
@@ -50,6 +64,8 @@ void TurnNeighbours(const Angles angles, const Source x, const Target y) {
       hn::LoadInterleaved2(FloatTag(), both, pairs.a, pairs.b);
       pairs = angles.Turn(pairs, y.flags, i, lanes);
       hn::StoreInterleaved2(pairs.a, pairs.b, FloatTag(), both);
+      if (NarrowsTwoAtOnce(y_dtype) && lanes == kLanes)
+        return StoreVectors(y_dtype, {LoadFloats(both), LoadFloats(both + kLanes)}, y.data, 2 * i);
       Store(y_dtype, LoadFloats(both), y.data, 2 * i, first);
       Store(y_dtype, LoadFloats(both + kLanes), y.data, 2 * i + first, second);
     });

@@ -5,13 +5,13 @@ using namespace softhalf;
 
 softhalf_status softhalf_softmax(const softhalf_context* context, const softhalf_softmax_args* args,
                                  const void* x, const void* mask, void* y) {
-  return Run(context, args, op::Softmax{x, mask, y, false});
+  return Run(context, args, op::Softmax{x, mask, y});
 }
 
 softhalf_status softhalf_log_softmax(const softhalf_context* context,
                                      const softhalf_softmax_args* args, const void* x,
                                      const void* mask, void* y) {
-  return Run(context, args, op::Softmax{x, mask, y, true});
+  return Run(context, args, op::LogSoftmax{{x, mask, y}});
 }
 
 softhalf_status softhalf_softmax_workspace(const softhalf_softmax_args* args, size_t threads,

@@ -21,11 +21,9 @@ bool WriteLogSoftmax(SoftmaxRow& row, const RowOutput& output) {
   return true;
 }
 
-}  // namespace
-
-template <>
-void Compute(const softhalf_context& context, const softhalf_softmax_args& args,
-             const op::Softmax& call) {
+template <bool kIsLog>
+void WriteRows(const softhalf_context& context, const softhalf_softmax_args& args,
+               const op::Softmax& call) {
   const size_t tasks = RowTasks(context.threads, args.x);
   const float masked = (args.flags & SOFTHALF_ZERO_MASKED_ROWS) != 0 ? 0.0f : spec_float(SPEC_NAN);
   RunTasks(context, tasks, [&](size_t task) {
@@ -45,10 +43,24 @@ void Compute(const softhalf_context& context, const softhalf_softmax_args& args,
                                  SizeOf(output.dtype)};
       SoftmaxRow row(logits, scratch);
       const bool written =
-          call.is_log ? WriteLogSoftmax(row, output) : WriteSoftmax(row, output, upcoming);
+          kIsLog ? WriteLogSoftmax(row, output) : WriteSoftmax(row, output, upcoming);
       if (!written) Fill(output, logits.count, masked);
     });
   });
+}
+
+}  // namespace
+
+template <>
+void Compute(const softhalf_context& context, const softhalf_softmax_args& args,
+             const op::Softmax& call) {
+  WriteRows<false>(context, args, call);
+}
+
+template <>
+void Compute(const softhalf_context& context, const softhalf_softmax_args& args,
+             const op::LogSoftmax& call) {
+  WriteRows<true>(context, args, call);
 }
 
 template <>

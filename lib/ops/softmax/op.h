@@ -29,8 +29,10 @@ static inline softhalf_status CheckScaleAndMask(float scale, const softhalf_layo
 struct Softmax {
   using Args = softhalf_softmax_args;
   SOFTHALF_OPERANDS(SOFTHALF_SOFTMAX_OPERANDS);
-  bool is_log;
 };
+
+// A type of its own, so that a program links only the one that it calls.
+struct LogSoftmax : Softmax {};
 
 static inline softhalf_status Check(const Softmax::Args& args, Softmax::Operands& operands) {
   SOFTHALF_REQUIRE_FLAGS(SOFTHALF_ZERO_MASKED_ROWS | SOFTHALF_FLUSH_TINY);

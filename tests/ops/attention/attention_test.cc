@@ -174,6 +174,32 @@ TEST_AT_EACH_LEVEL(Attention, AMaskedNaNIsLeftOut) {
   }
 }
 
+// Products of weights and values underflow, and the NaN sends prefill down another path.
+TEST_AT_EACH_LEVEL(Attention, PrefillAndDecodingAgreeOnTinyValuesBesideAMaskedNaN) {
+  Random random(1);
+  const auto heads = [](softhalf_dtype dtype, size_t rows) {
+    return Heads(softhalf_heads_stacked(dtype, 1, 1, rows, 16));
+  };
+  AttentionProblem prefill;
+  prefill.q = heads(SOFTHALF_BF16, 32).Fill([&](Place) { return random.Spread(-1, 1); });
+  prefill.k = heads(SOFTHALF_BF16, 16).Fill([&](Place) { return random.Spread(-1, 1); });
+  prefill.v = heads(SOFTHALF_BF16, 16).Fill([&](Place at) {
+    return at.row == 5 ? kNaN : random.Spread(-123, -121);
+  });
+  prefill.mask = heads(SOFTHALF_BOOL, 1).Fill([](Place at) { return at.col != 5; });
+  prefill.y = Dense(SOFTHALF_FP32, prefill.q.layout());
+  prefill.scale = 0.25f;
+  const Heads y = prefill.Run(random).y;
+  ForEachPlace(y.layout(), [&](const Place& at) { ASSERT_GT(std::abs(y.At(at)), 0) << at; });
+  for (size_t row = 0; row < 32; ++row) {
+    AttentionProblem decoding = prefill;
+    decoding.q =
+        heads(SOFTHALF_BF16, 1).Fill([&](Place at) { return prefill.q.At({0, 0, row, at.col}); });
+    decoding.y = WithRows(prefill.y, 1);
+    ExpectRowsOf(y, row, decoding.Run(random).y);
+  }
+}
+
 TEST_AT_EACH_LEVEL(Attention, AVisibleNaNOrInfiniteLogitGivesNaN) {
   for (const softhalf_dtype dtype : kFloats) {
     ExpectEverywhere(dtype, {0, kNaN}, {2, 4}, {1, 1}, kNaN);

@@ -33,19 +33,19 @@ void SizesOfEachKind(Trial& t, size_t& batch, size_t& m, size_t& n, size_t& k) {
 
 // Few rows or columns, or the largest tiles, which need one for each compute unit.
 void SizesForDevice(Trial& t, size_t& batch, size_t& m, size_t& n, size_t& k) {
-  const bool is_large = t.OneIn(2);
+  const bool is_large = !t.settings.small && t.OneIn(2);
   batch = is_large ? t.settings.compute_units : t.OrOne(2);
   m = is_large ? t.choices.Between(65, 170) : t.choices.Between(1, 4);
   n = is_large ? t.choices.Between(65, 150) : t.choices.Between(1, 70);
-  k = t.choices.Between(1, is_large ? 150 : 1400);
+  k = t.choices.Between(1, is_large || t.settings.small ? 150 : 1400);
   if (t.OneIn(3)) std::swap(m, n);
 }
 
 // Besides any shape at all, those that suit the tiny path and the streamed one.
 void AnyProduct(Trial& t, softhalf_gemm_args& args) {
   enum { kAny, kTiny, kStreamed };
-  const int kind = t.settings.compute_units > 0 ? kAny
-                   : t.settings.large           ? t.choices.Pick({kAny, kAny, kStreamed})
+  const int kind = t.settings.compute_units > 0 || t.settings.small ? kAny
+                   : t.settings.large ? t.choices.Pick({kAny, kAny, kStreamed})
                                       : t.choices.Pick({kAny, kAny, kAny, kTiny, kStreamed});
   size_t batch = kind == kAny ? t.Few() : 1;
   size_t m = 0, n = 0, k = 0;

@@ -45,6 +45,32 @@ Problem RandomProblem(Random& random, size_t m, size_t n, size_t k) {
   return problem;
 }
 
+// Each element is a0 * b0 + a1 * b1, at sizes that reach each path.
+void ExpectSumOfTwo(softhalf_dtype dtype, const double (&a)[2], const double (&b)[2], double sum) {
+  for (const size_t m : {1, 4, 40}) {
+    for (const size_t n : {3, 70}) {
+      Problem problem = {Tensor(softhalf_matrix(dtype, m, 2)),
+                         Tensor(softhalf_matrix(SOFTHALF_BF16, 2, n)), Tensor(),
+                         Tensor(softhalf_matrix(SOFTHALF_FP32, m, n))};
+      problem.a.ForEach([&](const Position& at) { problem.a.Set(at, a[at.col]); });
+      problem.b.ForEach([&](const Position& at) { problem.b.Set(at, b[at.row]); });
+      for (const bool pack : {false, true})
+        EXPECT_TRUE(problem.Run(pack).SameAs(Tensor::Filled(problem.c.layout(), sum))) << m;
+    }
+  }
+}
+
+TEST_AT_EACH_LEVEL(Gemm, RoundsAProductOnlyIfAFactorIsFp32) {
+  // The second product is 2^128, which fp32 cannot hold.
+  ExpectSumOfTwo(SOFTHALF_BF16, {-0x1.8p63, 0x1p64}, {0x1p64, 0x1p64}, 0x1p126);
+  ExpectSumOfTwo(SOFTHALF_FP32, {-0x1.8p63, 0x1p64}, {0x1p64, 0x1p64}, oracle::kInf);
+  // It is half of the least subnormal. Alone it rounds to 0, and in the sum up to even.
+  ExpectSumOfTwo(SOFTHALF_BF16, {0x1p-74, 0x1p-75}, {0x1p-75, 0x1p-75}, 0x1p-148);
+  ExpectSumOfTwo(SOFTHALF_FP32, {0x1p-74, 0x1p-75}, {0x1p-75, 0x1p-75}, 0x1p-149);
+  // Subnormal factors count.
+  ExpectSumOfTwo(SOFTHALF_BF16, {0x1p-133, 0x1p100}, {0x1p100, 0x1p-132}, 0x1.8p-32);
+}
+
 TEST_AT_EACH_LEVEL(Gemm, MeetsItsErrorBound) {
   Property(40, [](Random& random) {
     const size_t m = random.Between(1, 30), n = random.Between(1, 20), k = random.Between(1, 3000);
