@@ -74,6 +74,9 @@ softhalf_add_test(slow.functions LABEL slow COMMAND ${gtest} --gtest_filter=Exha
 softhalf_add_test(slow.fma LABEL slow ENVIRONMENT SOFTHALF_TRIALS=2000
                   COMMAND ${gtest} --gtest_filter=Fma.*)
 
+foreach(test tests_need_it training)
+  softhalf_add_test(slow.slow_path.${test} LABEL slow COMMAND ${scripts}/slow_path.sh ${test})
+endforeach()
 foreach(script coverage faults)
   softhalf_add_test(slow.${script} LABEL slow
                     COMMAND python3 ${PROJECT_SOURCE_DIR}/tools/pinning/${script}.py)

@@ -3,7 +3,9 @@
 // C may be 16-bit, so a block of it is summed over all of K in fp32 totals, and rounded at the end.
 // For each slab of K, the block's rows of A are widened once. B is widened in pieces that fit the
 // second-level cache, and each panel of A, in the first-level cache, passes along the piece.
+#include "loops/spans.h"
 #include "ops/gemm/product.h"
+#include "ops/gemm/slow_tile.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
 namespace {
@@ -111,6 +113,57 @@ SOFTHALF_INLINE void MultiplyRows(const MacrokernelArgs<Kernel>& job, size_t row
   Macrokernel<kExact, kUsedRows>(job);
 }
 
+template <class Kernel>
+SOFTHALF_INLINE void MultiplyPanel(const Product& product, const MacrokernelArgs<Kernel>& job,
+                                   size_t rows) {
+  product.fused ? MultiplyRows<kHasFma>(job, rows) : MultiplyRows<false>(job, rows);
+}
+
+// Whether the sticky flags are read after each macro-kernel, in place of the RangeGuard. Its panels
+// are then still there, so only the micro-kernels that leave the range need the slow path.
+template <class Kernel>
+constexpr bool kMendsTiles =
+    kGemmCheck == ProductCheck::kFlags && hwy::IsSame<Kernel, Fp32Microkernel>();
+
+// The macro-kernel again, with the flags read after each micro-kernel.
+template <class Kernel>
+SOFTHALF_NOINLINE void RedoPanel(const Product& product, const MacrokernelArgs<Kernel> job,
+                                 size_t rows, const Watch& watch) {
+  constexpr size_t kRows = Kernel::kRows, kCols = Kernel::kCols;
+  for (size_t j = 0; j < job.stride; j += kCols) {
+    const float* const b = job.b + j / kCols * Kernel::template Pitch<kCols>(job.depth);
+    for (size_t k = 0; k < job.depth; k += kRun) {
+      const size_t depth = Min(job.depth - k, kRun);
+      const bool first = job.first && k == 0;
+      float before[kRows * kCols] = {}, after[kRows * kCols];
+      for (size_t i = 0; i < rows && !first; ++i)
+        __builtin_memcpy(before + i * kCols, job.totals + i * job.stride + j, sizeof(float[kCols]));
+      __builtin_memcpy(after, before, sizeof after);
+      const float *const a_run = job.a + k * kRows, *const b_run = b + k * kCols;
+      MultiplyPanel<Kernel>(product, {a_run, b_run, after, kCols, depth, false, job.wanted}, rows);
+      if (watch.Tripped()) {
+        AddRunSlowly<kRows, kCols>(product.exact, a_run, b_run, depth, before, after);
+        static_cast<void>(watch.Tripped());
+      }
+      for (size_t i = 0; i < rows; ++i)
+        __builtin_memcpy(job.totals + i * job.stride + j, after + i * kCols, sizeof(float[kCols]));
+    }
+  }
+}
+
+template <class Kernel>
+SOFTHALF_NOINLINE void MultiplyPanelWatched(const Product& product,
+                                            const MacrokernelArgs<Kernel>& job, size_t rows) {
+  float kept[Kernel::kRows * Max(port::kTuning.block_cols, Kernel::kCols)];
+  const size_t kept_bytes = job.first ? 0 : rows * job.stride * sizeof(float);
+  CopyBytes(job.totals, kept, kept_bytes);
+  const Watch watch(true);
+  MultiplyPanel(product, job, rows);
+  if (HWY_LIKELY(!watch.Tripped())) return;
+  CopyBytes(kept, job.totals, kept_bytes);
+  RedoPanel(product, job, rows, watch);
+}
+
 // The piece of B from column j of the block on, or past its end, the first of the next slab.
 template <class Kernel>
 Lookahead NextPiece(const Product& product, const Plan<Kernel>& plan, const Block& block, size_t j,
@@ -166,10 +219,11 @@ void MultiplyBlock(const Product& product, const Plan<Kernel>& plan, const Block
         const bool last = k + depth == product.k;
         if (last) wanted.results = ResultsOf(product, part);
         const MacrokernelArgs<Kernel> job = {a, b_panels, totals, stride, depth, k == 0, &wanted};
-        if (product.fused) {
-          MultiplyRows<kHasFma>(job, rows);
+        if constexpr (kMendsTiles<Kernel>) {
+          MayLeaveRange(product) ? MultiplyPanelWatched(product, job, rows)
+                                 : MultiplyPanel(product, job, rows);
         } else {
-          MultiplyRows<false>(job, rows);
+          MultiplyPanel(product, job, rows);
         }
         if (last) Finish(product, part, totals, stride);
         if (plan.keeps_totals) totals += Kernel::kRows * stride;
@@ -182,6 +236,7 @@ template <class Kernel>
 bool MultiplyWith(Kernel /*kernel*/, const Product& product, Scratch scratch) {
   const auto plan = MakePlan<Kernel>(product, scratch.floats);
   if (plan.rows == 0) return false;
+  if constexpr (kMendsTiles<Kernel>) product.guard->StandDown();
   for (size_t col = 0; col < product.n; col += plan.cols) {
     for (size_t row = 0; row < product.m; row += plan.rows) {
       const Block block = {row, Min(product.m - row, plan.rows), col,

@@ -43,10 +43,13 @@ class RangeGuard {
 
   SOFTHALF_INLINE void StartProduct() { state_ = first_state_; }
 
+  // For a path that makes sure of this product's totals by itself.
+  SOFTHALF_INLINE void StandDown() { state_ = kSafe; }
+
   SOFTHALF_INLINE void Mend(const Product& product, const Block& block, float* totals,
                             size_t stride) {
     // The flags cannot tell which block raised them, so all later ones are in doubt.
-    if (watch_.Tripped() && state_ == kWatching) state_ = kInDoubt;
+    if (state_ == kWatching && watch_.Tripped()) state_ = kInDoubt;
     if (HWY_UNLIKELY(state_ >= kInDoubt)) MendRows(product, block, totals, stride);
   }
 
