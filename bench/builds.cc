@@ -45,6 +45,7 @@ void FaceBaseline(Contest& contest) {
   for (Contender& ours : contest.ours) in_turn(&own, ours);
   for (Contender& peer : contest.peers) {
     peer.name = "baseline " + peer.name;
+    peer.check = nullptr;  // an optimizer's state has moved on since our turn
     in_turn(&baseline, peer);
   }
 }

@@ -97,7 +97,7 @@ void Report(benchmark::State& state, const Row& row, const std::vector<Goal>& go
       const std::vector<double> ratios = timing.RatiosTo(*rival);
       const std::string key =
           "/" + std::to_string(index) + "/" + timing.name() + "/" + rival->name();
-      const double goal = state.counters["goal" + key] = goals[index].ratio;
+      const double goal = goals[index].ratio;
       const double ratio = state.counters["ratio" + key] = Quantile(ratios, 0.5);
       const double low = state.counters["low" + key] = Quantile(ratios, 0.25);
       const double high = state.counters["high" + key] = Quantile(ratios, 0.75);
@@ -114,7 +114,7 @@ void Report(benchmark::State& state, const Row& row, const std::vector<Goal>& go
 bool Start(const Row& row, const std::vector<Contender>& side, std::vector<Timing>& timings) {
   for (const Contender& contender : side) {
     contender.run();
-    if (!contender.check()) {
+    if (contender.check && !contender.check()) {
       std::printf("%s: WRONG RESULT from %s\n", row.name.c_str(), contender.name.c_str());
       return false;
     }

@@ -2,7 +2,8 @@
 
 usage: python3 bench/publish.py RUN.json...
 
-Each run becomes a column, and the first is also charted.
+Each run becomes a column, and the first is also charted. Only comparisons with peers and with the
+machine's limits are published, and of those the first of each row.
 """
 
 import json
@@ -29,48 +30,44 @@ class Ratio:
 
 @dataclass
 class Line:
-    """One goal of one row."""
+    """One comparison of one row."""
 
     row: str
     unit: str
-    goal: float  # 0 if the comparison is only for information
     ratios: dict[str, Ratio]  # by format
 
     def rival(self) -> str:
-        names = (re.sub(r"^our \w+ ", "ours, ", ratio.rival) for ratio in self.ratios.values())
-        return " / ".join(dict.fromkeys(names))
+        return " / ".join(dict.fromkeys(ratio.rival for ratio in self.ratios.values()))
 
 
 @dataclass
 class Run:
     level: str
     setup: dict[str, str]
-    lines: dict[tuple[str, str], Line]  # by row, and by the number of the goal
+    lines: dict[str, Line]  # by row
 
 
 def read_run(path: Path) -> Run:
     document = json.loads(path.read_text())
-    lines: dict[tuple[str, str], Line] = {}
+    lines: dict[str, Line] = {}
     for result in document["benchmarks"]:
         row = result["name"].split("/iterations:")[0]
         if result.get("error_occurred"):
             raise ValueError(f"{row} gave a wrong result")
         for key in sorted(name[len("ratio") :] for name in result if name.startswith("ratio/")):
             _, number, ours, rival = key.split("/", 3)
-            line = Line(row, result["label"], result["goal" + key], {})
+            if number != "0" or rival.startswith("our "):
+                continue
             median, low, high = (result[part + key] for part in ("ratio", "low", "high"))
             ratio = Ratio(median, low, high, rival, result["rate/" + ours])
-            lines.setdefault((row, number), line).ratios[ours] = ratio
+            lines.setdefault(row, Line(row, result["label"], {})).ratios[ours] = ratio
     context = document["context"]
     setup = {key[len("setup/") :]: text for key, text in context.items() if "setup/" in key}
     return Run(context["level"], setup, lines)
 
 
 def cell(line: Line) -> str:
-    def figure(ratio: Ratio) -> str:
-        return f"**{ratio.median:.2f}**" if ratio.median < line.goal else f"{ratio.median:.2f}"
-
-    return " / ".join(map(figure, line.ratios.values()))
+    return " / ".join(f"{ratio.median:.2f}" for ratio in line.ratios.values())
 
 
 def markdown(rows: list[list[str]]) -> str:
@@ -78,25 +75,24 @@ def markdown(rows: list[list[str]]) -> str:
 
 
 def table(runs: list[Run]) -> str:
-    heads = ["Row", "Rate", "Target"]
+    heads = ["Row", "Rate"]
     for run in runs:
         heads += [f"`{run.level}`", "Beside"]
     rows = [heads, ["---"] * len(heads)]
     for key, line in runs[0].lines.items():
         rates = " / ".join(f"{ratio.rate:.3g}" for ratio in line.ratios.values())
-        cells = [f"`{line.row}`", rates, f"{line.goal:g}" if line.goal else ""]
+        cells = [f"`{line.row}`", rates]
         for run in runs:
             found = run.lines.get(key)
             cells += [cell(found), found.rival()] if found else ["", ""]
         rows.append(cells)
-    facts = sorted(runs[0].setup.items(), key=lambda fact: fact[0].endswith("workspace"))
-    setup = [[f"Set-up at `{runs[0].level}`", ""], ["---", "---"], *map(list, facts)]
-    return f"{markdown(rows)}\n{markdown(setup)}"
+    setup = (f"{key}: {text}" for key, text in runs[0].setup.items() if "workspace" not in key)
+    return f"{markdown(rows)}\n{'; '.join(setup)}.\n"
 
 
 def chart(run: Run) -> str:
-    """Medians and quartiles on a logarithmic axis, for the goals that are not against ourselves."""
-    lines = [line for line in run.lines.values() if line.goal and "ours" not in line.rival()]
+    """Medians and quartiles on a logarithmic axis."""
+    lines = list(run.lines.values())
     left, octave, top, pitch = 430, 140, 50, 18
     ticks = (0.35, 0.5, 0.7, 1, 1.4, 2, 2.8)
 
@@ -106,8 +102,8 @@ def chart(run: Run) -> str:
     def text(at: int, y: int, words: str, anchor: str = "start", fill: str = "#222") -> str:
         return f'<text x="{at}" y="{y}" text-anchor="{anchor}" fill="{fill}">{escape(words)}</text>'
 
-    def stroke(path: str, colour: str, width: int = 1) -> str:
-        return f'<path d="{path}" stroke="{colour}" stroke-width="{width}"/>'
+    def stroke(path: str, colour: str) -> str:
+        return f'<path d="{path}" stroke="{colour}"/>'
 
     width, bottom = x(ticks[-1]) + 30, top + pitch * len(lines)
     parts = [
@@ -115,7 +111,6 @@ def chart(run: Run) -> str:
         'font-family="sans-serif" font-size="12">',
         '<rect width="100%" height="100%" fill="#fff"/>',
         text(10, 18, f"Speed of softhalf over its yardstick, at level {run.level}"),
-        text(left + 100, 18, "| target"),
     ]
     for index, (name, colour) in enumerate(COLOURS.items()):
         parts.append(text(left + 50 * index, 18, f"● {name}", fill=colour))
@@ -126,7 +121,6 @@ def chart(run: Run) -> str:
         middle = top + pitch * index + pitch // 2
         parts.append(text(10, middle + 4, line.row))
         parts.append(text(left - 10, middle + 4, line.rival(), "end", "#666"))
-        parts.append(stroke(f"M{x(line.goal)} {middle - 7}v14", "#000", 2))
         for y, (name, ratio) in zip((middle - 3, middle + 3), line.ratios.items(), strict=True):
             parts.append(stroke(f"M{x(ratio.low)} {y}H{x(ratio.high)}", COLOURS[name]))
             parts.append(f'<circle cx="{x(ratio.median)}" cy="{y}" r="3" fill="{COLOURS[name]}"/>')

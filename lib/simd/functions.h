@@ -64,10 +64,9 @@ SOFTHALF_INLINE Floats Exp(Floats x, int lift = 0) {
 }
 
 // Replaces each of `count` floats by ExpEach of change(vector, index). Works on whole vectors.
-template <bool kQuiet = false, class Change>
+template <bool kQuiet = false, size_t kTogether = kLanes == 1 ? 1 : 4, class Change>
 SOFTHALF_INLINE void ExpInPlace(float* values, size_t count, float floor, int lift,
                                 const Change& change) {
-  constexpr size_t kTogether = kLanes == 1 ? 1 : 4;
   const auto run = [&](size_t first, auto vectors) SOFTHALF_INLINE_LAMBDA {
     constexpr size_t kCount = decltype(vectors)();
     Floats x[kCount];

@@ -61,10 +61,12 @@ void RaiseRowMaxima(Panel logits, size_t keys, float* row_maxima) {
 
 // Turns logits, whose rows are adjacent, into weights, and adds those to the sums.
 void Weigh(Panel logits, size_t keys, float room, const float* row_maxima, float* sums) {
-  ExpInPlace<kIsWatched>(logits.data, keys * kPanelWidth, SPEC_WEIGHT_FLOOR, 0,
-                         [&](Floats z, size_t i) SOFTHALF_INLINE_LAMBDA {
-                           return z - LoadFloats(row_maxima + i % kPanelWidth);
-                         });
+  // A row of three vectors goes alone: SSE has too few registers for a fourth.
+  constexpr size_t kTogether = kLanes == 1 ? 1 : kPanelWidth == 3 * kLanes ? 3 : 4;
+  ExpInPlace<kIsWatched, kTogether>(logits.data, keys * kPanelWidth, SPEC_WEIGHT_FLOOR, 0,
+                                    [&](Floats z, size_t i) SOFTHALF_INLINE_LAMBDA {
+                                      return z - LoadFloats(row_maxima + i % kPanelWidth);
+                                    });
   PerQuery sum(sums);
   UpdatePanel(logits, keys, [&](Floats exponential, size_t, size_t lane) SOFTHALF_INLINE_LAMBDA {
     const Floats weight = RoundMantissa(exponential, room);

@@ -30,6 +30,7 @@ struct Plan {
   size_t rows, cols;  // of a block of C
   bool keeps_a;       // later pieces of B need the panels of A again
   bool keeps_totals;  // later slabs need the totals again
+  bool is_watched;    // see kMendsTiles
 
   size_t BFloats() const {
     return PanelFloats<Kernel, Kernel::kCols>(piece_cols / Kernel::kCols, depth);
@@ -186,6 +187,8 @@ void MultiplyBlock(const Product& product, const Plan<Kernel>& plan, const Block
   // A panel of a wide, transposed A is a small part of each of its cache lines, and those compete
   // for the same cache sets. So many panels are widened together.
   const bool is_scattered = plan.keeps_a && product.a.k_stride > 512;
+  // A small product takes less time than planning its prefetches would save.
+  const bool prefetches = Max(Max(product.m, product.n), product.k) > 32;
   const size_t rows_at_once = Kernel::kRows * (is_scattered ? 16 : 1);
   for (size_t k = 0; k < product.k; k += plan.depth) {
     const size_t depth = Min(product.k - k, plan.depth);
@@ -196,10 +199,12 @@ void MultiplyBlock(const Product& product, const Plan<Kernel>& plan, const Block
       Kernel::template Pack<Kernel::kCols>(product.b, block.col + j, cols, product.n, k, depth,
                                            b_panels);
       Wanted wanted;
-      const Lookahead next_b = NextPiece(product, plan, block, j + cols, k);
+      const Lookahead next_b =
+          prefetches ? NextPiece(product, plan, block, j + cols, k) : Lookahead();
       // Any earlier, and the next piece would leave the cache again.
       const size_t lead =
-          (DivideUp(next_b.StepsLeft(), stride / Kernel::kCols) + 1) * Kernel::kRows;
+          !prefetches ? 0
+                      : (DivideUp(next_b.StepsLeft(), stride / Kernel::kCols) + 1) * Kernel::kRows;
       const size_t fetching_row = RoundUp(block.rows - Min(lead, block.rows), Kernel::kRows);
       for (size_t i = 0, filled = 0; i < block.rows; i += Kernel::kRows) {
         const size_t rows = Min(block.rows - i, Kernel::kRows);
@@ -211,17 +216,17 @@ void MultiplyBlock(const Product& product, const Plan<Kernel>& plan, const Block
           Kernel::template Pack<Kernel::kRows>(product.a, block.row + i, count, product.m, k, depth,
                                                a);
           filled += count;
-          if (filled < block.rows && (product.a.k_stride == 1 || is_scattered))
+          if (prefetches && filled < block.rows && (product.a.k_stride == 1 || is_scattered))
             wanted.next_a = Lookahead::Of(product.a, block.row + filled, rows_at_once, k, depth);
         }
         if (i == fetching_row) wanted.next_b = next_b;
         const Block part = {block.row + i, rows, block.col + j, cols};
         const bool last = k + depth == product.k;
-        if (last) wanted.results = ResultsOf(product, part);
+        if (prefetches && last) wanted.results = ResultsOf(product, part);
         const MacrokernelArgs<Kernel> job = {a, b_panels, totals, stride, depth, k == 0, &wanted};
         if constexpr (kMendsTiles<Kernel>) {
-          MayLeaveRange(product) ? MultiplyPanelWatched(product, job, rows)
-                                 : MultiplyPanel(product, job, rows);
+          plan.is_watched ? MultiplyPanelWatched(product, job, rows)
+                          : MultiplyPanel(product, job, rows);
         } else {
           MultiplyPanel(product, job, rows);
         }
@@ -234,9 +239,9 @@ void MultiplyBlock(const Product& product, const Plan<Kernel>& plan, const Block
 
 template <class Kernel>
 bool MultiplyWith(Kernel /*kernel*/, const Product& product, Scratch scratch) {
-  const auto plan = MakePlan<Kernel>(product, scratch.floats);
+  auto plan = MakePlan<Kernel>(product, scratch.floats);
   if (plan.rows == 0) return false;
-  if constexpr (kMendsTiles<Kernel>) product.guard->StandDown();
+  plan.is_watched = kMendsTiles<Kernel> && product.guard->StandDown();
   for (size_t col = 0; col < product.n; col += plan.cols) {
     for (size_t row = 0; row < product.m; row += plan.rows) {
       const Block block = {row, Min(product.m - row, plan.rows), col,

@@ -190,6 +190,20 @@ SOFTHALF_NOINLINE void Multiply(const Product& product, const softhalf_context& 
   SOFTHALF_COMPACT ? MultiplyCompact(product) : MultiplySmallM(product, scratch);
 }
 
+// Reading the flags after each piece would show in the time of a small product. So it first runs
+// unguarded, with one look at the end. Returns false if it must run again.
+SOFTHALF_INLINE bool MultiplyUnguarded(Product& product, const softhalf_context& context) {
+  constexpr size_t kMostSide = 32;
+  if (kGemmCheck != ProductCheck::kFlags || kVectorsFlush || product.beta != 0 ||
+      Max(Max(product.m, product.n), product.k) > kMostSide)
+    return false;
+  RangeGuard idle(product, false);
+  product.guard = &idle;
+  const Watch watch(MayLeaveRange(product));
+  Multiply(product, context, 1, 0);
+  return !watch.Tripped();
+}
+
 // What Multiply would best have.
 size_t ScratchFloats(const Product& product) {
   if (product.k == 0) return 0;
@@ -213,8 +227,9 @@ void RunGemm(const softhalf_context& context, const softhalf_gemm_args& args,
   MakeBatch(args, buffers, batch);
   const Split split = ChooseSplit(batch, context.threads);
   const size_t parts = split.row_parts * split.col_parts;
+  if (batch.count == 1 && MultiplyUnguarded(batch.first, context)) return;
   RunTasks(context, split.tasks, [&](size_t task) {
-    RangeGuard guard(batch.first);
+    RangeGuard guard(batch.first, true);
     const auto multiply = [&](Product& product) SOFTHALF_INLINE_LAMBDA {
       if constexpr (kGemmCheck != ProductCheck::kNone) (product.guard = &guard)->StartProduct();
       Multiply(product, context, split.tasks, task);

@@ -39,12 +39,16 @@ struct Epilogue {
 // One serves a task's products in turn.
 class RangeGuard {
  public:
-  SOFTHALF_INLINE explicit RangeGuard(const Product& any);
+  SOFTHALF_INLINE RangeGuard(const Product& any, bool is_needed);
 
   SOFTHALF_INLINE void StartProduct() { state_ = first_state_; }
 
-  // For a path that makes sure of this product's totals by itself.
-  SOFTHALF_INLINE void StandDown() { state_ = kSafe; }
+  // For a path that makes sure of this product's totals by itself. Returns whether it has to.
+  SOFTHALF_INLINE bool StandDown() {
+    const bool was_needed = state_ != kSafe;
+    state_ = kSafe;
+    return was_needed;
+  }
 
   SOFTHALF_INLINE void Mend(const Product& product, const Block& block, float* totals,
                             size_t stride) {
@@ -88,10 +92,10 @@ SOFTHALF_INLINE bool MayLeaveRange(const Product& product) {
   return product.exact || kVectorsFlush;
 }
 
-RangeGuard::RangeGuard(const Product& any)
-    : first_state_(kGemmCheck == ProductCheck::kNone || !MayLeaveRange(any) ? kSafe
-                   : kGemmCheck == ProductCheck::kFlags                     ? kWatching
-                                                                            : kInDoubt),
+RangeGuard::RangeGuard(const Product& any, bool is_needed)
+    : first_state_(kGemmCheck == ProductCheck::kNone || !is_needed || !MayLeaveRange(any) ? kSafe
+                   : kGemmCheck == ProductCheck::kFlags ? kWatching
+                                                        : kInDoubt),
       watch_(first_state_ == kWatching),
       state_(first_state_) {}
 
