@@ -9,6 +9,7 @@ from pathlib import Path
 BUILD = Path(__file__).resolve().parents[2] / "build"
 PLUGIN = ["-plugin", str(BUILD / "icount.so")]
 FORMATS = ("bf16", "fp16", "plain")
+WATCHED = ("gemm", "gemv", "prefill", "decode", "softmax", "adamw", "add", "rms-norm", "silu")
 LANES = 4
 
 
@@ -31,9 +32,10 @@ class Target:
 
 
 ARM64 = Target("aarch64", "neon", "qemu-aarch64 -cpu cortex-a53", 1.4, "aarch64-linux-gnu-objdump")
+VFPV4 = Target("armv7", "vfpv4", "qemu-arm -cpu cortex-a7", 1.6, "arm-linux-gnueabihf-objdump")
 TARGETS = (
     ARM64,
-    Target("armv7", "vfpv4", "qemu-arm -cpu cortex-a7", 1.6, "arm-linux-gnueabihf-objdump"),
+    VFPV4,
     Target("armv7", "neon", "qemu-arm -cpu cortex-a8", 1.6, "arm-linux-gnueabihf-objdump"),
     Target("armv6", "scalar", "qemu-arm -cpu arm1176"),
     Target("cortex-m7", "scalar", "mps2-an500"),
@@ -83,9 +85,11 @@ def report_gemm(target: Target, limit: float) -> bool:
     loop = tile_loop(target)
     spills = sum(bool(re.match(r"v?st|.*\[sp", line)) for line in loop)
     print(
-        f"| {target.preset} {target.level} | {ratios[0]:.2f} | {ratios[1]:.2f} | {limit} "
+        f"| {target.preset} {target.level} | {ratios[0]:.2f} | {ratios[1]:.2f} "
         f"| {multiply_adds(loop)} of {len(loop)} | {spills} |"
     )
+    if max(ratios) >= limit:
+        print(f"That is over its limit of {limit}.", file=sys.stderr)
     return max(ratios) < limit and spills == 0 and multiply_adds(loop) > 0
 
 
@@ -98,8 +102,8 @@ def report_cycles(cpu: str) -> None:
 
 def main() -> int:
     print("GEMM 256^3, in instructions for each vector multiply-add that it needs:\n")
-    print("| Port | bf16 | fp16 | Limit | Multiply-adds in the inner loop | Spills |")
-    print("|---|---|---|---|---|---|")
+    print("| Port | bf16 | fp16 | Multiply-adds in the inner loop | Spills |")
+    print("|---|---|---|---|---|")
     met = [report_gemm(target, target.gemm_limit) for target in TARGETS if target.gemm_limit]
     print()
     for cpu in ("cortex-a53", "cortex-a72"):
@@ -113,6 +117,13 @@ def main() -> int:
             for kernel in ("gemv", "softmax", "adamw")
         ]
         print(f"| {target.preset} {target.level} | {' | '.join(cells)} |")
+
+    print("\nOn armv7 vfpv4, instructions an element for bf16, and how many times more at worst:\n")
+    print(f"| | {' | '.join(WATCHED)} |\n{'|---' * (len(WATCHED) + 1)}|")
+    ordinary = [instructions_each(VFPV4, kernel, "bf16") for kernel in WATCHED]
+    worst = [instructions_each(VFPV4, kernel, "subnormal") for kernel in WATCHED]
+    print(f"| ordinary | {' | '.join(f'{count:.3g}' for count in ordinary)} |")
+    print(f"| worst | {' | '.join(f'{w / o:.1f}' for w, o in zip(worst, ordinary, strict=True))} |")
     return 0 if all(met) else 1
 
 

@@ -1,4 +1,4 @@
-// The activation functions and their slopes. tests/activation_test.cc enforces the error limits
+// The activation functions and their slopes. Their tests enforce the error limits
 // that softhalf/activation.h states.
 //
 // All but ReLU follow from the upper tail of a symmetric distribution at |x|, which cancels

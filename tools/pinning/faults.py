@@ -25,8 +25,8 @@ ULP = "1.0000001f"
 FAULTS = [
     Fault("gemm tiny", "Zeros() + sum, At", "Splat(1.0002f) * sum, At"),
     Fault("gemm tiny 4x4", "(args, buffers, 4, 4)", "(args, buffers, 3, 4)"),
-    Fault("gemm compact", "totals[j] += sums[j]", f"totals[j] += sums[j] * {ULP}", "cortex-m"),
-    Fault("gemm blocked run", "job.first && k == 0", "job.first"),
+    Fault("gemm compact", "+= hn::GetLane(sums[j])", f"+= hn::GetLane(sums[j]) * {ULP}", "cortex-m"),
+    Fault("gemm blocked run", "kRun), job.first && k == 0", "kRun), job.first"),
     Fault("gemm blocked slab", "depth, k == 0, &wanted", "depth, true, &wanted"),
     Fault("gemm blocked tall A", "filled += count;", "filled += count + (count > 24 ? 1 : 0);"),
     Fault("gemm streamed run", "job.first = k + run == 0", "job.first = k == 0"),
@@ -48,6 +48,9 @@ FAULTS = [
     Fault(
         "gemm one row", "(other_totals) + other_sum", f"(other_totals) + Splat({ULP}) * other_sum"
     ),
+    Fault("gemm slow tile", "kFuses ? AddFused(sums[s], x, y) :", "false ? 0 :"),
+    Fault("gemm slow rows", "sums[i] = AddProductSlowly<kExact>(", "sums[i] = AddProduct<kExact>("),
+    Fault("attention slow", "sum = AddProductSlowly<kExact>(", "sum = AddProduct<kExact>("),
     Fault("gemm merged batch", "batch.bias_stride == product.m * product.bias.row_stride", "true"),
     Fault("gemm epilogue", "flush_tiny ? FlushBelow(x, SPEC_TINY_RESULT) : x, to_row", "x, to_row"),
     Fault("gemm activation", "staged, col, lanes), to, col", "values, col, lanes), to, col"),
@@ -57,12 +60,12 @@ FAULTS = [
     Fault("attention decode again", "if (!cache_.Keeps(chunk, keys_)) Score(chunk);", ""),
     Fault("attention prefill again", "if (!cache_.Keeps(chunk, keys_)) Score(chunk, false);", ""),
     Fault("attention prefill weights", "= RoundMantissa(exponential, room)", "= exponential"),
-    Fault("attention prefill NaN", "if (!all_finite) return otherwise;", ""),
+    Fault("attention prefill NaN", "!WidenRows(head_.v, chunk, v) ||", "(WidenRows(head_.v, chunk, v), false) ||"),
     Fault("attention prefill mask", "head.Hide(tile.queries.begin + lane,", "head.Hide(lane,"),
     Fault(
         "attention backward p",
-        "StoreFloats(RoundMantissa(probability, p_room)",
-        "StoreFloats((probability)",
+        "RoundAnyMantissa(probability, p_room, slow)",
+        "probability",
     ),
     Fault(
         "attention backward order",
@@ -83,7 +86,7 @@ FAULTS = [
         "(row.Weighted(i, width) - SplatStrip(means.g)) - n * SplatStrip(means.gn)",
         "row.Weighted(i, width) - (SplatStrip(means.g) + n * SplatStrip(means.gn))",
     ),
-    Fault("norm backward weight", "value + LoadFloats(at + kLanes), value", "value, value"),
+    Fault("norm backward weight", "value + Load(SOFTHALF_FP32, errors.data, i), value", "value, value"),
 ]
 
 WORK = ROOT / "build/faults"
