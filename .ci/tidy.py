@@ -19,7 +19,7 @@ FOR_EACH_LEVEL = "lib/ops/gemm/blocked.cc", "lib/ops/gemm/gemv.cc"
 OUTSIDE_PRESETS = "tests/install/", "tests/gpu/consumer/", "bench/count/icount.c"
 GCC_ONLY = re.compile(
     r"-mfp16-format=.*|-mtune-ctrl=.*|-fno-schedule-insns|-Wno-maybe-uninitialized|-Winvalid-pch"
-    r"|-Werror|-include|.*pch\..*"
+    r"|-mcpu=generic-.*|-Werror|-include|.*pch\..*"
 )
 
 

@@ -117,6 +117,7 @@ TEST_F(CppArguments, TheHalvesOfAFusedMatrixWorkInPlace) {
       gated_activation_backward(nullptr, SOFTHALF_RELU, gate, up, x_.block(0, 0, 2, 2), gate, up)
           .ok());
   std::vector<double> actual;
+  actual.reserve(std::size(values));
   for (const bf16 value : values) actual.push_back(static_cast<float>(value));
   EXPECT_EQ(actual, (std::vector<double>{0, 4, 0, 2, 7, 0, 5, 0}));
 }

@@ -41,7 +41,7 @@ bool UpdateSuitsDtype(const Recipe& recipe) {
 uint64_t Number(const std::string& name, const std::string& text, uint64_t low, uint64_t high) {
   errno = 0;
   const uint64_t value = std::strtoull(text.c_str(), nullptr, 10);
-  const bool is_digits = !text.empty() && text.find_first_not_of("0123456789") == text.npos;
+  const bool is_digits = !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;
   if (!is_digits || errno != 0 || value < low || value > high) {
     throw std::invalid_argument(name + " takes a whole number from " + std::to_string(low) +
                                 " to " + std::to_string(high) + ", not '" + text + "'");

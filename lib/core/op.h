@@ -108,6 +108,7 @@ static softhalf_status CheckArgs(const typename Op::Args* args, typename Op::Ope
 
 template <size_t kCount>
 static bool WritesAnything(const Operand (&operands)[kCount]) {
+  // NOLINTNEXTLINE(readability-use-anyofallof): kernels include this, and may use no std:: code
   for (const Operand& operand : operands) {
     if (operand.bytes != 0 && (operand.role->traits & kOutput) != 0) return true;
   }

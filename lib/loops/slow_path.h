@@ -41,15 +41,19 @@ using AnyFunction = void (*)();
 
 // Get() gives the function's twin or, on a level without one, the function.
 template <auto kFunction>
-struct Twin;
+struct Twin {
+  static constexpr bool kIsLinked = false;
+};
 
 template <auto kFunction>
 struct Itself {
+  static constexpr bool kIsLinked = true;
   static constexpr auto Get() { return kFunction; }
 };
 
 template <class Function, const AnyFunction& kAddress>
 struct Elsewhere {
+  static constexpr bool kIsLinked = true;
   static Function Get() { return reinterpret_cast<Function>(kAddress); }
 };
 
@@ -65,7 +69,7 @@ SOFTHALF_INLINE auto Opaque() {
 // For a function that can be run twice, because it overwrites nothing that it reads.
 template <auto kFunction, class... Args>
 SOFTHALF_INLINE auto Exactly(const Args&... args) {
-  static_assert(sizeof(Twin<kFunction>) > 0, "needs SOFTHALF_TWIN");
+  static_assert(Twin<kFunction>::kIsLinked, "needs SOFTHALF_TWIN");
   if constexpr (!kVectorsFlush) {
     return kFunction(args...);
   } else if constexpr (hwy::IsSame<decltype(kFunction(args...)), void>()) {

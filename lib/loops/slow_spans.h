@@ -22,7 +22,7 @@ namespace slow_spans {
 // An argument, from element `index` on.
 template <class Other>
 SOFTHALF_INLINE const Other& From(const Other& other, size_t /*index*/) {
-  return other;
+  return other;  // NOLINT(bugprone-return-const-ref-from-parameter): used only as an argument
 }
 SOFTHALF_INLINE Source From(Source x, size_t index) {
   x.data = static_cast<const char*>(x.data) + index * softhalf_dtype_size(x.dtype);
@@ -114,7 +114,7 @@ SOFTHALF_NOINLINE void RunPieces(size_t kept_bytes, size_t unit, size_t count, A
 // backed up if it is also a Source, or has SOFTHALF_ACCUMULATE.
 template <auto kFunction, class... Args>
 SOFTHALF_INLINE void ExactlyInUnits(size_t unit, size_t count, const Args&... args) {
-  static_assert(sizeof(Twin<kFunction>) > 0, "needs SOFTHALF_TWIN");
+  static_assert(Twin<kFunction>::kIsLinked, "needs SOFTHALF_TWIN");
   if constexpr (!kVectorsFlush) {
     kFunction(args..., count);
   } else {

@@ -64,4 +64,11 @@
 #define SOFTHALF_UNROLL_BY_4 _Pragma("GCC unroll 4")
 #endif
 
+// The same for scalar sums, which are worth their code in a compact build too.
+#if !defined(__clang__) && __GNUC__ < 8
+#define SOFTHALF_UNROLL_ALWAYS
+#else
+#define SOFTHALF_UNROLL_ALWAYS _Pragma("GCC unroll 64")
+#endif
+
 #endif  // SOFTHALF_SIMD_COMPILER_H_

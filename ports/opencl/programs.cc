@@ -45,8 +45,8 @@ Programs::Programs(cl_context context, cl_device_id device, std::string options)
   clRetainContext(context);
   cl_device_fp_config arithmetic = 0;
   Query(arithmetic, clGetDeviceInfo, device, CL_DEVICE_SINGLE_FP_CONFIG);
-  flushes_subnormals_ =
-      (arithmetic & CL_FP_DENORM) == 0 || options_.find("-cl-denorms-are-zero") != options_.npos;
+  flushes_subnormals_ = (arithmetic & CL_FP_DENORM) == 0 ||
+                        options_.find("-cl-denorms-are-zero") != std::string::npos;
 }
 
 std::shared_ptr<Programs> Programs::Share(cl_context context, cl_device_id device,

@@ -101,7 +101,9 @@ def amd_kernels(arch: str, clang: str, libclc: str, work: Path) -> Iterator[Kern
     language = ["-xcl", "-cl-std=CL1.1", "-Wall", "-Werror", "-Ilib", "-emit-llvm"]
     language += ["-include", "ports/opencl/dialect.cl", "-include", "ports/opencl/exact.h"]
     programs: list[tuple[str, list[str]]] = [(file, []) for file in dict(KERNELS)]
-    programs += [("lib/ops/gemm/device_tiles.h", [*tile, fused]) for tile in TILES for fused in "01"]
+    programs += [
+        ("lib/ops/gemm/device_tiles.h", [*tile, fused]) for tile in TILES for fused in "01"
+    ]
     for file, constants in programs:
         source = [*target, *language, file]
         source += [

@@ -4,6 +4,7 @@
 #include "support/trials.h"
 
 namespace test::fp_mode_test {
+namespace {
 
 TEST_AT_EACH_LEVEL(FpMode, ConversionsKeepSubnormalsUnderFlushToZero) {
   const Tensor least = Tensor::FromBits(SOFTHALF_FP16, std::vector<uint32_t>(19, 0x0001));
@@ -131,4 +132,5 @@ TEST(FpModeOfScalars, EachEntryPointWithoutAContext) {
   });
 }
 
+}  // namespace
 }  // namespace test::fp_mode_test

@@ -6,6 +6,7 @@
 #include "support/trials.h"
 
 namespace test::large_offsets_test {
+namespace {
 
 constexpr softhalf_dtype kBf16 = SOFTHALF_BF16;
 constexpr uint16_t kOne = 0x3F80, kTwo = 0x4000, kThree = 0x4040;
@@ -134,7 +135,7 @@ TEST_F(LastTask, OfOneLongRow) {
 
 TEST(LongArraysOn32Bits, AreRefused) {
   if (kHasSparseMemory) GTEST_SKIP() << "the address space has 64 bits";
-  const Tensor x(Flat(kBf16, 4)), y = x;
+  const Tensor x(Flat(kBf16, 4)), y(Flat(kBf16, 4));
   const auto convert = softhalf_convert_defaults(SOFTHALF_FP16, kBf16, kLength);
   const auto step = softhalf_optimizer_defaults(SOFTHALF_SGD, kBf16, kLength);
   for (const softhalf_status status :
@@ -191,4 +192,5 @@ TEST_F(ExhaustiveLengths, ATargetNamesAClass) {
   EXPECT_EQ(loss, 0);
 }
 
+}  // namespace
 }  // namespace test::large_offsets_test

@@ -55,7 +55,7 @@ TEST(EachExportedOperation, IsDescribedForEachDeviceThatHasIt) {
     if (line.find("const softhalf_context", open) != std::string::npos) on_cpu.insert(name);
   }
   for (const std::string& name : on_cpu)
-    exported.insert(name + (functions.count("gpu_" + name) != 0 ? " on GPUs too" : ""));
+    exported.insert(functions.count("gpu_" + name) != 0 ? name + " on GPUs too" : name);
   for (const calls::Operation& operation : calls::Operations())
     described.insert(operation.name + std::string(operation.has_gpu ? " on GPUs too" : ""));
   EXPECT_EQ(described, exported);

@@ -9,6 +9,7 @@
 #include "support/trials.h"
 
 namespace test::threads_test {
+namespace {
 
 using softhalf::bf16;
 using softhalf::View;
@@ -129,4 +130,5 @@ TEST(ManyThreads, CallEachOperationAtOnceOnSharedAndSeparatePools) {
   });
 }
 
+}  // namespace
 }  // namespace test::threads_test

@@ -31,7 +31,8 @@ inline void Put(softhalf_dtype dtype, void* array, size_t i, float x) {
 // near an end of the range, it is exact, and the C library's fmaf, which can be slow, adds nothing.
 inline float AddTerm(bool fused, float sum, float a, float b) {
   const float product = a * b, size = fabsf(product);
-  return fused && !(size > 0x1p-100f && size < 0x1p100f) ? fmaf(a, b, sum) : sum + product;
+  const bool is_exact = size > 0x1p-100f && size < 0x1p100f;
+  return fused && !is_exact ? fmaf(a, b, sum) : sum + product;
 }
 
 inline float Stochastic(softhalf_dtype dtype, float x, spec_u32 random) {

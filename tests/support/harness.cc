@@ -38,6 +38,7 @@ bool AddAtEachLevel(const char* suite, const char* name, const char* file, int l
       test->body = body;
       return test;
     };
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the registry owns it
     testing::RegisterTest(suite, (name + ("/" + level)).c_str(), nullptr, nullptr, file, line,
                           make);
   }

@@ -14,8 +14,9 @@ struct Format {
 bool IsFloat(softhalf_dtype dtype) { return dtype >= SOFTHALF_BF16 && dtype <= SOFTHALF_FP64; }
 
 Format FormatOf(softhalf_dtype dtype) {
-  constexpr Format kFormats[] = {{8, 7}, {5, 10}, {8, 23}, {11, 52}};
-  return kFormats[dtype - SOFTHALF_BF16];
+  if (dtype == SOFTHALF_BF16) return {8, 7};
+  if (dtype == SOFTHALF_FP16) return {5, 10};
+  return dtype == SOFTHALF_FP32 ? Format{8, 23} : Format{11, 52};
 }
 
 // A range of exponents. The least of a format is that of its subnormals.

@@ -5,8 +5,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 
-# With the levels of each. Between them: 128-bit vectors without FMA, 256-bit ones with it, one lane,
-# the compact build, a small stack, and a port's own kernels.
+# With the levels of each. Between them: 128-bit vectors without FMA, 256-bit ones with it, one
+# lane, the compact build, a small stack, and a port's own kernels.
 PORTS = {
     "x86": "sse2;avx2",
     "generic": "",

@@ -25,7 +25,9 @@ ULP = "1.0000001f"
 FAULTS = [
     Fault("gemm tiny", "Zeros() + sum, At", "Splat(1.0002f) * sum, At"),
     Fault("gemm tiny 4x4", "(args, buffers, 4, 4)", "(args, buffers, 3, 4)"),
-    Fault("gemm compact", "+= hn::GetLane(sums[j])", f"+= hn::GetLane(sums[j]) * {ULP}", "cortex-m"),
+    Fault(
+        "gemm compact", "+= hn::GetLane(sums[j])", f"+= hn::GetLane(sums[j]) * {ULP}", "cortex-m"
+    ),
     Fault("gemm blocked run", "kRun), job.first && k == 0", "kRun), job.first"),
     Fault("gemm blocked slab", "depth, k == 0, &wanted", "depth, true, &wanted"),
     Fault("gemm blocked tall A", "filled += count;", "filled += count + (count > 24 ? 1 : 0);"),
@@ -36,9 +38,7 @@ FAULTS = [
     ),
     Fault("gemm few rows, [K,N]", "part.resumes = k % kRun != 0", "part.resumes = false"),
     Fault("gemm few rows, [K,N] edge", "part.b.Element(0, i), part", "part.b.Element(0, 0), part"),
-    Fault(
-        "gemm few rows, packed", "one_pass ? gemv.depth : kRun;", "one_pass ? gemv.depth : 96;"
-    ),
+    Fault("gemm few rows, packed", "one_pass ? gemv.depth : kRun;", "one_pass ? gemv.depth : 96;"),
     Fault(
         "gemm few rows, [N,K] order",
         "total = total + sums[run][i]",
@@ -60,7 +60,11 @@ FAULTS = [
     Fault("attention decode again", "if (!cache_.Keeps(chunk, keys_)) Score(chunk);", ""),
     Fault("attention prefill again", "if (!cache_.Keeps(chunk, keys_)) Score(chunk, false);", ""),
     Fault("attention prefill weights", "= RoundMantissa(exponential, room)", "= exponential"),
-    Fault("attention prefill NaN", "!WidenRows(head_.v, chunk, v) ||", "(WidenRows(head_.v, chunk, v), false) ||"),
+    Fault(
+        "attention prefill NaN",
+        "!WidenRows(head_.v, chunk, v) ||",
+        "(WidenRows(head_.v, chunk, v), false) ||",
+    ),
     Fault("attention prefill mask", "head.Hide(tile.queries.begin + lane,", "head.Hide(lane,"),
     Fault(
         "attention backward p",
@@ -78,7 +82,9 @@ FAULTS = [
     Fault("attention backward bias", "dbias.heads == 1 ? Range", "true ? Range"),
     Fault("norm fold order", "pair + (at(2) + at(3))", "(pair + at(2)) + at(3)"),
     Fault("norm tail order", "pairs[k / 2] = pairs[k / 2]", "pairs[k % 2] = pairs[k % 2]"),
-    Fault("norm rescaled", "norm = Centre(row, spec_norm_rescale(MaxAbsDeviation(row), epsilon));", ""),
+    Fault(
+        "norm rescaled", "norm = Centre(row, spec_norm_rescale(MaxAbsDeviation(row), epsilon));", ""
+    ),
     Fault("norm paired", "write(Normalizer(norm, kCentring))", "write(Normalizer(norm, kNoSteps))"),
     Fault("norm mean error", " - SplatStrip(norm_.mean_error)", ""),
     Fault(
@@ -86,7 +92,9 @@ FAULTS = [
         "(row.Weighted(i, width) - SplatStrip(means.g)) - n * SplatStrip(means.gn)",
         "row.Weighted(i, width) - (SplatStrip(means.g) + n * SplatStrip(means.gn))",
     ),
-    Fault("norm backward weight", "value + Load(SOFTHALF_FP32, errors.data, i), value", "value, value"),
+    Fault(
+        "norm backward weight", "value + Load(SOFTHALF_FP32, errors.data, i), value", "value, value"
+    ),
 ]
 
 WORK = ROOT / "build/faults"

@@ -56,12 +56,12 @@ void CombineSpan(op::Operator op, const Source a, const Source b, bool repeat, c
 }
 
 template <>
-void Compute(const softhalf_context& context, const softhalf_binary_args& given,
+void Compute(const softhalf_context& context, const softhalf_binary_args& args,
              const op::Binary& call) {
-  const softhalf_binary_args args = Flattened(given);
-  ShareSpans(context, args.y, 1, [&](const Span& span) {
-    CombineSpan(call.op, span.Of(args.a, call.a), span.Of(args.b, call.b), args.b.cols == 1,
-                span.Of(args.y, call.y, args.flags), span.count);
+  const softhalf_binary_args flat = Flattened(args);
+  ShareSpans(context, flat.y, 1, [&](const Span& span) {
+    CombineSpan(call.op, span.Of(flat.a, call.a), span.Of(flat.b, call.b), flat.b.cols == 1,
+                span.Of(flat.y, call.y, flat.flags), span.count);
   });
 }
 

@@ -66,9 +66,11 @@ void Combine(const Product& product, const Block& block, const float* totals, si
   Exactly<CombineTerms>(product, block, totals, stride, to, flush_tiny);
 }
 
+namespace {
+
 // For a C that is read, where vectors flush: it is written only once its new values are sure.
-static SOFTHALF_NOINLINE void FinishStaged(const Product& product, const Block& block,
-                                           const float* totals, size_t stride) {
+SOFTHALF_NOINLINE void FinishStaged(const Product& product, const Block& block, const float* totals,
+                                    size_t stride) {
   constexpr size_t kStagedFloats = 768;
   float staged[kStagedFloats];
   const size_t width = Min(RoundUp(block.cols, kLanes), kStagedFloats);
@@ -84,6 +86,8 @@ static SOFTHALF_NOINLINE void FinishStaged(const Product& product, const Block& 
     }
   }
 }
+
+}  // namespace
 
 void FinishPlain(const Product& product, const Block& block, const float* totals, size_t stride) {
   Matrix<void> to = product.c;

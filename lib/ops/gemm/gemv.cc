@@ -13,25 +13,26 @@ SOFTHALF_NOINLINE void AddRun(const RowByColumns& job, const char* a, const char
   const size_t b_step = job.b.k_stride * SizeOf(kDtype);
   const size_t col_step = job.b.line_stride * SizeOf(kDtype);
   Floats sums[kUsedCols];
-#pragma GCC unroll 8
+  SOFTHALF_UNROLL_ALWAYS
   for (Floats& sum : sums) sum = Zeros();
   for (; depth > 0; --depth, a += a_step, b += b_step) {
     const Floats row = a_dtype == kDtype ? LoadInline(kDtype, a) : Load(a_dtype, a, 0);
     Floats columns[kUsedCols];
     const char* column = b;
-#pragma GCC unroll 8
+    SOFTHALF_UNROLL_ALWAYS
     for (Floats& x : columns) {
       x = LoadInline(kDtype, column);
       column += col_step;
     }
     const auto add = [&](auto exact) SOFTHALF_INLINE_LAMBDA {
-#pragma GCC unroll 8
-      for (size_t j = 0; j < kUsedCols; ++j)
-        sums[j] = AddProduct < decltype(exact)() != 0 > (sums[j], row, columns[j]);
+      constexpr bool kExact = decltype(exact)() != 0;
+      SOFTHALF_UNROLL_ALWAYS
+      for (size_t j = 0; j < kUsedCols; ++j) sums[j] = AddProduct<kExact>(sums[j], row, columns[j]);
     };
-    kDtype != SOFTHALF_FP32&& a_dtype != SOFTHALF_FP32 ? add(Constant<1>()) : add(Constant<0>());
+    const bool is_exact = kDtype != SOFTHALF_FP32 && a_dtype != SOFTHALF_FP32;
+    is_exact ? add(Constant<1>()) : add(Constant<0>());
   }
-#pragma GCC unroll 8
+  SOFTHALF_UNROLL_ALWAYS
   for (size_t j = 0; j < kUsedCols; ++j) totals[j] += hn::GetLane(sums[j]);
 }
 

@@ -4,6 +4,8 @@
 #ifndef SOFTHALF_OPS_GEMM_KERNELS_H_
 #define SOFTHALF_OPS_GEMM_KERNELS_H_
 
+#include <type_traits>
+
 #include "simd/level_tile.h"
 #include "simd/panels.h"
 
@@ -12,8 +14,9 @@ namespace softhalf::SOFTHALF_LEVEL {
 // An entry that is empty.
 struct NoKernel {};
 
-template <class Kernel>
-constexpr bool kExists = !hwy::IsSame<Kernel, NoKernel>();
+// Whether any of these entries is filled.
+template <class... Kernels>
+constexpr bool kExists = !std::conjunction_v<std::is_same<Kernels, NoKernel>...>;
 
 // The default micro-kernel, and the contract of any other: it keeps kRows x kCols sums in
 // registers, and reads A and B from panels that its own Pack has written.
@@ -71,7 +74,7 @@ struct ScalarGemv {
 
 struct DefaultGemmKernels {
   // For many rows, of any types. A compact build saves its code, and uses GEMV for every row.
-  using Microkernel = hwy::If<SOFTHALF_COMPACT != 0, NoKernel, Fp32Microkernel>;
+  using Microkernel = std::conditional_t<SOFTHALF_COMPACT != 0, NoKernel, Fp32Microkernel>;
   // These come first where both operands have their type, and so may keep 16-bit panels.
   using Bf16Microkernel = NoKernel;
   using Fp16Microkernel = NoKernel;
@@ -99,9 +102,8 @@ constexpr ProductCheck kGemmCheck = ProductCheckFor(true);
 constexpr ProductCheck kGemmCheck = ProductCheckFor(false);
 #endif
 
-constexpr bool kHasMicrokernel = kExists<GemmKernels::Microkernel> ||
-                                 kExists<GemmKernels::Bf16Microkernel> ||
-                                 kExists<GemmKernels::Fp16Microkernel>;
+constexpr bool kHasMicrokernel =
+    kExists<GemmKernels::Microkernel, GemmKernels::Bf16Microkernel, GemmKernels::Fp16Microkernel>;
 
 }  // namespace softhalf::SOFTHALF_LEVEL
 

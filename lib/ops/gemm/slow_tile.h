@@ -12,13 +12,13 @@ SOFTHALF_NOINLINE void AddColumnsSlowly(const float* a, const float* b, size_t d
                                         const float* before, float* after) {
   float sums[kRows * kWidth] = {};
   for (; depth > 0; --depth, a += kRows, b += kCols) {
-#pragma GCC unroll 64
+    SOFTHALF_UNROLL_ALWAYS
     for (size_t s = 0; s < kRows * kWidth; ++s) {
       const float x = a[s / kWidth], y = b[s % kWidth];
       sums[s] = kFuses ? AddFused(sums[s], x, y) : sums[s] + x * y;
     }
   }
-#pragma GCC unroll 64
+  SOFTHALF_UNROLL_ALWAYS
   for (size_t s = 0; s < kRows * kWidth; ++s) {
     const size_t at = s / kWidth * kCols + s % kWidth;
     after[at] = before[at] + sums[s];

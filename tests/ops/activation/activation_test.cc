@@ -5,6 +5,7 @@
 #include "support/refusals.h"
 
 namespace test::activation_test {
+namespace {
 
 constexpr softhalf_function kFunctions[] = {SOFTHALF_RELU, SOFTHALF_GELU,    SOFTHALF_GELU_TANH,
                                             SOFTHALF_SILU, SOFTHALF_SIGMOID, SOFTHALF_TANH};
@@ -159,4 +160,5 @@ TEST_F(CppArguments, ActivationsRefuseBadArguments) {
                       SOFTHALF_BAD_DTYPE, "dup"));
 }
 
+}  // namespace
 }  // namespace test::activation_test

@@ -5,6 +5,7 @@
 #include "support/heads.h"
 
 namespace test::accuracy_test {
+namespace {
 
 // A dense copy of an operand. A dimension of size 1 serves every index.
 class Doubles {
@@ -240,4 +241,5 @@ TEST_AT_EACH_LEVEL(AttentionAccuracy, ALoneKeyPassesNoGradientToTheScores) {
   });
 }
 
+}  // namespace
 }  // namespace test::accuracy_test

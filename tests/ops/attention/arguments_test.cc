@@ -2,6 +2,7 @@
 #include "support/refusals.h"
 
 namespace test::attention_arguments_test {
+namespace {
 
 softhalf_heads Stacked(size_t heads, size_t rows, size_t cols,
                        softhalf_dtype dtype = SOFTHALF_BF16) {
@@ -112,4 +113,5 @@ TEST_AT_EACH_LEVEL(AttentionArguments, WorkspaceIsBoundedAtAnyLength) {
   }
 }
 
+}  // namespace
 }  // namespace test::attention_arguments_test

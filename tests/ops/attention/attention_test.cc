@@ -4,6 +4,7 @@
 #include "support/heads.h"
 
 namespace test::attention_test {
+namespace {
 
 using oracle::kInf;
 using oracle::kNaN;
@@ -284,4 +285,5 @@ TEST_AT_EACH_LEVEL(Attention, TrainsOnColumnBlocksOfFusedMatrices) {
       SOFTHALF_OVERLAP);
 }
 
+}  // namespace
 }  // namespace test::attention_test

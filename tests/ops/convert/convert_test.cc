@@ -5,6 +5,7 @@
 #include "support/refusals.h"
 
 namespace test::convert_test {
+namespace {
 
 softhalf_convert_args Args(const Tensor& source, softhalf_dtype to,
                            softhalf_rounding rounding = SOFTHALF_ROUND_NEAREST) {
@@ -233,4 +234,5 @@ TEST_F(Arguments, Convert) {
       });
 }
 
+}  // namespace
 }  // namespace test::convert_test

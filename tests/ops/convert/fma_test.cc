@@ -5,6 +5,7 @@
 #include "support/scalar_oracle.h"
 
 namespace test::fma_test {
+namespace {
 
 SOFTHALF_SUITE_IN_EACH_FORMAT(Fma);
 
@@ -57,4 +58,5 @@ TEST_P(Fma, RandomTriples) {
   });
 }
 
+}  // namespace
 }  // namespace test::fma_test

@@ -3,6 +3,7 @@
 #include "support/scalar_oracle.h"
 
 namespace test::scalar_test {
+namespace {
 
 using softhalf::bf16;
 using softhalf::fp16;
@@ -99,4 +100,5 @@ TEST(ValueTypes, AssignInPlace) {
   EXPECT_EQ(static_cast<float>(x), 2.5f);
 }
 
+}  // namespace
 }  // namespace test::scalar_test

@@ -2,6 +2,7 @@
 #include "support/refusals.h"
 
 namespace test::elementwise_test {
+namespace {
 
 TEST_AT_EACH_LEVEL(Elementwise, OneDtypeIsCorrectlyRounded) {
   Property(30, [](Random& random) {
@@ -28,4 +29,5 @@ TEST_F(CppArguments, ElementwiseRefusesBadArguments) {
   EXPECT_TRUE(Refused(scale(nullptr, x_, INFINITY, y_), SOFTHALF_BAD_VALUE, "scale"));
 }
 
+}  // namespace
 }  // namespace test::elementwise_test

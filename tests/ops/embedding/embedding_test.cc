@@ -2,6 +2,7 @@
 #include "support/refusals.h"
 
 namespace test::embedding_test {
+namespace {
 
 struct Problem {
   Tensor table, y, indices;
@@ -82,4 +83,5 @@ TEST_F(CppArguments, EmbeddingRefusesBadArguments) {
   EXPECT_TRUE(Refused(embedding(nullptr, table_, x_.data(), y_), SOFTHALF_BAD_DTYPE, "indices"));
 }
 
+}  // namespace
 }  // namespace test::embedding_test

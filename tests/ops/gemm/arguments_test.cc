@@ -2,6 +2,7 @@
 #include "support/refusals.h"
 
 namespace test::gemm_arguments_test {
+namespace {
 
 TEST_F(Arguments, GemmAndContext) {
   struct Call {
@@ -134,4 +135,5 @@ TEST_F(Arguments, Pack) {
                  });
 }
 
+}  // namespace
 }  // namespace test::gemm_arguments_test

@@ -1,6 +1,7 @@
 #include "support/harness.h"
 
 namespace test::gemm_test {
+namespace {
 
 constexpr size_t kRun = SOFTHALF_GEMM_RUN;
 
@@ -170,4 +171,5 @@ TEST_AT_EACH_LEVEL(Gemm, WritesBesideItsInputInOneMatrix) {
   whole.ForEach([&](const Position& at) { ASSERT_EQ(whole.At(at), at.col < 5 ? 1 : 10) << at; });
 }
 
+}  // namespace
 }  // namespace test::gemm_test

@@ -2,6 +2,7 @@
 #include "support/refusals.h"
 
 namespace test::norm_test {
+namespace {
 
 struct Exact {
   Vector n;
@@ -248,4 +249,5 @@ TEST_F(CppArguments, NormsRefuseBadArguments) {
       Refused(rms_norm_backward(nullptr, x_, statistics_, odd_, y_), SOFTHALF_BAD_SHAPE, "dy"));
 }
 
+}  // namespace
 }  // namespace test::norm_test

@@ -4,6 +4,7 @@
 #include "support/refusals.h"
 
 namespace test::optimizer_test {
+namespace {
 
 constexpr softhalf_update kLosslessUpdates[] = {SOFTHALF_UPDATE_STOCHASTIC, SOFTHALF_UPDATE_KAHAN,
                                                 SOFTHALF_UPDATE_MASTER};
@@ -366,4 +367,5 @@ TEST_F(Arguments, Optimizer) {
       });
 }
 
+}  // namespace
 }  // namespace test::optimizer_test

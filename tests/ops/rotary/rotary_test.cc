@@ -2,6 +2,7 @@
 #include "support/refusals.h"
 
 namespace test::rotary_test {
+namespace {
 
 double Frequency(double base, size_t pair, size_t pairs) {
   return std::pow(base, -static_cast<double>(pair) / static_cast<double>(pairs));
@@ -137,4 +138,5 @@ TEST_F(CppArguments, RotaryRefusesBadArguments) {
                       "first_position"));
 }
 
+}  // namespace
 }  // namespace test::rotary_test

@@ -2,6 +2,7 @@
 #include "support/refusals.h"
 
 namespace test::backward_test {
+namespace {
 
 struct Problem {
   bool is_log;
@@ -80,4 +81,5 @@ TEST_F(CppArguments, SoftmaxBackwardRefusesBadArguments) {
   EXPECT_TRUE(Refused(log_softmax_backward(nullptr, x_, z_, row_), SOFTHALF_BAD_SHAPE, "dx"));
 }
 
+}  // namespace
 }  // namespace test::backward_test

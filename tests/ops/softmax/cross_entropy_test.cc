@@ -2,6 +2,7 @@
 #include "support/refusals.h"
 
 namespace test::cross_entropy_test {
+namespace {
 
 struct Result {
   Tensor row_losses, loss, gradient;
@@ -138,4 +139,5 @@ TEST_F(Arguments, CrossEntropy) {
                         });
 }
 
+}  // namespace
 }  // namespace test::cross_entropy_test

@@ -6,6 +6,7 @@
 #include "support/refusals.h"
 
 namespace test::softmax_test {
+namespace {
 
 using oracle::kInf;
 using oracle::kNaN;
@@ -216,4 +217,5 @@ TEST_F(Arguments, Softmax) {
                         });
 }
 
+}  // namespace
 }  // namespace test::softmax_test

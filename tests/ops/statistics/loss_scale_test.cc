@@ -2,6 +2,7 @@
 #include "support/refusals.h"
 
 namespace test::loss_scale_test {
+namespace {
 
 softhalf_scaler_verdict Update(softhalf_loss_scaler& scaler, double sum_squares) {
   softhalf_scaler_verdict verdict = -1;
@@ -70,4 +71,5 @@ TEST_F(Arguments, LossScaler) {
       });
 }
 
+}  // namespace
 }  // namespace test::loss_scale_test

@@ -2,6 +2,7 @@
 #include "support/harness.h"
 
 namespace test::statistics_test {
+namespace {
 
 double SumSquares(const Tensor& tensor, double sum = 0) {
   EXPECT_TRUE(
@@ -91,4 +92,5 @@ TEST(StatisticsArguments, RefuseBooleans) {
                       SOFTHALF_BAD_DTYPE, "values: "));
 }
 
+}  // namespace
 }  // namespace test::statistics_test

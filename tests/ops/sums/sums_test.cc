@@ -2,6 +2,7 @@
 #include "support/refusals.h"
 
 namespace test::sums_test {
+namespace {
 
 TEST_AT_EACH_LEVEL(Sums, MeetTheirBound) {
   Property(40, [](Random& random) {
@@ -50,4 +51,5 @@ TEST_F(CppArguments, SumsRefuseBadArguments) {
   EXPECT_TRUE(Refused(column_sums(nullptr, row_, row_), SOFTHALF_OVERLAP, "y"));
 }
 
+}  // namespace
 }  // namespace test::sums_test
