@@ -39,7 +39,12 @@ SOFTHALF_INLINE void RunTasks(const softhalf_context& context, size_t tasks, Bod
     run(job, index);
   };
   const Watch lowers_flags_once(kVectorsFlush);
+#ifdef __clang__
+  // Clang would inline the body's scratch into this frame, where it lies unused under a task's own.
+  if (tasks == 1) return [&]() SOFTHALF_NOINLINE { body(0); }();
+#else
   if (tasks == 1) return body(0);
+#endif
   context.parallel_for(context.pool, tasks, task, &body);
 }
 

@@ -13,7 +13,9 @@ void FinishActivated(const Product& product, const Block& block, const float* to
   const Matrix<void>& c = product.c;
   const softhalf_flags flags = product.flush_tiny ? softhalf_flags{SOFTHALF_FLUSH_TINY} : 0;
   const bool is_plain = IsJustTheTotals(product);
-  float staged[kChunk];
+  // Where vectors flush, work in place would put a backup on the stack, on top of GEMM's scratch.
+  float staged[kVectorsFlush ? 2 * kChunk : kChunk];
+  float* const activated = kVectorsFlush ? staged + kChunk : staged;
   for (size_t i = 0; i < block.rows; ++i) {
     for (size_t j = 0; j < block.cols; j += kChunk) {
       const size_t count = Min(block.cols - j, kChunk);
@@ -29,9 +31,9 @@ void FinishActivated(const Product& product, const Block& block, const float* to
         ActivateSpan(product.epilogue.function, x, {}, {c.dtype, to, 0, flags}, count);
         continue;
       }
-      ActivateSpan(product.epilogue.function, x, {}, {SOFTHALF_FP32, staged, 0, flags}, count);
+      ActivateSpan(product.epilogue.function, x, {}, {SOFTHALF_FP32, activated, 0, flags}, count);
       ForEachVector(count, [&](size_t col, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-        Store(c.dtype, Load(SOFTHALF_FP32, staged, col, lanes), to, col, lanes, c.col_stride);
+        Store(c.dtype, Load(SOFTHALF_FP32, activated, col, lanes), to, col, lanes, c.col_stride);
       });
     }
   }
