@@ -19,7 +19,7 @@ softhalf_add_program(softhalf-fuzz-api api.cc)
 target_link_libraries(softhalf-fuzz-api PRIVATE softhalf_calls -fsanitize=fuzzer)
 
 softhalf_add_program(softhalf-fuzz-checkpoint checkpoint.cc
-                     ${train}/checkpoint.cc ${train}/options.cc ${train}/text.cc)
+                     ${train}/checkpoint.cc ${train}/file.cc ${train}/options.cc ${train}/text.cc)
 target_include_directories(softhalf-fuzz-checkpoint PRIVATE ${train} ${PROJECT_BINARY_DIR}/examples)
 target_compile_options(softhalf-fuzz-checkpoint PRIVATE -O0 -fsanitize=fuzzer)
 target_link_libraries(softhalf-fuzz-checkpoint PRIVATE -fsanitize=fuzzer)
