@@ -16,7 +16,6 @@ SOFTHALF_NOINLINE void AddRun(const RowByColumns& job, const char* a, const char
   SOFTHALF_UNROLL_ALWAYS
   for (Floats& sum : sums) sum = Zeros();
   for (; depth > 0; --depth, a += a_step, b += b_step) {
-    const Floats row = a_dtype == kDtype ? LoadInline(kDtype, a) : Load(a_dtype, a, 0);
     Floats columns[kUsedCols];
     const char* column = b;
     SOFTHALF_UNROLL_ALWAYS
@@ -24,13 +23,18 @@ SOFTHALF_NOINLINE void AddRun(const RowByColumns& job, const char* a, const char
       x = LoadInline(kDtype, column);
       column += col_step;
     }
-    const auto add = [&](auto exact) SOFTHALF_INLINE_LAMBDA {
+    const auto add = [&](auto exact, Floats row) SOFTHALF_INLINE_LAMBDA {
       constexpr bool kExact = decltype(exact)() != 0;
       SOFTHALF_UNROLL_ALWAYS
       for (size_t j = 0; j < kUsedCols; ++j) sums[j] = AddProduct<kExact>(sums[j], row, columns[j]);
     };
-    const bool is_exact = kDtype != SOFTHALF_FP32 && a_dtype != SOFTHALF_FP32;
-    is_exact ? add(Constant<1>()) : add(Constant<0>());
+    constexpr bool kIsHalf = kDtype != SOFTHALF_FP32;
+    if (HWY_LIKELY(a_dtype == kDtype)) {
+      add(Constant<kIsHalf>(), LoadInline(kDtype, a));
+    } else {
+      const Floats row = Load(a_dtype, a, 0);
+      kIsHalf&& a_dtype != SOFTHALF_FP32 ? add(Constant<1>(), row) : add(Constant<0>(), row);
+    }
   }
   SOFTHALF_UNROLL_ALWAYS
   for (size_t j = 0; j < kUsedCols; ++j) totals[j] += hn::GetLane(sums[j]);
