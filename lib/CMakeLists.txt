@@ -93,7 +93,8 @@ foreach(level IN LISTS SOFTHALF_BUILT_LEVELS)
   list(APPEND SOFTHALF_COMPILED_LEVELS ${level})
   set(definitions ${SOFTHALF_DEFINITIONS_OF_${level}})
   # The vectors of 32-bit ARM flush subnormals, so such a level gets a twin: see loops/slow_path.h.
-  if(is_arm32 AND NOT HWY_COMPILE_ONLY_SCALAR IN_LIST definitions)
+  # SOFTHALF_FORCE_TWINS lets coverage and sanitizers see that code on x86.
+  if((is_arm32 OR SOFTHALF_FORCE_TWINS) AND NOT HWY_COMPILE_ONLY_SCALAR IN_LIST definitions)
     set(scalar ${definitions})
     list(FILTER scalar EXCLUDE REGEX "^SOFTHALF_|^HWY_COMPILE_ONLY")
     softhalf_add_kernels(${level}_twin ${level} TWINS SOFTHALF_LEVEL=${level}::twin

@@ -10,8 +10,11 @@ namespace softhalf::SOFTHALF_LEVEL {
 // The larger of the two, or x if that is NaN, which is what the maximum of SSE or of NEON gives.
 template <class Vector>
 SOFTHALF_INLINE Vector NotBelow(Vector x, Vector least) {
-  if (kVectorsFlush || (HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128)) return hn::Max(least, x);
-  return hn::IfThenElse(x < least, least, x);
+  if constexpr (kVectorsFlush || (HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128)) {
+    return hn::Max(least, x);
+  } else {
+    return hn::IfThenElse(x < least, least, x);
+  }
 }
 
 // Replaces each x by exp(x) * 2^lift, or by +0 if it is below `floor`, which is at least

@@ -71,7 +71,7 @@ SOFTHALF_INLINE Floats FlushBelow(Floats x, uint32_t limit) {
 }
 
 // Whether vector arithmetic flushes subnormals, whatever the floating-point mode.
-#if SOFTHALF_HAS_TWIN && defined(__ARM_NEON)
+#if SOFTHALF_HAS_TWIN && (defined(__ARM_NEON) || !defined(__arm__))
 constexpr bool kVectorsFlush = true;
 #else
 constexpr bool kVectorsFlush = false;

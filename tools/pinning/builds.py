@@ -5,14 +5,15 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 
-# With the levels of each. Between them: 128-bit vectors without FMA, 256-bit ones with it, one
-# lane, the compact build, a small stack, and a port's own kernels.
+# The port and levels of each. Between them: 128-bit vectors without FMA, 256-bit ones with it, one
+# lane, the compact build, a small stack, a port's own kernels, and the scalar twins of ARMv7.
 PORTS = {
-    "x86": "sse2;avx2",
-    "generic": "",
-    "cortex-m": "",
-    "compat/0.1.0/port": "",
-    "tests/odd-port": "own",
+    "x86": ("x86", "sse2;avx2"),
+    "twins": ("x86", "sse2"),
+    "generic": ("generic", ""),
+    "cortex-m": ("cortex-m", ""),
+    "compat/0.1.0/port": ("compat/0.1.0/port", ""),
+    "tests/odd-port": ("tests/odd-port", "own"),
 }
 
 
@@ -31,8 +32,9 @@ def configure(source: Path, build: Path, port: str, flags: str) -> None:
         "CMAKE_C_FLAGS": flags,
         "CMAKE_CXX_FLAGS": f"{flags} -DSOFTHALF_INSTRUMENTED=1",
         "SOFTHALF_HIGHWAY_DIR": ROOT / "build/deps/highway/include",
-        "SOFTHALF_PORT": port,
-        "SOFTHALF_LEVELS": PORTS[port],
+        "SOFTHALF_PORT": PORTS[port][0],
+        "SOFTHALF_LEVELS": PORTS[port][1],
+        "SOFTHALF_FORCE_TWINS": port == "twins",
     }
     run("cmake", "-GNinja", "-S", source, "-B", build, *(f"-D{k}={v}" for k, v in options.items()))
 

@@ -9,10 +9,13 @@ from pathlib import Path
 from builds import PORTS, ROOT, build_check, configure, run
 
 KERNELS = "lib/loops/", "lib/ops/", "lib/simd/"
-# Entry points and rules, which the descriptions of the calls test, and the loss scaler's counters.
-NO_KERNELS = "api.cc", "op.h", "packed.h", "plain_call.h", "loss_scale.cc"
-# Functions that only answer workspace queries.
-MAKES_NO_BITS = re.compile(r"Workspace|ScratchFloats")
+# Entry points and rules, which the descriptions of the calls test; the loss scaler's counters; and
+# the scalar functions, which are tested on every input.
+NO_KERNELS = "api.cc", "op.h", "heads.h", "packed.h", "plain_call.h", "loss_scale.cc", "scalar.cc"
+# Functions that only answer workspace queries, or stand in for an empty entry of a table.
+MAKES_NO_BITS = re.compile(r"Workspace|ScratchFloats|MultiplyWith.*NoKernel")
+# A workspace query has no buffers.
+ABSENT_BUFFER = "== nullptr ? nullptr"
 # Lines whose branches are taken by the compiler, and so have no count.
 COMPILE_TIME = re.compile(
     r"constexpr [^(]*[=(]|\bk[A-Z]\w* (==|>|%) \w+ (==|\?|&&)|COMPACT|\.\.\.\)"
@@ -49,7 +52,7 @@ def main() -> int:
     missed = 0
     for path, line, column in sorted(region for region, count in counts.items() if count == 0):
         text = (ROOT / path).read_text().splitlines()[line - 1]
-        if not COMPILE_TIME.search(text):
+        if not COMPILE_TIME.search(text) and ABSENT_BUFFER not in text:
             print(f"{path}:{line}:{column}: never runs: {text[column - 1 :]}")
             missed += 1
     print(f"softhalf-check runs {ran} of {ran + missed} regions")

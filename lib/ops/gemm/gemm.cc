@@ -194,8 +194,8 @@ SOFTHALF_NOINLINE void Multiply(const Product& product, const softhalf_context& 
 // unguarded, with one look at the end. Returns false if it must run again.
 SOFTHALF_INLINE bool MultiplyUnguarded(Product& product, const softhalf_context& context) {
   constexpr size_t kMostSide = 32;
-  if (kGemmCheck != ProductCheck::kFlags || kVectorsFlush || product.beta != 0 ||
-      Max(Max(product.m, product.n), product.k) > kMostSide)
+  constexpr bool kSuits = kGemmCheck == ProductCheck::kFlags && !kVectorsFlush;
+  if (!kSuits || product.beta != 0 || Max(Max(product.m, product.n), product.k) > kMostSide)
     return false;
   RangeGuard idle(product, false);
   product.guard = &idle;

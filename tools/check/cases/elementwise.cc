@@ -26,10 +26,25 @@ void Elementwise(Trial& trial) {
   });
 }
 
+// A dense batch, which is taken as one row, with another of its shape and with one value.
+void DenseBatches(Trial& trial) {
+  ForEachTypePair(trial, [&](softhalf_dtype dtype, softhalf_dtype result) {
+    const Tensor a = trial.Random(softhalf_matrices(dtype, 2, 3, kCols));
+    const Tensor y = trial.Zeros(softhalf_matrices(result, 2, 3, kCols));
+    for (const Tensor& b : {trial.Random(a.layout), trial.Random(Flat(dtype, 1))}) {
+      softhalf_binary_args args = softhalf_binary_defaults(a.layout, b.layout);
+      args.y = y.layout;
+      trial.Expect(OPERATION(multiply)(trial.context(), &args, a.data, b.data, y.data));
+      trial.Absorb(y);
+    }
+  });
+}
+
 }  // namespace
 
 const Case elementwise_cases[] = {
     {"elementwise", Elementwise},
+    {"elementwise/dense", DenseBatches},
     {nullptr, nullptr},
 };
 

@@ -36,6 +36,20 @@ void Softmaxes(Trial& trial) {
   }
 }
 
+// Logits up to 128 apart and no flushing, so that the least probabilities are subnormal.
+void SubnormalTail(Trial& trial) {
+  ForEachTypePair(trial, [&](softhalf_dtype dtype, softhalf_dtype result) {
+    const Tensor x = trial.Random(softhalf_matrix(dtype, kRows, 83), 2, 5);
+    const Tensor y = trial.Zeros(softhalf_matrix(result, kRows, 83));
+    softhalf_softmax_args args = softhalf_softmax_defaults(x.layout);
+    args.y = y.layout;
+    trial.Expect(OPERATION(softmax)(trial.context(), &args, x.data, nullptr, y.data));
+    trial.Absorb(y);
+  });
+}
+
+// With kUnderflows, much of the gradient is subnormal or rounds to 0.
+template <bool kUnderflows>
 void CrossEntropy(Trial& trial) {
   for (const softhalf_dtype dtype : kFloats) {
     if (!trial.Reserve(kSmallestMemory)) return;
@@ -46,8 +60,8 @@ void CrossEntropy(Trial& trial) {
     softhalf_cross_entropy_args args = softhalf_cross_entropy_defaults(logits.layout);
     args.target_dtype = targets.layout.dtype;
     args.ignore_index = 3;
-    args.gradient_scale = 1000;
-    args.flags = SOFTHALF_FLUSH_TINY;
+    args.gradient_scale = kUnderflows ? 0x1p-60f : 1000;
+    if (!kUnderflows) args.flags = SOFTHALF_FLUSH_TINY;
     auto* loss = losses.floats();
     trial.Expect(OPERATION(cross_entropy)(trial.context(), &args, logits.data, targets.data,
                                           loss + 1, loss, logits.data));
@@ -84,7 +98,9 @@ const Case softmax_cases[] = {
     {"softmax", Softmaxes<5, 83>},
     {"softmax/wide", Softmaxes<2, 4500>},
     {"softmax/plain", PlainLogits},
-    {"cross-entropy", CrossEntropy},
+    {"softmax/tail", SubnormalTail},
+    {"cross-entropy", CrossEntropy<false>},
+    {"cross-entropy/tail", CrossEntropy<true>},
     {nullptr, nullptr},
 };
 
