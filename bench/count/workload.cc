@@ -144,6 +144,15 @@ constexpr Kernel kKernels[] = {
     {"rotary", kSome, Rotary},
 };
 
+void KeepBits(float (&pairs)[kCount], uint32_t mask) {
+  for (float& pair : pairs) {
+    uint32_t bits;
+    memcpy(&bits, &pair, sizeof bits);
+    bits &= mask << 16 | mask;
+    memcpy(&pair, &bits, sizeof bits);
+  }
+}
+
 void Prepare(const char* data) {
   dtype = strcmp(data, "fp16") == 0 ? SOFTHALF_FP16 : SOFTHALF_BF16;
   if (strcmp(data, "plain") == 0) dtype = SOFTHALF_FP32;
@@ -154,12 +163,8 @@ void Prepare(const char* data) {
   Fill(dtype, b, kCount, 2);
   Fill(SOFTHALF_FP32, e, kSome, 3);
   if (strcmp(data, "subnormal") != 0) return;
-  for (float& pair : a) {
-    uint32_t bits;
-    memcpy(&bits, &pair, sizeof bits);
-    bits &= 0x807F807F;
-    memcpy(&pair, &bits, sizeof bits);
-  }
+  KeepBits(a, 0x807F);
+  KeepBits(b, 0xF7FF);  // 2^-16 times as large, so that products are rounded
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "simd/exponents.h"
 
+#include "simd/sticky_flags.h"
+
 namespace softhalf::SOFTHALF_LEVEL {
 namespace {
 
@@ -40,15 +42,44 @@ void AddPatterns(const void* first, size_t count, size_t rows, size_t stride, Ex
   }
 }
 
+// Nearly all data lies within these biased exponents, and any two such values are in range.
+constexpr int kLeastUsual = 127 - 51, kMostUsual = 127 + 62;
+
+// Whether all bf16 values are 0 or usual. Without vectors, it takes a machine word at a time: a
+// carry into a value's sign bit tells that its magnitude has reached a bound.
+bool AreUsual(const void* first, size_t count, size_t rows, size_t stride) {
+  constexpr size_t kOnes = SIZE_MAX / 0xFFFF, kSigns = kOnes << 15, kWidth = sizeof(size_t) / 2;
+  if (count < kWidth) return false;
+  size_t unusual = 0;
+  const auto add = [&](const uint16_t* from) SOFTHALF_INLINE_LAMBDA {
+    size_t word;
+    __builtin_memcpy(&word, from, sizeof word);
+    const auto reach = [&](size_t bound) { return (word & ~kSigns) + (kSigns - bound * kOnes); };
+    unusual |= reach((kMostUsual + 1) << 7) | (reach(1) & ~reach(kLeastUsual << 7));
+  };
+  for (size_t row = 0; row < rows; ++row) {
+    const uint16_t* const from = static_cast<const uint16_t*>(first) + row * stride;
+    for (size_t i = 0; i + kWidth < count; i += kWidth) add(from + i);
+    add(from + count - kWidth);
+  }
+  return (unusual & kSigns) == 0;
+}
+
 }  // namespace
 
 void Exponents::Add(softhalf_dtype dtype, const void* first, size_t count, size_t rows,
                     size_t stride) {
-  if (dtype == SOFTHALF_BF16) return AddPatterns<int16_t>(first, count, rows, stride, *this);
-  if (dtype == SOFTHALF_FP32) return AddPatterns<int32_t>(first, count, rows, stride, *this);
+  const auto cover = [&](int low, int high) {
+    if (low < least) least = low;
+    if (high > most) most = high;
+  };
   // All of fp16's range is so narrow that looking is not worth it.
-  if (least > 127 - 24) least = 127 - 24;
-  if (most < 127 + 15) most = 127 + 15;
+  if (dtype == SOFTHALF_FP16) return cover(127 - 24, 127 + 15);
+  if (dtype == SOFTHALF_FP32) return AddPatterns<int32_t>(first, count, rows, stride, *this);
+  // With sticky flags, a look comes only after a trip, and a false alarm would cost more than it.
+  constexpr bool kGlances = kLanes == 1 && !kHasStickyFlags && !SOFTHALF_COMPACT;
+  if (kGlances && AreUsual(first, count, rows, stride)) return cover(kLeastUsual, kMostUsual);
+  AddPatterns<int16_t>(first, count, rows, stride, *this);
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL

@@ -6,7 +6,7 @@
 
 namespace softhalf::SOFTHALF_LEVEL {
 
-// The range of the biased fp32 exponents of some values, zeros apart.
+// Bounds on the biased fp32 exponents of some values, zeros apart.
 struct Exponents {
   // Adds `count` adjacent elements of each of `rows` rows, which are `stride` elements apart.
   void Add(softhalf_dtype dtype, const void* first, size_t count, size_t rows = 1,

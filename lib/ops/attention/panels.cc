@@ -72,10 +72,10 @@ bool WidenRows(const InputRows& source, Range rows, Panel to) {
 }
 
 void ComputeLogits(const Head& head, const ScoreTile& tile, Panel k, Panel q, float* spare,
-                   Panel logits, bool slow) {
+                   Panel logits, bool slow, bool in_range) {
   const size_t keys = Count(tile.keys);
   Matmul({AsStored(k), q, logits, keys, head.k.cols, TermsOf(head.q.dtype, head.k.dtype), false},
-         Weights::kNeither, slow);
+         Weights::kNeither, slow, in_range);
   const Floats scale = Splat(head.scale);
   if (head.bias.data == nullptr) {
     UpdatePanel(logits, keys,

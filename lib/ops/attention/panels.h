@@ -48,7 +48,7 @@ struct ScoreTile {
 // Writes a row of logits for each key, from the widened keys and the transposed queries. `spare` is
 // a panel's worth of memory for each key, if there is a bias.
 void ComputeLogits(const Head& head, const ScoreTile& tile, Panel k, Panel q, float* spare,
-                   Panel logits, bool slow);
+                   Panel logits, bool slow, bool in_range = false);
 
 // Calls body(row, lane) for the first lane of each vector in a panel.
 template <class Body>

@@ -87,7 +87,8 @@ class QueryBlock {
         index_(index),
         head_(task.problem, index),
         queries_(queries),
-        keys_(head_.KeysFor(queries.end - 1)) {}
+        keys_(head_.KeysFor(queries.end - 1)),
+        in_range_(kCheck == ProductCheck::kExponents && IsInRange(head_, queries_, keys_)) {}
 
   // Returns false if it takes the slow path to be sure of the results.
   bool Run() const {
@@ -116,7 +117,7 @@ class QueryBlock {
     WidenRows(head_.k, chunk, k);
     ForEachScoreTile(head_, queries_, chunk, [&](size_t offset, const ScoreTile& tile) {
       ComputeLogits(head_, tile, k, arrays_.q.At(offset), arrays_.spare, logits.At(offset),
-                    task_.slow);
+                    task_.slow, in_range_);
       if (finds_maxima)
         RaiseRowMaxima(logits.At(offset), Count(tile.keys), arrays_.row_maxima + offset);
     });
@@ -132,7 +133,7 @@ class QueryBlock {
             arrays_.sums + offset);
       Matmul({Transposed(v), logits.At(offset), arrays_.totals.At(offset), head_.v.cols, keys,
               WeightedTerms(head_.v.dtype), true},
-             Weights::kB, slow);
+             Weights::kB, slow, in_range_);
     });
   }
 
@@ -161,6 +162,7 @@ class QueryBlock {
   const HeadIndex index_;
   const Head head_;
   const Range queries_, keys_;
+  const bool in_range_;
 };
 
 bool AttendBlock(const ForwardTask& task, const ScoreCache& cache, HeadIndex index, Range queries) {

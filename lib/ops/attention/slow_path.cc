@@ -50,6 +50,16 @@ SOFTHALF_INLINE Floats AddTerm(bool exact, Floats sum, Floats a, Floats b) {
   return exact ? AddProductSlowly<true>(sum, a, b) : sum + a * b;
 }
 
+// A weight is 0, or above 2^-48 and at most 1.
+constexpr Exponents kWeightExponents = {127 - 48, 127};
+
+Exponents ExponentsOf(const InputRows& x, Range rows) {
+  Exponents range;
+  if (Count(rows) > 0)
+    range.Add(x.dtype, x.Row(rows.begin), x.cols, Count(rows), x.pitch / SizeOf(x.dtype));
+  return range;
+}
+
 }  // namespace
 
 void MatmulSlowly(const SequentialMatmul& matmul, Weights weights) {
@@ -105,12 +115,14 @@ bool AreInRange(softhalf_dtype dtype, const CacheRows& rows, const float* factor
   return ProductsAreInRange(a, b, true);
 }
 
+bool IsInRange(const Head& head, Range queries, Range keys) {
+  return ProductsAreInRange(ExponentsOf(head.q, queries), ExponentsOf(head.k, keys), true) &&
+         ProductsAreInRange(ExponentsOf(head.v, keys), kWeightExponents, true);
+}
+
 bool MayUnderflow(const InputRows& v, Range keys) {
-  if (v.dtype != SOFTHALF_BF16 || Count(keys) == 0) return false;
-  Exponents values;
-  values.Add(v.dtype, v.Row(keys.begin), v.cols, Count(keys), v.pitch / SizeOf(v.dtype));
-  // A weight is 0, or above 2^-48.
-  return values.least - 127 - 48 < -126;
+  return v.dtype == SOFTHALF_BF16 &&
+         ExponentsOf(v, keys).least + kWeightExponents.least - 2 * 127 < -126;
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL::attention

@@ -23,9 +23,13 @@ void AddWeightedRowsSlowly(softhalf_dtype dtype, const CacheRows& values, const 
 bool IsInRange(const SequentialMatmul& matmul);
 bool AreInRange(softhalf_dtype dtype, const CacheRows& rows, const float* factors, size_t count);
 
-// `slow` is needed if a weight of 0 may meet Inf or NaN.
-SOFTHALF_INLINE void Matmul(const SequentialMatmul& matmul, Weights weights, bool slow) {
-  if (slow || (kCheck == ProductCheck::kExponents && !IsInRange(matmul)))
+// The same for both products of the forward pass, which spares a look at each of their tiles.
+bool IsInRange(const Head& head, Range queries, Range keys);
+
+// `slow` is needed if a weight of 0 may meet Inf or NaN. With `in_range`, the caller has looked.
+SOFTHALF_INLINE void Matmul(const SequentialMatmul& matmul, Weights weights, bool slow,
+                            bool in_range = false) {
+  if (slow || (kCheck == ProductCheck::kExponents && !in_range && !IsInRange(matmul)))
     return MatmulSlowly(matmul, weights);
   Kernels::Matmul(matmul);
 }
