@@ -76,7 +76,7 @@ void Exponents::Add(softhalf_dtype dtype, const void* first, size_t count, size_
   // All of fp16's range is so narrow that looking is not worth it.
   if (dtype == SOFTHALF_FP16) return cover(127 - 24, 127 + 15);
   if (dtype == SOFTHALF_FP32) return AddPatterns<int32_t>(first, count, rows, stride, *this);
-  // With sticky flags, a look comes only after a trip, and a false alarm would cost more than it.
+  // With sticky flags, a look comes only after a trip, and wide bounds would cause false alarms.
   constexpr bool kGlances = kLanes == 1 && !kHasStickyFlags && !SOFTHALF_COMPACT;
   if (kGlances && AreUsual(first, count, rows, stride)) return cover(kLeastUsual, kMostUsual);
   AddPatterns<int16_t>(first, count, rows, stride, *this);

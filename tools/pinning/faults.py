@@ -53,7 +53,7 @@ FAULTS = [
     Fault("attention slow", "sum = AddProductSlowly<kExact>(", "sum = AddProduct<kExact>("),
     Fault("gemm merged batch", "batch.bias_stride == product.m * product.bias.row_stride", "true"),
     Fault("gemm epilogue", "flush_tiny ? FlushBelow(x, SPEC_TINY_RESULT) : x, to_row", "x, to_row"),
-    Fault("gemm activation", "staged, col, lanes), to, col", "values, col, lanes), to, col"),
+    Fault("gemm activation", "activated, col, lanes), to, col", "values, col, lanes), to, col"),
     Fault("attention decode keys", "add(group, col + i, tail[i])", "add(group, col, tail[i])"),
     Fault("attention decode order", "sum += z[i];", "sum += z[keys - 1 - i];"),
     Fault("attention decode NaN", "if (kSkipsZeros && spec_bits(weight) == 0) return;", ""),

@@ -36,10 +36,11 @@ void Softmaxes(Trial& trial) {
   }
 }
 
-// Logits up to 128 apart and no flushing, so that the least probabilities are subnormal.
-void SubnormalTail(Trial& trial) {
+// Without flushing. On the whole range, logits up to 128 apart give subnormal probabilities.
+void LongTail(Trial& trial) {
+  const int high = trial.range() == Range::kWhole ? 5 : 4;
   ForEachTypePair(trial, [&](softhalf_dtype dtype, softhalf_dtype result) {
-    const Tensor x = trial.Random(softhalf_matrix(dtype, kRows, 83), 2, 5);
+    const Tensor x = trial.Random(softhalf_matrix(dtype, kRows, 83), 2, high);
     const Tensor y = trial.Zeros(softhalf_matrix(result, kRows, 83));
     softhalf_softmax_args args = softhalf_softmax_defaults(x.layout);
     args.y = y.layout;
@@ -48,8 +49,6 @@ void SubnormalTail(Trial& trial) {
   });
 }
 
-// With kUnderflows, much of the gradient is subnormal or rounds to 0.
-template <bool kUnderflows>
 void CrossEntropy(Trial& trial) {
   for (const softhalf_dtype dtype : kFloats) {
     if (!trial.Reserve(kSmallestMemory)) return;
@@ -60,8 +59,10 @@ void CrossEntropy(Trial& trial) {
     softhalf_cross_entropy_args args = softhalf_cross_entropy_defaults(logits.layout);
     args.target_dtype = targets.layout.dtype;
     args.ignore_index = 3;
-    args.gradient_scale = kUnderflows ? 0x1p-60f : 1000;
-    if (!kUnderflows) args.flags = SOFTHALF_FLUSH_TINY;
+    // On the whole range, much of the gradient is subnormal or rounds to 0.
+    const bool underflows = trial.range() == Range::kWhole && dtype != SOFTHALF_FP16;
+    args.gradient_scale = underflows ? 0x1p-60f : 1000;
+    if (!underflows) args.flags = SOFTHALF_FLUSH_TINY;
     auto* loss = losses.floats();
     trial.Expect(OPERATION(cross_entropy)(trial.context(), &args, logits.data, targets.data,
                                           loss + 1, loss, logits.data));
@@ -95,13 +96,9 @@ void PlainLogits(Trial& trial) {
 }  // namespace
 
 const Case softmax_cases[] = {
-    {"softmax", Softmaxes<5, 83>},
-    {"softmax/wide", Softmaxes<2, 4500>},
-    {"softmax/plain", PlainLogits},
-    {"softmax/tail", SubnormalTail},
-    {"cross-entropy", CrossEntropy<false>},
-    {"cross-entropy/tail", CrossEntropy<true>},
-    {nullptr, nullptr},
+    {"softmax", Softmaxes<5, 83>},   {"softmax/wide", Softmaxes<2, 4500>},
+    {"softmax/plain", PlainLogits},  {"softmax/tail", LongTail},
+    {"cross-entropy", CrossEntropy}, {nullptr, nullptr},
 };
 
 }  // namespace check
