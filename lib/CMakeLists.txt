@@ -1,7 +1,8 @@
 # Compiled once, for the port's oldest CPU.
-set(baseline_sources core/call.cc core/cpu.cc core/operands.cc core/overlap.cc)
+set(baseline_sources core/call.cc core/cpu.cc core/operands.cc core/overlap.cc core/tensors.cc)
 # Compiled for each level that builds any family.
-set(shared_kernels loops/column_block.cc loops/spans.cc simd/exponents.cc simd/memory.cc)
+set(shared_kernels loops/column_block.cc loops/random_words.cc loops/spans.cc loops/walk.cc simd/exponents.cc simd/grid.cc
+    simd/memory.cc)
 if(SOFTHALF_PORT_COMPACT)
   list(APPEND SOFTHALF_PORT_DEFINITIONS SOFTHALF_COMPACT=1)
 endif()

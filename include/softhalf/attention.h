@@ -7,6 +7,7 @@
 
 #include "softhalf/context.h"
 #include "softhalf/layout.h"
+#include "softhalf/random.h"
 
 SOFTHALF_BEGIN_C
 
@@ -45,7 +46,7 @@ static inline softhalf_heads softhalf_heads_side_by_side(softhalf_dtype dtype, s
 typedef struct softhalf_attention_args {
   size_t struct_size;
   float scale;          /* finite; 0 stands for 1 / sqrt(D), with each step rounded to fp32 */
-  softhalf_flags flags; /* SOFTHALF_CAUSAL, SOFTHALF_FLUSH_TINY */
+  softhalf_flags flags; /* SOFTHALF_CAUSAL or SOFTHALF_CAUSAL_TOP_LEFT, SOFTHALF_FLUSH_TINY */
   /* Each is bf16, fp16 or fp32, independently of the others, and all have the same sequences. The
    * heads of k and v divide those of q and y: each serves a group of consecutive query heads. */
   softhalf_heads q; /* M x D */
@@ -53,8 +54,11 @@ typedef struct softhalf_attention_args {
   softhalf_heads v; /* N x E */
   softhalf_heads y; /* M x E */
   /* Each is M x N, or absent. Its sequences, heads and rows are those of q, or 1 to serve all. */
-  softhalf_heads bias; /* bf16, fp16 or fp32 */
-  softhalf_heads mask; /* SOFTHALF_BOOL */
+  softhalf_heads bias;      /* bf16, fp16 or fp32 */
+  softhalf_heads mask;      /* SOFTHALF_BOOL */
+  float soft_cap;           /* 0 for none, or from 2^-60 to 2^60 */
+  float dropout;            /* the probability of dropping a weight: from 0 to 1 */
+  softhalf_counter counter; /* for dropout, by the index in [sequences, heads, M, N] */
 } softhalf_attention_args;
 
 /* The usual scale, and every key visible. */
@@ -74,7 +78,11 @@ static inline softhalf_attention_args softhalf_attention_defaults(softhalf_heads
 
 /* y = softmax(scale * q * k' + bias) * v in each head, over the keys that a query sees. Key j is
  * hidden from query i if the mask is 0, if the bias is -Inf, or with SOFTHALF_CAUSAL if
- * j > i + N - M.
+ * j > i + N - M. With SOFTHALF_CAUSAL_TOP_LEFT it is hidden if j > i.
+ *
+ * A soft cap c replaces s = scale * q * k' by c * tanh(s * (1 / c)) before the bias is added, as in
+ * Gemma 2. Dropout drops those weights from sum(w * v) that softhalf_dropout would drop from the
+ * whole matrix of scores, and multiplies y by 1 / (1 - dropout). sum(w) keeps them.
  *
  * Order: each step is in fp32, and each sum is one chain from +0 in the order of its index. With
  * z = scale * sum(q * k) + bias, a key's weight w is exp(z - max z), or 0 if z - max z < -33. It is
@@ -88,7 +96,8 @@ static inline softhalf_attention_args softhalf_attention_defaults(softhalf_heads
  *
  * Error: before its rounding, y is within r * max |v| of the exact result, over the visible keys.
  * r = 2 u + 2^-23 * (N + 40 + (D + 2) * max(|scale| * sum |q * k| + |bias|)), if that is below 1/8,
- * where u is 2^-16 for a bf16 v, 2^-13 for fp16, and 0 for fp32.
+ * where u is 2^-16 for a bf16 v, 2^-13 for fp16, and 0 for fp32. With a soft cap, add 8 to D. With
+ * dropout, the limit grows as y does.
  *
  * `statistics` is null, or receives what the backward pass needs: max z and sum(w) for each query,
  * as a dense [sequences, heads, M, 2]. max z is -FLT_MAX where the sum is 0 or NaN.
@@ -114,6 +123,9 @@ typedef struct softhalf_attention_backward_args {
   /* Each is bf16, fp16 or fp32, with the shape of the operand that it is named after. */
   softhalf_heads dy, dq, dk, dv;
   softhalf_heads dbias; /* may be absent */
+  /* Those of the forward pass. */
+  float soft_cap, dropout;
+  softhalf_counter counter;
 } softhalf_attention_backward_args;
 
 /* Gradients laid out like their operands, and none for the bias. */
@@ -130,6 +142,9 @@ static inline softhalf_attention_backward_args softhalf_attention_backward_defau
   args.y = args.dy = forward->y;
   args.bias = forward->bias;
   args.mask = forward->mask;
+  args.soft_cap = forward->soft_cap;
+  args.dropout = forward->dropout;
+  args.counter = forward->counter;
   return args;
 }
 
@@ -140,6 +155,9 @@ static inline softhalf_attention_backward_args softhalf_attention_backward_defau
  *   dk = scale * sum(dz * q)   over the heads of the group, and within each over queries
  *   dv = sum(p * dy)           likewise
  *   dbias = sum(dz)            over the sequences, heads and queries that share an element
+ *
+ * With dropout, sum(dy * v) and dv have the factor of y, and a dropped key has +0 for that sum and
+ * for its p in dv. With a soft cap, dq and dk have sum(dy * v) - sum(dy * y) times tanh's slope.
  *
  * Order: steps and sums are as in the forward pass. p is rounded like w, to suit dy, before it
  * multiplies dy. dz is rounded to 13 bits if q or k is fp16, and otherwise to 16 if one is bf16.

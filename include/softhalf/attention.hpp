@@ -69,6 +69,9 @@ struct AttentionOptions {
   InputHeads mask = {};
   InputHeads bias = {};
   float scale = 0;  // 0 stands for 1 / sqrt(D)
+  float soft_cap = 0;
+  float dropout = 0;
+  softhalf_counter counter = {};
 };
 
 struct AttentionGradients {
@@ -86,6 +89,9 @@ inline softhalf_attention_args AttentionArgs(const InputHeads& q, const InputHea
   args.mask = options.mask.layout;
   args.scale = options.scale;
   args.flags = options.flags;
+  args.soft_cap = options.soft_cap;
+  args.dropout = options.dropout;
+  args.counter = options.counter;
   return args;
 }
 

@@ -2,8 +2,9 @@
  *
  * These hold wherever a function's comment does not say otherwise:
  *
- * Types     Tensors are bf16, fp16 or fp32, mixed freely, and row-major: see layout.h. An optional
- *           one is absent if its dtype is SOFTHALF_NONE, and its pointer must then be null.
+ * Types     Tensors are bf16, fp16 or fp32, mixed freely. A softhalf_layout is row-major, and a
+ *           softhalf_tensor has any strides. An optional one is absent if its dtype is
+ *           SOFTHALF_NONE, and its pointer must then be null.
  * Rounding  Inputs are widened exactly, and arithmetic is fp32, in a fixed order. A result is
  *           rounded to its type once, to nearest with ties to even, and overflows to Inf.
  * Specials  Inf, NaN and -0 pass through a formula as IEEE 754 says, so 0 * Inf is NaN. A sum
@@ -92,7 +93,19 @@ enum {
   /* A query sees no key after its own, where the last query is at the last key. */
   SOFTHALF_CAUSAL = 1 << 6,
   /* Add each finished fp32 sum to what the output holds, before the one rounding. */
-  SOFTHALF_ACCUMULATE = 1 << 7
+  SOFTHALF_ACCUMULATE = 1 << 7,
+  /* In place of SOFTHALF_CAUSAL: the first query is at the first key, as in PyTorch's is_causal. */
+  SOFTHALF_CAUSAL_TOP_LEFT = 1 << 8,
+  /* The convolution is a transposed one. */
+  SOFTHALF_TRANSPOSED = 1 << 9,
+  /* A last window may hang over the end: see softhalf_window_count. */
+  SOFTHALF_CEIL_MODE = 1 << 10,
+  /* An average counts the padding as zeros, which is PyTorch's default. */
+  SOFTHALF_COUNT_PADDING = 1 << 11,
+  /* The first and last outputs of a resize lie on the first and last inputs. */
+  SOFTHALF_ALIGN_CORNERS = 1 << 12,
+  /* A resize that shrinks widens its filter. */
+  SOFTHALF_ANTIALIAS = 1 << 13
 };
 
 /* The version of the linked library, as "major.minor.patch". */

@@ -46,7 +46,7 @@ typedef struct softhalf_workspace_size {
 /* No operation uses more threads than this, and no pool has more. */
 #define SOFTHALF_MAX_THREADS 1024
 
-/* No operation can use more workspace than this for each thread. */
+/* No operation but softhalf_scatter_add can use more workspace than this for each thread. */
 #define SOFTHALF_MAX_WORKSPACE_PER_THREAD ((size_t)3 << 20)
 
 /* A thread with a stack of this size can make any call, or run any task. Add your own frames. */

@@ -15,16 +15,25 @@ enum {
   SOFTHALF_FP64 = 4,  /* conversions only */
   SOFTHALF_BOOL = 5,  /* masks only: one byte, and nonzero means visible */
   SOFTHALF_INT32 = 6, /* indices only */
-  SOFTHALF_INT64 = 7  /* indices only */
+  SOFTHALF_INT64 = 7, /* indices only */
+  /* Pixels and audio samples, as the source of softhalf_copy or softhalf_pad. */
+  SOFTHALF_UINT8 = 8,
+  SOFTHALF_INT8 = 9,
+  SOFTHALF_UINT16 = 10,
+  SOFTHALF_INT16 = 11
 };
 
 /* The bytes in one element, or 0 if `dtype` names no type. */
 static inline size_t softhalf_dtype_size(softhalf_dtype dtype) {
   switch (dtype) {
     case SOFTHALF_BOOL:
+    case SOFTHALF_UINT8:
+    case SOFTHALF_INT8:
       return 1;
     case SOFTHALF_BF16:
     case SOFTHALF_FP16:
+    case SOFTHALF_UINT16:
+    case SOFTHALF_INT16:
       return 2;
     case SOFTHALF_FP32:
     case SOFTHALF_INT32:

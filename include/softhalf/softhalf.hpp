@@ -9,8 +9,10 @@
 #include "softhalf/attention.hpp"
 #include "softhalf/context.hpp"
 #include "softhalf/float16.hpp"
+#include "softhalf/images.hpp"
 #include "softhalf/layers.hpp"
 #include "softhalf/softhalf.h"
+#include "softhalf/tensor.hpp"
 #include "softhalf/view.hpp"
 
 namespace softhalf {

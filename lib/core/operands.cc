@@ -66,7 +66,7 @@ softhalf_status Buffer(const softhalf_context& context, const Operand* operands,
 }  // namespace
 
 softhalf_status Operand::CheckDtype(softhalf_dtype given) const {
-  if (given < 0 || given > SOFTHALF_INT64 || (role->dtypes & Allow(given)) == 0) {
+  if (given < 0 || given > SOFTHALF_INT16 || (role->dtypes & Allow(given)) == 0) {
     return Broken(*role, kDtypeRule, SOFTHALF_BAD_DTYPE);
   }
   return kOk;

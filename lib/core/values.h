@@ -36,6 +36,14 @@ static inline int64_t IndexAt(softhalf_dtype dtype, const void* indices, size_t 
   return static_cast<const int64_t*>(indices)[i];
 }
 
+static inline void PutIndex(softhalf_dtype dtype, void* indices, size_t i, int64_t index) {
+  if (dtype == SOFTHALF_INT32) {
+    static_cast<int32_t*>(indices)[i] = static_cast<int32_t>(index);
+  } else {
+    static_cast<int64_t*>(indices)[i] = index;
+  }
+}
+
 static inline bool IsIndexBelow(int64_t index, size_t end) {
   return index >= 0 && static_cast<uint64_t>(index) < end;
 }

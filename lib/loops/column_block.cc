@@ -9,10 +9,8 @@ void AddRow(ColumnBlock& block, const Source row) {
 
 void WriteSums(const Source values, const Source errors, const Target y, size_t count) {
   ForEachVector(count, [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-    const Floats value = Load(SOFTHALF_FP32, values.data, i);
-    // spec_sum_result.
-    Floats sums = hn::IfThenElse(MagnitudeBelow(value, SPEC_INFINITY),
-                                 value + Load(SOFTHALF_FP32, errors.data, i), value);
+    Floats sums = RowSum::ResultOf(
+        {Load(SOFTHALF_FP32, values.data, i), Load(SOFTHALF_FP32, errors.data, i)});
     if ((y.flags & SOFTHALF_ACCUMULATE) != 0) sums = Load(y.dtype, y.data, i, lanes) + sums;
     Store(y.dtype, Flushed(y.flags, sums), y.data, i, lanes);
   });

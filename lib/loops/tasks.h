@@ -19,6 +19,26 @@ struct Range {
   size_t begin, end;
 };
 
+constexpr size_t Count(Range range) {
+  return range.end > range.begin ? range.end - range.begin : 0;
+}
+
+// Calls body(piece) for consecutive pieces of at most `size`.
+template <class Body>
+SOFTHALF_INLINE void ForEachPiece(Range range, size_t size, const Body& body) {
+  while (range.begin < range.end) {
+    const Range piece = {range.begin, range.begin + Min(Count(range), size)};
+    body(piece);
+    range.begin = piece.end;
+  }
+}
+
+// The size of the fewest equal parts of `total` that are multiples of `unit` and at most `limit`.
+constexpr size_t EvenPart(size_t total, size_t limit, size_t unit) {
+  const size_t most = Max(RoundDown(limit, unit), unit);
+  return RoundUp(total <= most ? total : DivideUp(total, DivideUp(total, most)), unit);
+}
+
 // Part `index` of `parts` almost equal parts of [0, total), cut at multiples of `unit`.
 constexpr Range Partition(size_t total, size_t parts, size_t index, size_t unit = 1) {
   if (parts == 1) return {0, total};
@@ -77,13 +97,15 @@ constexpr size_t WorkspaceBytes(size_t tasks, size_t floats) {
 }
 
 // A task's share of the workspace, or stack memory if that is more.
-class TaskMemory {
+template <size_t kStackFloats>
+class TaskMemoryOf {
  public:
-  SOFTHALF_INLINE Scratch Get(const softhalf_context& context, size_t tasks, size_t task) {
+  SOFTHALF_INLINE Scratch Get(const softhalf_context& context, size_t tasks, size_t task,
+                              size_t most = kMaxScratchFloats) {
     if (context.workspace_bytes > sizeof stack_) {
       const size_t skipped = (0 - reinterpret_cast<uintptr_t>(context.workspace)) % kCacheLine;
       const size_t share = (context.workspace_bytes - skipped) / sizeof(float) / tasks;
-      const size_t floats = RoundDown(Min(share, kMaxScratchFloats), kLineFloats);
+      const size_t floats = RoundDown(Min(share, most), kLineFloats);
       if (floats > kStackFloats) {
         void* aligned = static_cast<char*>(context.workspace) + skipped;
         return {static_cast<float*>(aligned) + task * floats, floats};
@@ -93,11 +115,12 @@ class TaskMemory {
   }
 
  private:
-  static constexpr size_t kStackFloats = port::kTuning.stack_floats;
   static_assert(kStackFloats % kLineFloats == 0 && kStackFloats > 0);
 
   alignas(kLanes == 1 ? alignof(float) : kCacheLine) float stack_[kStackFloats];
 };
+
+using TaskMemory = TaskMemoryOf<port::kTuning.stack_floats>;
 
 }  // namespace softhalf::SOFTHALF_LEVEL
 

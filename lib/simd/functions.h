@@ -7,6 +7,11 @@
 
 namespace softhalf::SOFTHALF_LEVEL {
 
+// slope * x + offset, never fused.
+SOFTHALF_INLINE Floats Linear(float slope, Floats x, float offset) {
+  return Splat(slope) * x + Splat(offset);
+}
+
 // The larger of the two, or x if that is NaN, which is what the maximum of SSE or of NEON gives.
 template <class Vector>
 SOFTHALF_INLINE Vector NotBelow(Vector x, Vector least) {

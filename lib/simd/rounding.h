@@ -59,6 +59,12 @@ SOFTHALF_INLINE_IF_FAST void StoreStochastically(softhalf_dtype dtype, Floats x,
   }
 }
 
+// spec_random_word from its Weyl sequence, without the last step.
+SOFTHALF_INLINE Bits UnfinishedWord(Bits x, Bits mask) {
+  x = (x ^ hn::ShiftRight<16>(x)) * SplatBits(SPEC_HASH_FIRST);
+  return (x ^ hn::ShiftRight<13>(x) ^ mask) * SplatBits(SPEC_HASH_SECOND);
+}
+
 // spec_random_word for consecutive elements, which must not cross a multiple of 2^32.
 class RandomWords {
  public:
@@ -84,10 +90,7 @@ class RandomWords {
   static SOFTHALF_INLINE Bits Steps(size_t count) {
     return SplatBits(static_cast<uint32_t>(count) * SPEC_WEYL_STEP);
   }
-  SOFTHALF_INLINE Bits Hash(Bits x) const {
-    x = (x ^ hn::ShiftRight<16>(x)) * SplatBits(SPEC_HASH_FIRST);
-    return (x ^ hn::ShiftRight<13>(x) ^ mask_) * SplatBits(SPEC_HASH_SECOND);
-  }
+  SOFTHALF_INLINE Bits Hash(Bits x) const { return UnfinishedWord(x, mask_); }
 
   Bits weyl_;
   Bits mask_;

@@ -79,6 +79,12 @@ SOFTHALF_INLINE auto LaneTotal(Vector x) {
   return hn::GetLane(Halve(x, LaneExchange(), add));
 }
 
+// spec_order_key.
+SOFTHALF_INLINE Bits OrderKey(Floats x) {
+  const Bits negative = hn::BitCast(BitsTag(), hn::ShiftRight<31>(hn::BitCast(IntTag(), x)));
+  return (AsBits(x) ^ (negative | SplatBits(SPEC_SIGN))) - SplatBits(SPEC_KEY_OFFSET);
+}
+
 // Counts true lanes, up to 2^31 in all.
 class LaneCounter {
  public:
@@ -134,6 +140,12 @@ class RowSum {
     const Floats value = sum.value + term;
     const Floats added = value - sum.value;
     return {value, sum.error + ((sum.value - (value - added)) + (term - added))};
+  }
+
+  // spec_sum_result.
+  static SOFTHALF_INLINE Floats ResultOf(Partial sum) {
+    return hn::IfThenElse(MagnitudeBelow(sum.value, SPEC_INFINITY), sum.value + sum.error,
+                          sum.value);
   }
 
  private:

@@ -21,7 +21,14 @@ struct Tuning {
   // FMA, free broadcasts, cheap widening, and a tile of two vectors by 6 or 12 rows.
   size_t streamed_rows = 0;
   // The fp32 values that a task keeps on its stack, for calls with little or no workspace.
+  // Operations on softhalf_tensor heed less than 1024 only on a scalar level.
   size_t stack_floats = 4096;
+  // Convolution's tile, which broadcasts from rows that are not interleaved. 0 for GEMM's sizes.
+  size_t convolution_rows = 0;
+  size_t convolution_vectors = 0;
+  // The floats in a vector of that tile, on a level without FMA whose vectors are wider than
+  // Highway's. Otherwise 0.
+  size_t convolution_lanes = 0;
 };
 
 }  // namespace softhalf

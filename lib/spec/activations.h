@@ -1,7 +1,7 @@
 // The activation functions and their slopes. Their tests enforce the error limits
 // that softhalf/activation.h states.
 //
-// All but ReLU follow from the upper tail of a symmetric distribution at |x|, which cancels
+// The smooth ones follow from the upper tail of a symmetric distribution at |x|, which cancels
 // nowhere. Tails are kept times 2^SPEC_LIFT, since x times a tail below 2^-126 can be above it.
 #ifndef SOFTHALF_SPEC_ACTIVATIONS_H_
 #define SOFTHALF_SPEC_ACTIVATIONS_H_
@@ -89,6 +89,36 @@ SPEC_FUNCTION spec_point spec_weigh(float x, float a, spec_tail tail) {
 SPEC_FUNCTION spec_point spec_relu(float x) {
   const float value = x <= 0.0f ? 0.0f : x;
   const spec_point point = {value, x > 0.0f ? 1.0f : value};
+  return point;
+}
+
+#define SPEC_NEGATIVE_SLOPE 0.01f  // of leaky ReLU, unless a call gives another
+
+// `inner` between the two corners, 0 up to the first, and `outer` from the second on. NaN stays.
+SPEC_FUNCTION float spec_between(float x, float low, float high, float inner, float outer) {
+  return x <= low ? 0.0f : x >= high ? outer : x < high ? inner : x;
+}
+
+SPEC_FUNCTION spec_point spec_relu6(float x) {
+  const spec_point point = {spec_between(x, 0.0f, 6.0f, x, 6.0f),
+                            spec_between(x, 0.0f, 6.0f, 1.0f, 0.0f)};
+  return point;
+}
+
+SPEC_FUNCTION spec_point spec_leaky_relu(float x, float slope) {
+  const spec_point point = {x > 0.0f ? x : slope * x, x > 0.0f ? 1.0f : x <= 0.0f ? slope : x};
+  return point;
+}
+
+SPEC_FUNCTION spec_point spec_hardsigmoid(float x) {
+  const spec_point point = {spec_divide(spec_relu6(x + 3.0f).value, 6.0f),
+                            spec_between(x, -3.0f, 3.0f, 1.0f / 6, 0.0f)};
+  return point;
+}
+
+SPEC_FUNCTION spec_point spec_hardswish(float x) {
+  const spec_point point = {(x < -3.0f ? -3.0f : x) * spec_hardsigmoid(x).value,
+                            spec_between(x, -3.0f, 3.0f, (1.0f / 3) * x + 0.5f, 1.0f)};
   return point;
 }
 

@@ -62,6 +62,11 @@ SPEC_FUNCTION float spec_norm_inverse(float variance) {
   return variance == 0.0f ? 0.0f : spec_divide(1.0f, spec_sqrt(variance));
 }
 
+// From a batch norm's running variance, which the caller may have made negative.
+SPEC_FUNCTION float spec_running_inverse(float variance, float epsilon) {
+  return spec_norm_inverse(variance + epsilon < 0.0f ? spec_float(SPEC_NAN) : variance + epsilon);
+}
+
 // dx without dsum, for g = dy * weight and the normalised value n. RMSNorm has a `mean_g` of +0.
 SPEC_FUNCTION float spec_norm_gradient(spec_norm norm, float g, float n, float mean_g,
                                        float mean_gn) {

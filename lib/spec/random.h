@@ -37,6 +37,27 @@ SPEC_FUNCTION spec_u32 spec_random_word(spec_key key, spec_u32 low_index) {
   return x ^ (x >> 16);
 }
 
+// The key of each element's second word.
+SPEC_FUNCTION spec_key spec_second_key(spec_key key) {
+  const spec_u64 mixed = spec_mix((spec_u64)key.mask << 32 | key.start);
+  const spec_key second = {(spec_u32)mixed, (spec_u32)(mixed >> 32)};
+  return second;
+}
+
+// From 0 to below 1.
+SPEC_FUNCTION float spec_uniform(spec_u32 word) { return (float)(int)(word >> 8) * 0x1p-24f; }
+
+// How many of those 2^24 values are below a probability.
+SPEC_FUNCTION spec_u32 spec_drop_threshold(float probability) {
+  const int below = (int)(probability * 0x1p24f);
+  return (spec_u32)below + ((float)below < probability * 0x1p24f ? 1 : 0);
+}
+
+// For what dropout keeps, which with a probability of 1 is nothing.
+SPEC_FUNCTION float spec_keep_factor(float probability) {
+  return probability < 1.0f ? spec_divide(1.0f, 1.0f - probability) : 1.0f;
+}
+
 // One word rounds a value and both of its moments. A moment gets 8 bits, and half a step more so
 // that their mean is right.
 SPEC_FUNCTION spec_u32 spec_random_for_value(spec_u32 word) { return word >> 16; }

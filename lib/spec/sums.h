@@ -56,4 +56,33 @@ SPEC_FUNCTION float spec_squares_scale(spec_u32 largest) {
   return 1.0f;
 }
 
+// A reduction folds each round of terms to SPEC_ROW_LANES, as (t[i] + t[i + 16]) + (t[i + 32] +
+// t[i + 48]), and adds those to plain partial sums. That gives a contiguous axis independent
+// chains, and lets any other axis add four rows in registers. Each block's sum goes to one
+// spec_sum.
+#define SPEC_REDUCE_ROUND 64
+#define SPEC_REDUCE_BLOCK 4096
+
+// The factor for a second try, if a sum of squares has overflowed or may have lost terms.
+// Otherwise 1.
+SPEC_FUNCTION float spec_squares_rescale(float sum) {
+  return sum < 0x1p-64f ? 0x1p88f : spec_bits(sum) == SPEC_INFINITY ? 0x1p-80f : 1.0f;
+}
+
+// A cumulative sum, a pooling or a resize starts a new chain after this many terms.
+#define SPEC_CHAIN_RUN 64
+
+// Keys order like their values, with -Inf at 0, -0 below +0, and every NaN above +Inf.
+#define SPEC_KEY_OFFSET 0x007FFFFFu
+
+SPEC_FUNCTION spec_u32 spec_order_key(float x) {
+  const spec_u32 bits = spec_bits(x);
+  return (bits < SPEC_SIGN ? bits | SPEC_SIGN : ~bits) - SPEC_KEY_OFFSET;
+}
+
+SPEC_FUNCTION float spec_value_of_key(spec_u32 key) {
+  const spec_u32 bits = key + SPEC_KEY_OFFSET;
+  return spec_float(bits < SPEC_SIGN ? ~bits : bits ^ SPEC_SIGN);
+}
+
 #endif  // SOFTHALF_SPEC_SUMS_H_

@@ -37,6 +37,7 @@ static inline bool CanRun(const char* /*level*/) { return true; }
 // A Cortex-A53 has 32 KiB of first-level cache, and four of them may share 512 KiB of second.
 constexpr Tuning kTuning = [] {
   Tuning tuning;
+  tuning.convolution_rows = 5;
   tuning.block_cols = 96;
   tuning.sweep_rows = 8;
   tuning.transposing_sweep_rows = 4;

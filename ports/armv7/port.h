@@ -31,6 +31,9 @@ static inline bool CanRun([[maybe_unused]] const char* level) {
 // The second-level cache may be as small as 256 KiB.
 constexpr Tuning kTuning = [] {
   Tuning tuning;
+#if defined(__ARM_NEON)
+  tuning.convolution_vectors = 2;
+#endif
   tuning.block_cols = 96;
   return tuning;
 }();

@@ -30,10 +30,12 @@ softhalf_add_level(ssse3 TARGET HWY_SSSE3 FLAGS -mssse3 ${like_sse2})
 softhalf_add_level(sse4 TARGET HWY_SSE4 FLAGS -msse4.2)
 # Only the GEMM tile gets wider vectors. Three operands and cheap broadcasts help a few more.
 softhalf_add_level(avx TARGET HWY_SSE4 FLAGS -mavx
-                   INHERITS sse4 REBUILDS attention gemm optimizer softmax)
+                   INHERITS sse4 REBUILDS attention convolution gemm optimizer softmax)
 
 set(avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -mtune=haswell)
 softhalf_add_level(avx2 TARGET HWY_AVX2 FLAGS ${avx2} DEFINITIONS SOFTHALF_HARDWARE_FP16=1)
 softhalf_add_level(avx512 TARGET HWY_AVX3 DEFINITIONS SOFTHALF_HARDWARE_FP16=1
                    FLAGS ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512cd
-                         ${quiet_intrinsics})
+                         ${quiet_intrinsics}
+                   INHERITS avx2 REBUILDS attention convert convolution elementwise embedding gemm norm
+                                          optimizer rotary softmax statistics sums)

@@ -76,6 +76,7 @@ constexpr Tuning kTuning = [] {
 #elif defined(__AVX512F__)
   tuning.tile_rows = 12;
   tuning.tile_vectors = 2;
+  tuning.convolution_rows = 6;
   tuning.block_cols = 256;
   tuning.sweep_rows = 6;
   tuning.transposing_sweep_rows = 8;
@@ -89,6 +90,8 @@ constexpr Tuning kTuning = [] {
   tuning.streamed_rows = 192;
 #elif defined(__AVX__)
   tuning.tile_rows = 6;
+  tuning.convolution_vectors = 2;
+  tuning.convolution_lanes = 8;
   tuning.block_cols = 128;
 #else  // A broadcast costs a shuffle, so each serves more vectors.
   tuning.tile_rows = 3;

@@ -45,6 +45,7 @@ Trial::Trial(const Settings& given, Choices& source)
   usual_dtype_ =
       choices.Pick({SOFTHALF_BF16, SOFTHALF_FP16, SOFTHALF_BF16, SOFTHALF_FP16, SOFTHALF_FP32});
   mixes_dtypes_ = OneIn(2);
+  has_channels_last_ = OneIn(2);
 }
 
 bool Trial::MayBeEmpty(size_t odds) {
@@ -65,7 +66,7 @@ size_t Trial::Size(size_t most) {
   return size == 0 ? 1 : size < most ? size : most;
 }
 
-void Trial::Sizes(std::initializer_list<size_t*> sizes, size_t small, size_t task) {
+void Trial::Sizes(const std::vector<size_t*>& sizes, size_t small, size_t task) {
   if (settings.thorough && OneIn(12)) small *= 10;
   if (settings.small && small > 400) small = 400;
   size_t rest = settings.large ? task * choices.Between(9, 14) / 4 : small;
@@ -73,7 +74,7 @@ void Trial::Sizes(std::initializer_list<size_t*> sizes, size_t small, size_t tas
   for (size_t i = 0; i < sizes.size(); ++i) {
     const bool fills = settings.large && i + 1 == sizes.size();
     const size_t size = fills ? rest + choices.Below(3) : Size(rest);
-    *sizes.begin()[(first + i) % sizes.size()] = size;
+    *sizes[(first + i) % sizes.size()] = size;
     if (size > 0) rest = (rest + size - 1) / size;
   }
 }
@@ -96,7 +97,7 @@ softhalf_dtype Trial::Dtype() {
 }
 
 softhalf_flags Trial::Flags(softhalf_flags allowed) {
-  return OneIn(3) ? 0 : static_cast<softhalf_flags>(choices.Below(256)) & allowed;
+  return OneIn(3) ? 0 : static_cast<softhalf_flags>(choices.Below(1 << 14)) & allowed;
 }
 
 float Trial::Factor(float usual) {
@@ -222,7 +223,7 @@ void Trial::SpoilField(char* args, size_t bytes) {
   const auto old = WordAt<size_t>(wide);
   switch (choices.Below(7)) {
     case 0:
-      return PutWord(word, static_cast<uint32_t>(choices.Below(10)));
+      return PutWord(word, static_cast<uint32_t>(choices.Below(13)));
     case 1:
       return PutWord(word, WordAt<uint32_t>(word) ^ 1U << choices.Below(9));
     case 2:
@@ -289,7 +290,8 @@ void Trial::SpoilPlace() {
   } else if (Operand& host = operands_[choices.Below(index)];
              host.host == nullptr && !operand.is_null) {
     const size_t size = host.elements.ElementBytes();
-    const size_t row = host.elements.axes[3].size * size, all = host.elements.Bytes();
+    const size_t row = host.elements.axes[SOFTHALF_MAX_RANK - 1].size * size,
+                 all = host.elements.Bytes();
     operand.host = &host;
     operand.offset =
         choices.Pick<size_t>({0, 0, size, row, row, row - size, row + size, all, all - size}) %
@@ -305,7 +307,7 @@ void Trial::SpoilIndex() {
     if (kind != Content::kIndices && kind != Content::kFractions) continue;
     if (operand.actual.bytes == nullptr || !operand.IsAffordable() || size < 4) continue;
     if (operand.elements.Count() == 0) continue;
-    char* const at = operand.actual.bytes + choices.Below(operand.elements.Count()) * size;
+    char* const at = operand.actual.bytes + choices.Below(operand.elements.Bytes() / size) * size;
     const uint64_t bad = OneIn(2) ? operand.content.limit : Huge(choices);
     return size == 4 ? PutWord(at, static_cast<uint32_t>(bad)) : PutWord(at, bad);
   }
@@ -313,7 +315,11 @@ void Trial::SpoilIndex() {
 
 Elements Of(const softhalf_layout& layout) {
   return {layout.dtype,
-          {{1, 0},
+          {{},
+           {},
+           {},
+           {},
+           {},
            {layout.batch, layout.batch_stride},
            {layout.rows, layout.row_stride},
            {layout.cols, layout.col_stride}},
@@ -322,7 +328,11 @@ Elements Of(const softhalf_layout& layout) {
 
 Elements Of(const softhalf_heads& heads) {
   return {heads.dtype,
-          {{heads.sequences, heads.sequence_stride},
+          {{},
+           {},
+           {},
+           {},
+           {heads.sequences, heads.sequence_stride},
            {heads.heads, heads.head_stride},
            {heads.rows, heads.row_stride},
            {heads.cols, 1}},
@@ -331,7 +341,7 @@ Elements Of(const softhalf_heads& heads) {
 
 Elements Array(softhalf_dtype dtype, size_t a, size_t b, size_t c, size_t d) {
   const size_t count = Elements{dtype, {{a, 0}, {b, 0}, {c, 0}, {d, 0}}}.Count();
-  return {dtype, {{1, 0}, {1, 0}, {1, 0}, {count, 1}}};
+  return {dtype, {{}, {}, {}, {}, {}, {}, {}, {count, 1}}};
 }
 
 }  // namespace calls

@@ -6,6 +6,8 @@
 #ifndef SOFTHALF_TESTS_HARNESS_DESCRIBE_H_
 #define SOFTHALF_TESTS_HARNESS_DESCRIBE_H_
 
+#include <algorithm>
+
 #include "harness/trial.h"
 #include "operations.h"
 
@@ -52,7 +54,7 @@ Args Blank() {
 }
 
 inline softhalf_function AnyFunction(Trial& t) {
-  return static_cast<softhalf_function>(t.choices.Between(SOFTHALF_RELU, SOFTHALF_TANH));
+  return static_cast<softhalf_function>(t.choices.Between(SOFTHALF_RELU, SOFTHALF_HARDSWISH));
 }
 
 inline int64_t AnyIgnoreIndex(Trial& t) {
@@ -72,6 +74,34 @@ inline Shape AnyRows(Trial& t) {
   Shape shape = t.AnyShape(kElements / 2);
   if (t.settings.large && shape.rows < 3) shape = {shape.batch, 3, shape.rows * shape.cols / 2};
   return shape;
+}
+
+inline softhalf_counter AnyCounter(Trial& t) {
+  return {t.Counter(), t.Counter(), t.Counter(), t.Counter()};
+}
+
+inline uint32_t AnyAxes(Trial& t, const softhalf_tensor& tensor) {
+  return static_cast<uint32_t>(t.choices.Below(size_t{1} << tensor.rank));
+}
+
+// A shape, and one of its axes.
+inline Extents AnyLines(Trial& t, uint32_t& axis, size_t task) {
+  Extents shape = t.AnyExtents(task);
+  if (shape.empty()) shape = {1};
+  axis = static_cast<uint32_t>(t.choices.Below(shape.size()));
+  return shape;
+}
+
+// For an operation that takes softhalf_axis_args.
+template <class Op>
+void AlongAxis(Trial& t, Op op, softhalf_flags flags) {
+  auto args = Blank<softhalf_axis_args>();
+  args.flags = t.Flags(flags);
+  t.Tensor(args.y, AnyLines(t, args.axis, kElements));
+  t.Like(args.x, args.y);
+  t.Settle(args);
+  Operand& x = t.Input("x", Of(args.x), {flags == kFlush ? Content::kNumbers : Content::kMask});
+  t.Check(op, args, x, t.OutputOver("y", Of(args.y), {&x}));
 }
 
 }  // namespace calls

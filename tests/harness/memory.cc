@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "support/sparse.h"
 
@@ -26,14 +27,20 @@ size_t Saturated(size_t a, size_t b, size_t c) {
 template <class Visit>
 void ForEachRun(const Elements& elements, const Visit& visit) {
   if (elements.Bytes() == 0) return;
-  Elements ordered = elements;
-  auto& [a, b, c, d] = ordered.axes;
-  if (d.size == 1 || (d.stride != 1 && c.stride == 1)) std::swap(c, d);
-  const size_t size = elements.ElementBytes(), run = d.stride == 1 ? d.size : 1;
-  for (size_t line = 0; line < a.size * b.size * c.size; ++line) {
-    const size_t start = line / c.size / b.size * a.stride + line / c.size % b.size * b.stride +
-                         line % c.size * c.stride;
-    for (size_t i = 0; i < d.size; i += run) visit((start + i * d.stride) * size, run * size);
+  Elements::Axis axes[SOFTHALF_MAX_RANK];
+  Elements::Axis* const end = std::copy_if(elements.axes, std::end(elements.axes), axes,
+                                           [](auto axis) { return axis.size > 1; });
+  Elements::Axis* const dense = std::find_if(axes, end, [](auto axis) { return axis.stride == 1; });
+  const size_t size = elements.ElementBytes(),
+               run = dense == end ? 1 : std::exchange(dense->size, 1);
+  size_t indices[SOFTHALF_MAX_RANK] = {}, start = 0;
+  for (size_t left = elements.Count() / run; left > 0; --left) {
+    visit(start * size, run * size);
+    for (size_t i = end - axes; i-- > 0; indices[i] = 0) {
+      start += axes[i].stride;
+      if (++indices[i] < axes[i].size) break;
+      start -= axes[i].size * axes[i].stride;
+    }
   }
 }
 
@@ -74,7 +81,7 @@ size_t Elements::Bytes() const {
 }
 
 bool Elements::Coincide(const Elements& other) const {
-  for (size_t i = 0; i < 4; ++i) {
+  for (size_t i = 0; i < SOFTHALF_MAX_RANK; ++i) {
     if (axes[i].size != other.axes[i].size) return false;
     if (axes[i].size != 1 && axes[i].stride != other.axes[i].stride) return false;
   }

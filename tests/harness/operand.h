@@ -3,13 +3,14 @@
 #define SOFTHALF_TESTS_HARNESS_OPERAND_H_
 
 #include "harness/values.h"
+#include "softhalf/tensor.h"
 
 namespace calls {
 
-// The elements of a layout, of heads, or of a dense array.
+// The elements of a layout, of heads, of a tensor, or of a dense array.
 struct Elements {
   struct Axis {
-    size_t size, stride;
+    size_t size = 1, stride = 0;
   };
 
   // Both give SIZE_MAX if they overflow.
@@ -21,7 +22,7 @@ struct Elements {
   bool Coincide(const Elements& other) const;
 
   softhalf_dtype dtype;
-  Axis axes[4];
+  Axis axes[SOFTHALF_MAX_RANK];                 // those that it lacks come first
   const softhalf_dtype* dtype_field = nullptr;  // in the arguments, if it has one of its own
 };
 

@@ -23,7 +23,7 @@ void Print(const Operand& operand) {
   std::fprintf(stderr, "%s at %p: dtype %d, size x stride", operand.name,
                static_cast<void*>(operand.actual), static_cast<int>(operand.elements.dtype));
   for (const Elements::Axis& axis : operand.elements.axes) {
-    std::fprintf(stderr, " %zux%zu", axis.size, axis.stride);
+    if (axis.size != 1) std::fprintf(stderr, " %zux%zu", axis.size, axis.stride);
   }
   std::fprintf(stderr, "\n");
 }
@@ -83,7 +83,7 @@ class Trial::Lender {
       return {0, 0};
     }
     if (size.least > size.best ||
-        (size.best > 0 &&
+        (size.best > 0 && !trial_.may_want_more &&
          (size.best - 1) / SOFTHALF_MAX_WORKSPACE_PER_THREAD >= context_.threads)) {
       trial_.Fail("its workspace sizes are out of range");
     }

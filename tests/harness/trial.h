@@ -17,6 +17,8 @@ struct HeadsShape {
   size_t sequences, heads, rows, cols;
 };
 
+using Extents = std::vector<size_t>;
+
 class Trial {
  public:
   using Call = std::function<softhalf_status(const softhalf_context*)>;
@@ -29,9 +31,10 @@ class Trial {
   // A batch or a number of heads: mostly 1.
   size_t Few();
   // Sizes with a product of at most `small`. If the call is to be large, a few times `task`.
-  void Sizes(std::initializer_list<size_t*> sizes, size_t small, size_t task);
+  void Sizes(const std::vector<size_t*>& sizes, size_t small, size_t task);
   size_t Count(size_t task);
   Shape AnyShape(size_t task);
+  Extents AnyExtents(size_t task, size_t small = 6000);
   // `size`, or 1 to serve all.
   size_t OrOne(size_t size) { return OneIn(2) ? 1 : size; }
 
@@ -52,6 +55,11 @@ class Trial {
   void Heads(softhalf_heads& heads, const HeadsShape& shape, softhalf_dtype dtype = SOFTHALF_NONE);
   // With the shape of `model`, and often its strides, so that the call can work in place.
   void Like(softhalf_layout& layout, const softhalf_layout& model);
+  void Tensor(softhalf_tensor& tensor, const Extents& shape, softhalf_dtype dtype = SOFTHALF_NONE);
+  void Like(softhalf_tensor& tensor, const softhalf_tensor& model);
+  // An input.
+  void BroadcastTo(softhalf_tensor& tensor, const softhalf_tensor& model,
+                   softhalf_dtype dtype = SOFTHALF_NONE);
 
   // Stretches a stride, and spoils fields, as the settings ask.
   template <class Args>
@@ -94,7 +102,8 @@ class Trial {
   std::function<softhalf_status(size_t, softhalf_workspace_size*)> query;
   // Writes what an earlier call would have. If it fails, the results are not compared.
   std::function<bool()> prepare;
-  bool may_skip = false;  // with SOFTHALF_NON_FINITE
+  bool may_skip = false;       // with SOFTHALF_NON_FINITE
+  bool may_want_more = false;  // than SOFTHALF_MAX_WORKSPACE_PER_THREAD
 
  private:
   struct Stride {
@@ -141,8 +150,8 @@ class Trial {
   const char* blamed_ = nullptr;         // and the name that the message must start with
   Style style_;
   softhalf_dtype usual_dtype_;
-  bool mixes_dtypes_;
-  Stride strides_[36] = {};
+  bool mixes_dtypes_, has_channels_last_;
+  Stride strides_[48] = {};
   size_t stride_count_ = 0;
   Operand operands_[12] = {};
   size_t operand_count_ = 0;
@@ -150,6 +159,11 @@ class Trial {
 
 Elements Of(const softhalf_layout& layout);
 Elements Of(const softhalf_heads& heads);
+Elements Of(const softhalf_tensor& tensor);
+// For an operand that need not hold floats, so that int32 is no mistake.
+Elements AnyDtypeOf(const softhalf_tensor& tensor);
+// Dense, with an element for each line along an axis.
+Elements EachLine(softhalf_dtype dtype, softhalf_tensor tensor, size_t axis);
 // Dense, with as many elements as the product of the factors.
 Elements Array(softhalf_dtype dtype, size_t a, size_t b = 1, size_t c = 1, size_t d = 1);
 

@@ -59,6 +59,7 @@ uint64_t AnyElement(softhalf_dtype dtype, const Content& content, Style style, i
     return content.limit == 0 ? 0 : random % content.limit;
   }
   if (dtype == SOFTHALF_BOOL) return random >> 62 == 0 ? 0 : random;
+  if (dtype > SOFTHALF_BOOL) return random;
   const Format format = FormatOf(dtype);
   if (content.kind == Content::kMask && random % 5 == 0) return format.Sign() | format.Infinity();
   const uint64_t magnitude = AnyMagnitude(format, style, shift, random);

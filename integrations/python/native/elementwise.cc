@@ -101,7 +101,11 @@ softhalf_function ParseFunction(const char* argument, std::string_view name) {
                  {"gelu_tanh", SOFTHALF_GELU_TANH},
                  {"silu", SOFTHALF_SILU},
                  {"sigmoid", SOFTHALF_SIGMOID},
-                 {"tanh", SOFTHALF_TANH}});
+                 {"tanh", SOFTHALF_TANH},
+                 {"relu6", SOFTHALF_RELU6},
+                 {"leaky_relu", SOFTHALF_LEAKY_RELU},
+                 {"hardsigmoid", SOFTHALF_HARDSIGMOID},
+                 {"hardswish", SOFTHALF_HARDSWISH}});
 }
 
 void BindElementwise(nb::module_& module) {

@@ -11,22 +11,22 @@ constexpr size_t kCost = 4;
 
 // One loop serves whole and partial strips, since a second copy of every function would not pay.
 
-void DifferentiateStrips(softhalf_function function, const Source x, const Source up,
-                         const Source dy, const Target dx, const Target dup, size_t count) {
+void DifferentiateStrips(const Function function, const Source x, const Source up, const Source dy,
+                         const Target dx, const Target dup, size_t count) {
   for (size_t i = 0; i < count; i += kStrip) {
     const size_t width = Min(count - i, kStrip);
-    const Points f = Activate(function, x.Read(i, width));
+    const Points f = Activate(function.name, function.negative_slope, x.Read(i, width));
     const Strip g = dy.Read(i, width);
     dx.Write((up.present() ? g * up.Read(i, width) : g) * f.slopes, i, width);
     if (up.present()) dup.Write(g * f.values, i, width);
   }
 }
 
-void ActivateStrips(softhalf_function function, const Source x, const Source up, const Target y,
+void ActivateStrips(const Function function, const Source x, const Source up, const Target y,
                     size_t count) {
   for (size_t i = 0; i < count; i += kStrip) {
     const size_t width = Min(count - i, kStrip);
-    const Strip f = Activate(function, x.Read(i, width)).values;
+    const Strip f = Activate(function.name, function.negative_slope, x.Read(i, width)).values;
     y.Write(up.present() ? f * up.Read(i, width) : f, i, width);
   }
 }
@@ -36,16 +36,21 @@ void ActivateStrips(softhalf_function function, const Source x, const Source up,
 SOFTHALF_TWIN(ActivateStrips);
 SOFTHALF_TWIN(DifferentiateStrips);
 
-void ActivateSpan(softhalf_function function, const Source x, const Source up, const Target y,
+void ActivateSpan(Function function, const Source x, const Source up, const Target y,
                   size_t count) {
   ExactlyOverSpan<ActivateStrips>(count, function, x, up, y);
+}
+
+void DifferentiateSpan(Function function, const Source x, const Source up, const Source dy,
+                       const Target dx, const Target dup, size_t count) {
+  ExactlyOverSpan<DifferentiateStrips>(count, function, x, up, dy, dx, dup);
 }
 
 template <>
 void Compute(const softhalf_context& context, const softhalf_activation_args& args,
              const op::Activation& call) {
   ShareSpans(context, args.y, kCost, [&](const Span& span) {
-    ActivateSpan(args.function, span.Of(args.x, call.x), span.Of(args.up, call.up),
+    ActivateSpan({args.function}, span.Of(args.x, call.x), span.Of(args.up, call.up),
                  span.Of(args.y, call.y, args.flags), span.count);
   });
 }
@@ -54,10 +59,9 @@ template <>
 void Compute(const softhalf_context& context, const softhalf_activation_backward_args& args,
              const op::ActivationBackward& call) {
   ShareSpans(context, args.dx, kCost, [&](const Span& span) {
-    ExactlyOverSpan<DifferentiateStrips>(span.count, args.function, span.Of(args.x, call.x),
-                                         span.Of(args.up, call.up), span.Of(args.dy, call.dy),
-                                         span.Of(args.dx, call.dx, args.flags),
-                                         span.Of(args.dup, call.dup, args.flags));
+    DifferentiateSpan({args.function}, span.Of(args.x, call.x), span.Of(args.up, call.up),
+                      span.Of(args.dy, call.dy), span.Of(args.dx, call.dx, args.flags),
+                      span.Of(args.dup, call.dup, args.flags), span.count);
   });
 }
 

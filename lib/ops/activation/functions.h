@@ -31,11 +31,6 @@ SOFTHALF_INLINE Tail LogisticTail(Floats odds) {
   return {odds * below, (odds * below) * below};
 }
 
-// slope * x + offset, never fused.
-SOFTHALF_INLINE Floats Linear(float slope, Floats x, float offset) {
-  return Splat(slope) * x + Splat(offset);
-}
-
 SOFTHALF_INLINE Tail GaussTail(Floats a, Floats bell) {
   const Floats s = Divide(Splat(1), Linear(SPEC_GAUSS_STRETCH, a, 1));
   const Floats s2 = s * s;
@@ -72,6 +67,39 @@ SOFTHALF_INLINE Point Tanh(Floats x, Floats a, Tail tail) {
   return {magnitude | (x & Pattern(SPEC_SIGN)), tail.density * Splat(4 * SPEC_UNLIFT)};
 }
 
+SOFTHALF_INLINE Floats Relu(Floats x) { return hn::IfThenZeroElse(x <= Zeros(), x); }
+SOFTHALF_INLINE Floats Relu6(Floats x) { return hn::IfThenElse(x > Splat(6), Splat(6), Relu(x)); }
+
+SOFTHALF_INLINE Floats Between(Floats x, float low, float high, Floats inner, float outer) {
+  const Floats upper = hn::IfThenElse(x < Splat(high), inner, x);
+  return hn::IfThenZeroElse(x <= Splat(low), hn::IfThenElse(x >= Splat(high), Splat(outer), upper));
+}
+
+SOFTHALF_INLINE Floats Hardsigmoid(Floats x) { return Divide(Relu6(x + Splat(3)), Splat(6)); }
+
+constexpr bool IsSmooth(softhalf_function function) {
+  return function > SOFTHALF_RELU && function <= SOFTHALF_TANH;
+}
+
+SOFTHALF_INLINE Point Piecewise(softhalf_function function, float negative_slope, Floats x) {
+  switch (function) {
+    case SOFTHALF_RELU:
+      return {Relu(x), hn::IfThenElse(x > Zeros(), Splat(1), Relu(x))};
+    case SOFTHALF_RELU6:
+      return {Relu6(x), Between(x, 0, 6, Splat(1), 0)};
+    case SOFTHALF_LEAKY_RELU: {
+      const Floats slope = Splat(negative_slope);
+      return {hn::IfThenElse(x > Zeros(), x, slope * x),
+              hn::IfThenElse(x > Zeros(), Splat(1), hn::IfThenElse(x <= Zeros(), slope, x))};
+    }
+    case SOFTHALF_HARDSIGMOID:
+      return {Hardsigmoid(x), Between(x, -3, 3, Splat(1.0f / 6), 0)};
+    default:
+      return {hn::IfThenElse(x < Splat(-3), Splat(-3), x) * Hardsigmoid(x),
+              Between(x, -3, 3, Linear(1.0f / 3, x, 0.5f), 1)};
+  }
+}
+
 // The argument of the one exponential that a function takes.
 SOFTHALF_INLINE Floats Exponent(softhalf_function function, Floats a) {
   if (function == SOFTHALF_GELU) return (Splat(-0.5f) * a) * a;
@@ -82,10 +110,6 @@ SOFTHALF_INLINE Floats Exponent(softhalf_function function, Floats a) {
 SOFTHALF_INLINE Point FinishActivation(softhalf_function function, Floats x, Floats a,
                                        Floats exponential) {
   switch (function) {
-    case SOFTHALF_RELU: {
-      const Floats value = hn::IfThenZeroElse(x <= Zeros(), x);
-      return {value, hn::IfThenElse(x > Zeros(), Splat(1), value)};
-    }
     case SOFTHALF_GELU:
       return Weigh(x, a, GaussTail(a, exponential));
     case SOFTHALF_GELU_TANH:
@@ -106,7 +130,7 @@ template <softhalf_function kFirst = SOFTHALF_RELU, class Body>
 SOFTHALF_INLINE void WithFunction(softhalf_function function, const Body& body) {
   if constexpr (SOFTHALF_COMPACT) {
     body(function);
-  } else if constexpr (kFirst == SOFTHALF_TANH) {
+  } else if constexpr (kFirst == SOFTHALF_HARDSWISH) {
     body(Constant<kFirst>());
   } else {
     function == kFirst ? body(Constant<kFirst>()) : WithFunction<kFirst + 1>(function, body);
@@ -118,17 +142,27 @@ struct Points {
 };
 
 // In stages, since one vector's chain of steps is longer than a CPU looks ahead.
-SOFTHALF_INLINE Points Activate(softhalf_function chosen, const Strip& x) {
+SOFTHALF_INLINE Points Activate(softhalf_function chosen, float negative_slope, const Strip& x) {
   Points points;
+  const auto keep = [&](const auto& point_at) SOFTHALF_INLINE_LAMBDA {
+    ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA {
+      const Point point = point_at(v);
+      points.values.vectors[v] = point.value;
+      points.slopes.vectors[v] = point.slope;
+    });
+  };
   WithFunction(chosen, [&](auto function) SOFTHALF_INLINE_LAMBDA {
+    if (!IsSmooth(function)) {
+      return keep([&](size_t v) SOFTHALF_INLINE_LAMBDA {
+        return Piecewise(function, negative_slope, x.vectors[v]);
+      });
+    }
     const Strip a = Map([](Floats any) SOFTHALF_INLINE_LAMBDA { return TailStart(any); }, x);
     Strip e =
         Map([&](Floats start) SOFTHALF_INLINE_LAMBDA { return Exponent(function, start); }, a);
     e = Map([](Floats exponent) SOFTHALF_INLINE_LAMBDA { return Exp(exponent, SPEC_LIFT); }, e);
-    ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA {
-      const Point point = FinishActivation(function, x.vectors[v], a.vectors[v], e.vectors[v]);
-      points.values.vectors[v] = point.value;
-      points.slopes.vectors[v] = point.slope;
+    keep([&](size_t v) SOFTHALF_INLINE_LAMBDA {
+      return FinishActivation(function, x.vectors[v], a.vectors[v], e.vectors[v]);
     });
   });
   return points;

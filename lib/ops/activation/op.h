@@ -7,7 +7,7 @@
 namespace softhalf::op {
 
 static inline softhalf_status CheckFunction(softhalf_function function) {
-  SOFTHALF_REQUIRE(function >= SOFTHALF_RELU && function <= SOFTHALF_TANH, SOFTHALF_BAD_VALUE,
+  SOFTHALF_REQUIRE(function >= SOFTHALF_RELU && function <= SOFTHALF_HARDSWISH, SOFTHALF_BAD_VALUE,
                    "function: is not one of the activation functions");
   return kOk;
 }

@@ -92,7 +92,7 @@ class BackwardPass {
       if (Count(seen) == 0 && !wanted.queries) return;
       GradientBlock block(call_, arrays_.block, head, index, piece, wanted.keys);
       ForEachPiece(seen, plan_.block.chunk, [&](Range chunk) {
-        block.Differentiate(chunk);
+        block.Differentiate(chunk, !wanted.queries && !wanted.keys);
         if (wanted.queries) block.AddToQueries();
         add(block, chunk);
       });
@@ -117,7 +117,8 @@ class BackwardPass {
     const HeadIndex index = problem_.KeyHead(key_head);
     StoreTotals(dk, problem_.scale, RowsOf(call_.args.dk, call_.buffers.dk, index), keys,
                 {0, problem_.k.cols});
-    StoreTotals(dv, 1, RowsOf(call_.args.dv, call_.buffers.dv, index), keys, {0, problem_.v.cols});
+    StoreTotals(dv, problem_.options.keep_factor, RowsOf(call_.args.dv, call_.buffers.dv, index),
+                keys, {0, problem_.v.cols});
   }
 
   // A piece of one matrix of the bias, summed over all that share it.

@@ -3,6 +3,7 @@
 // It takes one query at a time, in a bundle of heads that go through the keys together. That reads
 // a cache once for all heads of a group, and in address order if its heads lie side by side.
 #include "ops/attention/forward.h"
+#include "ops/attention/scores.h"
 #include "ops/attention/slow_path.h"
 #include "simd/sums.h"
 
@@ -85,7 +86,8 @@ ScoreCache MakePlan(const Problem& problem, size_t tasks, size_t floats) {
 // Turns one head's dots into logits, padded with -Inf to whole vectors. Returns the new row
 // maximum.
 float FinishLogits(const Head& head, size_t query, Range chunk, float row_max, float* z) {
-  const Floats scale = Splat(head.scale);
+  if (head.Caps()) CapSoftly(head, {z, 0}, 1, Count(chunk), nullptr);
+  const Floats scale = Splat(head.Caps() ? 1 : head.scale);
   const InputRows bias = head.bias;
   ForEachVector(Count(chunk), [&](size_t i, size_t lanes) SOFTHALF_INLINE_LAMBDA {
     Floats logit = scale * LoadFloats(z + i);
@@ -190,6 +192,7 @@ class Bundle {
     ForEachKernel([&](size_t first, const HeadKernels& kernels) {
       for (size_t i = first; i < first + kernels.heads; ++i) {
         sums_[i] = Weigh(logits + i * cache_.chunk, Count(chunk), row_maxima_[i], room, sums_[i]);
+        if (heads_[i].Drops()) DropKeys(heads_[i], query_, chunk, logits + i * cache_.chunk);
       }
       const CacheRows values = ChunkOf(heads_[first].v, chunk);
       const WeightedSums job = {logits + first * cache_.chunk, cache_.chunk,
@@ -213,7 +216,8 @@ class Bundle {
               [&](size_t col, size_t lanes) SOFTHALF_INLINE_LAMBDA {
                 const Floats total = LoadFloats(totals + col);
                 zeros = hn::Or(zeros, hn::And(total == Zeros(), hn::FirstN(FloatTag(), lanes)));
-                return WeightedMean(total, Splat(sums_[i]));
+                return WeightedMean(total, Splat(sums_[i])) *
+                       Splat(task_.problem.options.keep_factor);
               });
     task_.SaveStatistics(IndexOf(i), query_, row_maxima_[i], sums_[i]);
     return !hn::AllFalse(FloatTag(), zeros);

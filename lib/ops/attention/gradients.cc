@@ -40,7 +40,8 @@ BlockArrays::BlockArrays(const Problem& problem, const BlockSize& size, Arena& a
       v(TakeRows(arena, size.chunk, RoundUp(problem.v.cols, kLanes))),
       p(TakeRows(arena, size.chunk, Skewed(size.queries))),
       dz(TakeRows(arena, size.chunk, Skewed(size.queries))),
-      spare(arena.Take(problem.bias.dtype != SOFTHALF_NONE ? size.chunk * kPanelWidth : 0)) {}
+      spare(arena.Take(problem.bias.dtype != SOFTHALF_NONE ? size.chunk * kPanelWidth : 0)),
+      slopes(arena.Take(problem.options.soft_cap != 0 ? size.chunk * kPanelWidth : 0)) {}
 
 GradientBlock::GradientBlock(const BackwardCall& call, const BlockArrays& arrays, const Head& head,
                              HeadIndex index, Range queries, bool for_keys)
@@ -77,14 +78,14 @@ void GradientBlock::LoadStatistics() const {
   }
 }
 
-void GradientBlock::Differentiate(Range chunk) {
+void GradientBlock::Differentiate(Range chunk, bool for_bias) {
   chunk_ = chunk;
   first_seeing_ = SIZE_MAX;
   k_is_finite_ = WidenRows(head_.k, chunk, arrays_.k);
   WidenRows(head_.v, chunk, arrays_.v);
   ForEachScoreTile(head_, queries_, chunk, [&](size_t offset, const ScoreTile& tile) {
     first_seeing_ = Min(first_seeing_, offset);
-    DifferentiateTile(offset, tile);
+    DifferentiateTile(offset, tile, for_bias);
     for (size_t row = Count(tile.keys); row < Count(chunk); ++row) {
       FillFloats(arrays_.p.Row(row) + offset, kPanelWidth, 0);
       FillFloats(arrays_.dz.Row(row) + offset, kPanelWidth, 0);
@@ -92,12 +93,14 @@ void GradientBlock::Differentiate(Range chunk) {
   });
 }
 
-void GradientBlock::DifferentiateTile(size_t offset, const ScoreTile& tile) const {
+void GradientBlock::DifferentiateTile(size_t offset, const ScoreTile& tile, bool for_bias) const {
   const size_t keys = Count(tile.keys);
   const Panel p = Columns(arrays_.p, offset), dz = Columns(arrays_.dz, offset);
   const softhalf_dtype dy_dtype = call_.args.dy.dtype;
   const bool slow = call_.slow;
-  ComputeLogits(head_, tile, arrays_.k, arrays_.q.At(offset), arrays_.spare, p, slow);
+  float* const slopes = head_.Caps() && !for_bias ? arrays_.slopes : nullptr;
+  ComputeLogits(head_, tile, arrays_.k, arrays_.q.At(offset), arrays_.spare, p, slow, false,
+                slopes);
   PerQuery row_max(arrays_.row_maxima + offset), inverse_sum(arrays_.inverse_sums + offset);
   UpdatePanel(p, keys, [&](Floats z, size_t, size_t lane) SOFTHALF_INLINE_LAMBDA {
     return Probability(z - row_max[lane], inverse_sum[lane]);
@@ -105,6 +108,13 @@ void GradientBlock::DifferentiateTile(size_t offset, const ScoreTile& tile) cons
   Matmul({AsStored(arrays_.v), arrays_.dy.At(offset), dz, keys, head_.v.cols,
           TermsOf(dy_dtype, head_.v.dtype), false},
          Weights::kNeither, slow);
+  if (head_.Drops()) {
+    const Floats factor = Splat(head_.options->keep_factor);
+    UpdatePanel(dz, keys, [&](Floats dy_dot_v, size_t, size_t) SOFTHALF_INLINE_LAMBDA {
+      return dy_dot_v * factor;
+    });
+    DropRows(head_, tile.queries.begin, tile.keys, dz);
+  }
   const uint32_t tiny = call_.problem.flush_tiny ? SPEC_TINY_RESULT : 0;
   const float p_room = RoomFor(dy_dtype);
   const float q_room = RoomFor(head_.q.dtype), k_room = RoomFor(head_.k.dtype);
@@ -113,8 +123,11 @@ void GradientBlock::DifferentiateTile(size_t offset, const ScoreTile& tile) cons
   UpdatePanel(dz, keys, [&](Floats dy_dot_v, size_t row, size_t lane) SOFTHALF_INLINE_LAMBDA {
     const Floats probability = LoadFloats(p.Row(row) + lane);
     StoreFloats(RoundAnyMantissa(probability, p_room, slow), p.Row(row) + lane);
-    return LogitGradient(probability, dy_dot_v - dy_dot_y[lane], tiny, dz_room, slow);
+    Floats excess = dy_dot_v - dy_dot_y[lane];
+    if (slopes != nullptr) excess = excess * LoadFloats(slopes + row * kPanelWidth + lane);
+    return LogitGradient(probability, excess, tiny, dz_room, slow);
   });
+  if (head_.Drops()) DropRows(head_, tile.queries.begin, tile.keys, p);
 }
 
 void GradientBlock::AddToQueries() const {

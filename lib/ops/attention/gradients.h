@@ -28,7 +28,7 @@ struct BlockArrays {
   float *row_maxima, *inverse_sums, *dy_dot_y;
   // For the chunk, each with a row for each key.
   Panel k, v, p, dz;
-  float* spare;
+  float *spare, *slopes;
 };
 
 // Rows of unfinished gradients for some keys, padded to whole panels.
@@ -44,7 +44,8 @@ class GradientBlock {
                 HeadIndex index, Range queries, bool for_keys);
 
   // Moves on to a chunk of keys, of which the block sees the first, and finds their p and dz.
-  void Differentiate(Range chunk);
+  // The bias is added after the soft cap, so its dz lacks the slope of that.
+  void Differentiate(Range chunk, bool for_bias);
 
   // Each goes on with its chains over the current chunk.
   void AddToQueries() const;
@@ -56,7 +57,7 @@ class GradientBlock {
 
  private:
   void LoadStatistics() const;
-  void DifferentiateTile(size_t offset, const ScoreTile& tile) const;
+  void DifferentiateTile(size_t offset, const ScoreTile& tile, bool for_bias) const;
 
   const BackwardCall& call_;
   const BlockArrays& arrays_;

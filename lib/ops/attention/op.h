@@ -69,7 +69,12 @@ inline constexpr bool kNeedsWorkspace<AttentionBackward> = true;
 // The rules that both passes have.
 template <class Args, class Operands>
 static softhalf_status CheckAttention(const Args& args, Operands& operands) {
-  SOFTHALF_REQUIRE_FLAGS(SOFTHALF_CAUSAL | SOFTHALF_FLUSH_TINY);
+  const softhalf_flags causal =
+      (args.flags & SOFTHALF_CAUSAL) != 0 ? SOFTHALF_CAUSAL : SOFTHALF_CAUSAL_TOP_LEFT;
+  SOFTHALF_REQUIRE_FLAGS(causal | SOFTHALF_FLUSH_TINY);
+  SOFTHALF_REQUIRE(InRange(args.soft_cap, 0, 0) || InRange(args.soft_cap, 0x1p-60, 0x1p60),
+                   SOFTHALF_BAD_VALUE, "soft_cap: must be 0, or from 2^-60 to 2^60");
+  SOFTHALF_REQUIRE(InRange(args.dropout, 0, 1), SOFTHALF_BAD_VALUE, "dropout: must be from 0 to 1");
   SOFTHALF_REQUIRE(IsFinite(args.scale), SOFTHALF_BAD_VALUE, "scale: must be finite");
   const softhalf_heads &q = args.q, &k = args.k, &v = args.v;
   const auto fits_scores = [&](const softhalf_heads& x) {

@@ -15,7 +15,7 @@ void Transpose(const InputRows& from, Range rows, Range cols, float* to) {
 void HideTheFuture(const Head& head, const ScoreTile& tile, Panel logits) {
   const size_t first = Max(tile.keys.begin, head.CausalEnd(tile.queries.begin));
   if (first >= tile.keys.end) return;
-  const size_t hidden_lanes = first + head.queries - head.keys - tile.queries.begin;
+  const size_t hidden_lanes = head.FirstSeeing(first) - tile.queries.begin;
   UpdatePanel({logits.Row(first - tile.keys.begin), logits.stride}, tile.keys.end - first,
               [&](Floats z, size_t row, size_t lane) SOFTHALF_INLINE_LAMBDA {
                 const Mask hidden = hn::Iota(FloatTag(), static_cast<float>(lane)) <
@@ -72,11 +72,12 @@ bool WidenRows(const InputRows& source, Range rows, Panel to) {
 }
 
 void ComputeLogits(const Head& head, const ScoreTile& tile, Panel k, Panel q, float* spare,
-                   Panel logits, bool slow, bool in_range) {
+                   Panel logits, bool slow, bool in_range, float* slopes) {
   const size_t keys = Count(tile.keys);
   Matmul({AsStored(k), q, logits, keys, head.k.cols, TermsOf(head.q.dtype, head.k.dtype), false},
          Weights::kNeither, slow, in_range);
-  const Floats scale = Splat(head.scale);
+  if (head.Caps()) CapSoftly(head, logits, keys, kPanelWidth, slopes);
+  const Floats scale = Splat(head.Caps() ? 1 : head.scale);
   if (head.bias.data == nullptr) {
     UpdatePanel(logits, keys,
                 [&](Floats x, size_t, size_t) SOFTHALF_INLINE_LAMBDA { return scale * x; });

@@ -6,6 +6,7 @@
 #ifndef SOFTHALF_OPS_ATTENTION_PANELS_H_
 #define SOFTHALF_OPS_ATTENTION_PANELS_H_
 
+#include "ops/attention/scores.h"
 #include "ops/attention/slow_path.h"
 #include "simd/transpose.h"
 
@@ -46,9 +47,9 @@ struct ScoreTile {
 };
 
 // Writes a row of logits for each key, from the widened keys and the transposed queries. `spare` is
-// a panel's worth of memory for each key, if there is a bias.
+// a panel's worth of memory for each key, if there is a bias. `slopes` is the same, for CapSoftly.
 void ComputeLogits(const Head& head, const ScoreTile& tile, Panel k, Panel q, float* spare,
-                   Panel logits, bool slow, bool in_range = false);
+                   Panel logits, bool slow, bool in_range = false, float* slopes = nullptr);
 
 // Calls body(row, lane) for the first lane of each vector in a panel.
 template <class Body>

@@ -131,6 +131,7 @@ class QueryBlock {
       const size_t keys = Count(tile.keys);
       Weigh(logits.At(offset), keys, RoomFor(head_.v.dtype), arrays_.row_maxima + offset,
             arrays_.sums + offset);
+      if (head_.Drops()) DropRows(head_, tile.queries.begin, tile.keys, logits.At(offset));
       Matmul({Transposed(v), logits.At(offset), arrays_.totals.At(offset), head_.v.cols, keys,
               WeightedTerms(head_.v.dtype), true},
              Weights::kB, slow, in_range_);
@@ -147,7 +148,7 @@ class QueryBlock {
     UpdatePanel(totals, head_.v.cols,
                 [&](Floats total, size_t, size_t lane) SOFTHALF_INLINE_LAMBDA {
                   zeros = hn::Or(zeros, total == Zeros());
-                  return WeightedMean(total, sum[lane]);
+                  return WeightedMean(total, sum[lane]) * Splat(problem.options.keep_factor);
                 });
     StoreTransposed(totals, panel, problem.flush_tiny, RowsOf(problem.y, task_.y, index_));
     for (size_t i = offset; i < offset + Count(panel); ++i) {

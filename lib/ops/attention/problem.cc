@@ -47,11 +47,14 @@ Head::Head(const Problem& problem, HeadIndex index)
       v(RowsOf(problem.v, problem.inputs.v, {index.sequence, index.head / problem.group})),
       bias(RowsOf(problem.bias, problem.inputs.bias, index)),
       mask(RowsOf(problem.mask, problem.inputs.mask, index)),
+      number(index.sequence * problem.q.heads + index.head),
       queries(problem.q.rows),
       keys(problem.k.rows),
       unpadded(WithoutPadding(mask, keys)),
+      options(&problem.options),
       scale(problem.scale),
-      causal(problem.causal) {}
+      causal(problem.causal),
+      top_left(problem.top_left) {}
 
 void Head::Hide(size_t query, Range range, float* logits, size_t stride) const {
   const char* const visible = mask.Row(query) + range.begin;

@@ -6,6 +6,7 @@
 #include "ops/attention/op.h"
 #include "ops/attention/steps.h"
 #include "simd/memory.h"
+#include "spec/random.h"
 
 namespace softhalf::SOFTHALF_LEVEL::attention {
 
@@ -31,6 +32,14 @@ struct HeadIndex {
 InputRows RowsOf(const softhalf_heads& layout, const void* data, HeadIndex index);
 OutputRows RowsOf(const softhalf_heads& layout, void* data, HeadIndex index);
 
+// The soft cap and dropout: see scores.h.
+struct ScoreOptions {
+  float soft_cap;
+  uint32_t drop_threshold;  // 0 for no dropout
+  float keep_factor;
+  const softhalf_counter& counter;
+};
+
 // What the forward and the backward pass have in common.
 struct Problem {
   template <class Args, class Op>
@@ -44,7 +53,10 @@ struct Problem {
         inputs{call.q, call.k, call.v, call.bias, call.mask},
         group(q.heads / k.heads),
         scale(spec_attention_scale(args.scale, static_cast<uint32_t>(q.cols))),
-        causal((args.flags & SOFTHALF_CAUSAL) != 0),
+        options{args.soft_cap, spec_drop_threshold(args.dropout), spec_keep_factor(args.dropout),
+                args.counter},
+        causal((args.flags & (SOFTHALF_CAUSAL | SOFTHALF_CAUSAL_TOP_LEFT)) != 0),
+        top_left((args.flags & SOFTHALF_CAUSAL_TOP_LEFT) != 0),
         flush_tiny(Flushes(args.flags)) {}
 
   // Heads are counted through all sequences.
@@ -66,7 +78,8 @@ struct Problem {
   } inputs;
   size_t group;  // query heads for each head of keys
   float scale;
-  bool causal, flush_tiny;
+  ScoreOptions options;
+  bool causal, top_left, flush_tiny;
 };
 
 // The inputs of one query head.
@@ -75,7 +88,16 @@ struct Head {
   Head(const Problem& problem, HeadIndex index);
 
   // How many keys a causal mask leaves to a query.
-  size_t CausalEnd(size_t query) const { return keys - Min(keys, queries - 1 - query); }
+  size_t CausalEnd(size_t query) const {
+    return top_left ? Min(keys, query + 1) : keys - Min(keys, queries - 1 - query);
+  }
+  // The first query that a causal mask lets see a key, which some query does not.
+  size_t FirstSeeing(size_t key) const { return top_left ? key : key + queries - keys; }
+  bool Caps() const { return options->soft_cap != 0; }
+  bool Drops() const { return options->drop_threshold != 0; }
+  uint64_t ScoreIndex(size_t query, size_t key) const {
+    return (uint64_t{number} * queries + query) * keys + key;
+  }
   // The keys outside this range are hidden from every query up to `last_query`.
   Range KeysFor(size_t last_query) const {
     return {unpadded.begin, causal ? Min(unpadded.end, CausalEnd(last_query)) : unpadded.end};
@@ -84,28 +106,16 @@ struct Head {
   void Hide(size_t query, Range range, float* logits, size_t stride) const;
 
   InputRows q, k, v, bias, mask;
+  size_t number;  // through all sequences
   size_t queries, keys;
   Range unpadded;
+  const ScoreOptions* options;
   float scale;
-  bool causal;
+  bool causal, top_left;
 };
-
-constexpr size_t Count(Range range) {
-  return range.end > range.begin ? range.end - range.begin : 0;
-}
 
 constexpr Range Intersection(Range a, Range b) {
   return {Max(a.begin, b.begin), Min(a.end, b.end)};
-}
-
-// Calls body(piece) for consecutive pieces of at most `size`.
-template <class Body>
-SOFTHALF_INLINE void ForEachPiece(Range range, size_t size, const Body& body) {
-  while (range.begin < range.end) {
-    const Range piece = {range.begin, range.begin + Min(Count(range), size)};
-    body(piece);
-    range.begin = piece.end;
-  }
 }
 
 // Calls body(head, piece) for one task's share of the pieces of `rows` rows in each of `heads`.

@@ -28,10 +28,10 @@ void FinishActivated(const Product& product, const Block& block, const float* to
       void* to = c.Element(block.row + i, block.col + j);
       const Source x = {SOFTHALF_FP32, values, 0};
       if (c.col_stride == 1) {
-        ActivateSpan(product.epilogue.function, x, {}, {c.dtype, to, 0, flags}, count);
+        ActivateSpan({product.epilogue.function}, x, {}, {c.dtype, to, 0, flags}, count);
         continue;
       }
-      ActivateSpan(product.epilogue.function, x, {}, {SOFTHALF_FP32, activated, 0, flags}, count);
+      ActivateSpan({product.epilogue.function}, x, {}, {SOFTHALF_FP32, activated, 0, flags}, count);
       ForEachVector(count, [&](size_t col, size_t lanes) SOFTHALF_INLINE_LAMBDA {
         Store(c.dtype, Load(SOFTHALF_FP32, activated, col, lanes), to, col, lanes, c.col_stride);
       });

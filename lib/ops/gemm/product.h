@@ -132,12 +132,6 @@ void FinishPlain(const Product& product, const Block& block, const float* totals
 void Combine(const Product& product, const Block& block, const float* totals, size_t stride,
              Matrix<void> to, bool flush_tiny);
 
-// The size of the fewest equal parts of `total` that are multiples of `unit` and at most `limit`.
-constexpr size_t EvenPart(size_t total, size_t limit, size_t unit) {
-  const size_t most = Max(RoundDown(limit, unit), unit);
-  return RoundUp(total <= most ? total : DivideUp(total, DivideUp(total, most)), unit);
-}
-
 // A port's own GEMV. Returns false, with nothing done, if that does not take the product.
 bool MultiplyByGemv(const Product& product);
 

@@ -1,6 +1,7 @@
+#include "ops/softmax/cross_entropy.h"
+
 #include "loops/rows.h"
 #include "loops/slow_path.h"
-#include "ops/softmax/op.h"
 #include "ops/softmax/row.h"
 #include "simd/functions.h"
 #include "simd/sums.h"
@@ -31,23 +32,20 @@ float SumLosses(const float* values, size_t count) {
   return sum.Finish();
 }
 
-size_t CountedRows(const softhalf_cross_entropy_args& args, const void* targets) {
-  size_t counted = 0;
-  for (size_t i = 0; i < args.logits.batch * args.logits.rows; ++i)
-    counted += IndexAt(args.target_dtype, targets, i) != args.ignore_index ? 1 : 0;
-  return counted;
-}
-
 }  // namespace
 
 SOFTHALF_TWIN(SumLosses);
 
+float TotalLoss(const float* row_losses, size_t rows, float divisor, softhalf_flags flags) {
+  const float loss = Exactly<SumLosses>(row_losses, rows) / divisor;
+  return Flushes(flags) ? spec_flush_below(loss, SPEC_TINY_RESULT) : loss;
+}
+
 template <>
 void Compute(const softhalf_context& context, const softhalf_cross_entropy_args& args,
              const op::CrossEntropy& call) {
-  const float divisor = args.reduction == SOFTHALF_REDUCE_SUM
-                            ? 1
-                            : static_cast<float>(CountedRows(args, call.targets));
+  const size_t rows = args.logits.batch * args.logits.rows;
+  const float divisor = DivisorOf(args, call.targets, rows);
   const bool flush_tiny = Flushes(args.flags);
   const size_t tasks = RowTasks(context.threads, args.logits);
   RunTasks(context, tasks, [&](size_t task) {
@@ -73,11 +71,7 @@ void Compute(const softhalf_context& context, const softhalf_cross_entropy_args&
       call.row_losses[index.flat] = flush_tiny ? spec_flush_below(loss, SPEC_TINY_RESULT) : loss;
     });
   });
-  if (call.loss != nullptr) {
-    const float loss =
-        Exactly<SumLosses>(call.row_losses, args.logits.batch * args.logits.rows) / divisor;
-    *call.loss = flush_tiny ? spec_flush_below(loss, SPEC_TINY_RESULT) : loss;
-  }
+  if (call.loss != nullptr) *call.loss = TotalLoss(call.row_losses, rows, divisor, args.flags);
 }
 
 template <>

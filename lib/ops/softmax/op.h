@@ -74,29 +74,41 @@ struct CrossEntropy {
   SOFTHALF_OPERANDS(SOFTHALF_CROSS_ENTROPY_OPERANDS);
 };
 
-static inline softhalf_status Check(const CrossEntropy::Args& args,
-                                    CrossEntropy::Operands& operands) {
+// The rules that do not depend on how the logits are described.
+template <class Args, class Operands>
+static softhalf_status CheckLosses(const Args& args, size_t rows, Operands& operands) {
   SOFTHALF_REQUIRE_FLAGS(SOFTHALF_FLUSH_TINY);
   SOFTHALF_REQUIRE(args.reduction == SOFTHALF_REDUCE_MEAN || args.reduction == SOFTHALF_REDUCE_SUM,
                    SOFTHALF_BAD_VALUE, "reduction: is not a SOFTHALF_REDUCE_ value");
   SOFTHALF_REQUIRE(IsFinite(args.gradient_scale), SOFTHALF_BAD_VALUE,
                    "gradient_scale: must be finite");
+  SOFTHALF_TRY(operands.targets().Describe(args.target_dtype, rows));
+  SOFTHALF_TRY(operands.row_losses().Describe(SOFTHALF_FP32, rows));
+  return operands.loss().Describe(SOFTHALF_FP32, 1);
+}
+
+template <class Args>
+static softhalf_status CheckTargets(const Args& args, const void* targets, size_t rows,
+                                    size_t classes) {
+  for (size_t i = 0; i < rows; ++i) {
+    const int64_t target = IndexAt(args.target_dtype, targets, i);
+    SOFTHALF_REQUIRE(target == args.ignore_index || IsIndexBelow(target, classes),
+                     SOFTHALF_BAD_VALUE, "targets: one is neither a class nor the ignore index");
+  }
+  return kOk;
+}
+
+static inline softhalf_status Check(const CrossEntropy::Args& args,
+                                    CrossEntropy::Operands& operands) {
   SOFTHALF_DESCRIBE(logits);
-  SOFTHALF_TRY(operands.targets().Describe(args.target_dtype, RowCount(args.logits)));
-  SOFTHALF_TRY(operands.row_losses().Describe(SOFTHALF_FP32, RowCount(args.logits)));
-  SOFTHALF_TRY(operands.loss().Describe(SOFTHALF_FP32, 1));
+  SOFTHALF_TRY(CheckLosses(args, RowCount(args.logits), operands));
   SOFTHALF_DESCRIBE_LIKE(gradient, logits);
   return kOk;
 }
 
 static inline softhalf_status CheckData(const softhalf_context& /*context*/,
                                         const CrossEntropy::Args& args, const CrossEntropy& call) {
-  for (size_t i = 0; i < args.logits.batch * args.logits.rows; ++i) {
-    const int64_t target = IndexAt(args.target_dtype, call.targets, i);
-    SOFTHALF_REQUIRE(target == args.ignore_index || IsIndexBelow(target, args.logits.cols),
-                     SOFTHALF_BAD_VALUE, "targets: one is neither a class nor the ignore index");
-  }
-  return kOk;
+  return CheckTargets(args, call.targets, RowCount(args.logits), args.logits.cols);
 }
 
 }  // namespace softhalf::op

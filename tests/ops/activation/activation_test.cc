@@ -7,8 +7,9 @@
 namespace test::activation_test {
 namespace {
 
-constexpr softhalf_function kFunctions[] = {SOFTHALF_RELU, SOFTHALF_GELU,    SOFTHALF_GELU_TANH,
-                                            SOFTHALF_SILU, SOFTHALF_SIGMOID, SOFTHALF_TANH};
+constexpr softhalf_function kFunctions[] = {
+    SOFTHALF_RELU, SOFTHALF_GELU,  SOFTHALF_GELU_TANH,  SOFTHALF_SILU,        SOFTHALF_SIGMOID,
+    SOFTHALF_TANH, SOFTHALF_RELU6, SOFTHALF_LEAKY_RELU, SOFTHALF_HARDSIGMOID, SOFTHALF_HARDSWISH};
 constexpr double kPi = 3.14159265358979323846;
 constexpr double kLeastNormal = 0x1p-126;
 
@@ -37,6 +38,14 @@ Point Exact(softhalf_function function, double x) {
       return weighted(x, 1);
     case SOFTHALF_SIGMOID:
       return {Sigmoid(x), Sigmoid(x) * Sigmoid(-x)};
+    case SOFTHALF_RELU6:
+      return x >= 6 ? Point{6, 0} : Exact(SOFTHALF_RELU, x);
+    case SOFTHALF_LEAKY_RELU:
+      return x > 0 ? Point{x, 1} : Point{0.01 * x, 0.01};
+    case SOFTHALF_HARDSIGMOID:
+      return std::abs(x) < 3 ? Point{(x + 3) / 6, 1.0 / 6} : Point{x > 0 ? 1.0 : 0.0, 0};
+    case SOFTHALF_HARDSWISH:
+      return std::abs(x) < 3 ? Point{x * (x + 3) / 6, (2 * x + 3) / 6} : Exact(SOFTHALF_RELU, x);
     default:
       return {std::tanh(x), 1 / std::pow(std::cosh(x), 2)};
   }
@@ -98,7 +107,9 @@ TEST_AT_EACH_LEVEL(Activation, Fp32ValuesAndSlopesMeetTheirBounds) {
         };
         ASSERT_TRUE(Near(values[j], exact.value, bound(exact.value, steps)))
             << function << " of " << x[j];
-        const bool crossing = x[j] > -2 && x[j] < -0.25 && (is_gelu || function == SOFTHALF_SILU);
+        const bool crossing =
+            x[j] > -2 && x[j] < -0.25 &&
+            (is_gelu || function == SOFTHALF_SILU || function == SOFTHALF_HARDSWISH);
         ASSERT_TRUE(
             Near(slopes[j], exact.slope, crossing ? 0x1p-22 : bound(exact.slope, steps + 6)))
             << function << " of " << x[j];
@@ -112,10 +123,11 @@ TEST_AT_EACH_LEVEL(Activation, InfinitiesGiveTheLimits) {
   for (const softhalf_dtype dtype : kFloats) {
     const Tensor x(dtype, Repeated({-kInf, kInf}, 9));
     for (const softhalf_function function : kFunctions) {
-      const bool bounded = function == SOFTHALF_SIGMOID || function == SOFTHALF_TANH;
-      EXPECT_EQ(Forward(function, x).Row(),
-                Repeated({function == SOFTHALF_TANH ? -1.0 : 0.0, bounded ? 1 : kInf}, 9));
-      EXPECT_EQ(Slopes(function, x).Row(), Repeated({0, bounded ? 0.0 : 1.0}, 9));
+      const Point low = Exact(function, -1e4), high = Exact(function, 1e4);
+      const auto limit = [](double y) { return std::abs(y) > 6 ? y * oracle::kInf : y; };
+      EXPECT_EQ(Forward(function, x).Row(), Repeated({limit(low.value), limit(high.value)}, 9));
+      EXPECT_EQ(Slopes(function, x).Row(),
+                Repeated({oracle::Nearest(dtype, low.slope), high.slope}, 9));
       EXPECT_TRUE(std::isnan(Slopes(function, Tensor(dtype, {oracle::kNaN}))[0]));
     }
   }
@@ -152,7 +164,7 @@ TEST_AT_EACH_LEVEL(Activation, GatedBackwardIsTheDerivativeOfTheForwardPass) {
 
 TEST_F(CppArguments, ActivationsRefuseBadArguments) {
   EXPECT_TRUE(Refused(activation(nullptr, 0, x_, y_), SOFTHALF_BAD_VALUE, "function"));
-  EXPECT_TRUE(Refused(activation_backward(nullptr, SOFTHALF_TANH + 1, x_, z_, y_),
+  EXPECT_TRUE(Refused(activation_backward(nullptr, SOFTHALF_HARDSWISH + 1, x_, z_, y_),
                       SOFTHALF_BAD_VALUE, "function"));
   EXPECT_TRUE(
       Refused(gated_activation(nullptr, SOFTHALF_SILU, x_, row_, y_), SOFTHALF_BAD_SHAPE, "up"));

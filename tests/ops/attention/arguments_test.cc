@@ -21,9 +21,9 @@ TEST_F(Arguments, Attention) {
         return softhalf_attention_backward(context, &args, inputs, inputs, inputs, inputs, mask, y,
                                            saved, inputs, dq, dk, dv, dbias);
       }
-      const softhalf_attention_args forward = {sizeof forward, args.scale, args.flags,
-                                               args.q,         args.k,     args.v,
-                                               args.y,         args.bias,  args.mask};
+      const softhalf_attention_args forward = {
+          sizeof forward, args.scale, args.flags, args.q,        args.k,       args.v,
+          args.y,         args.bias,  args.mask,  args.soft_cap, args.dropout, args.counter};
       return softhalf_attention(context, &forward, inputs, inputs, inputs, inputs, mask, y, saved);
     }
   };

@@ -28,7 +28,10 @@ void AnyAttention(Trial& t, Args& args) {
   d = d == 0 ? 1 : d < SOFTHALF_ATTENTION_MAX_WIDTH ? d : SOFTHALF_ATTENTION_MAX_WIDTH;
   const size_t e = t.settings.large || t.OneIn(2) ? d : t.choices.Between(1, d < 40 ? 40 : d);
   args.scale = t.Factor(0);
-  args.flags = t.Flags(SOFTHALF_CAUSAL | kFlush);
+  args.flags = t.Flags((t.OneIn(3) ? SOFTHALF_CAUSAL_TOP_LEFT : SOFTHALF_CAUSAL) | kFlush);
+  args.soft_cap = t.OneIn(4) ? t.choices.Pick({50.0f, 1.5f, 0x1p-60f}) : 0;
+  args.dropout = t.OneIn(4) ? static_cast<float>(t.Fraction(0.3)) : 0;
+  args.counter = AnyCounter(t);
   t.Heads(args.q, {sequences, heads, m, d});
   t.Heads(args.k, {sequences, groups, n, d});
   t.Heads(args.v, {sequences, groups, n, e});
@@ -84,8 +87,9 @@ void AttentionBackward(Trial& t, Op op) {
   Operand& dk = t.Output("dk", Of(args.dk));
   Operand& dv = t.Output("dv", Of(args.dv));
   t.prepare = [&] {
-    const softhalf_attention_args pass = {sizeof pass, args.scale, args.flags, args.q,   args.k,
-                                          args.v,      args.y,     args.bias,  args.mask};
+    const softhalf_attention_args pass = {sizeof pass, args.scale,    args.flags,   args.q,
+                                          args.k,      args.v,        args.y,       args.bias,
+                                          args.mask,   args.soft_cap, args.dropout, args.counter};
     softhalf_workspace_size size = {};
     softhalf_attention_workspace(&pass, 1, &size);
     std::vector<char> workspace(size.least);

@@ -1,6 +1,7 @@
 #include "ops/attention/reference.h"
 
-#include "reference/elements.h"
+#include "reference/tensors.h"
+#include "spec/activations.h"
 #include "spec/attention.h"
 
 namespace reference {
@@ -80,23 +81,41 @@ struct Scores {
     return 2 * ((query.sequence * q.layout.heads + query.head) * q.layout.rows + query.row);
   }
 
+  float Scaled(const Row& query, size_t j) const {
+    return Scale() * Dot(q, query, k, Key(query, j));
+  }
+  spec_point Capped(const Row& query, size_t j) const {
+    return spec_tanh(Scaled(query, j) * (1 / soft_cap));
+  }
+
   float Logit(const Row& query, size_t j) const {
     const bool future =
-        (flags & SOFTHALF_CAUSAL) != 0 && j + q.layout.rows > query.row + k.layout.rows;
+        ((flags & SOFTHALF_CAUSAL) != 0 && j + q.layout.rows > query.row + k.layout.rows) ||
+        ((flags & SOFTHALF_CAUSAL_TOP_LEFT) != 0 && j > query.row);
     if (future || (mask.data != nullptr && mask.At(query, j) == 0)) return spec_float(SPEC_HIDDEN);
-    const float scaled = Scale() * Dot(q, query, k, Key(query, j));
+    const float scaled = soft_cap != 0 ? soft_cap * Capped(query, j).value : Scaled(query, j);
     return bias.data != nullptr ? spec_add_bias(scaled, bias.At(query, j)) : scaled;
   }
+
+  // x, or +0 if dropout drops this score.
+  float Kept(const Row& query, size_t j, float x) const {
+    const uint64_t index = uint64_t{StatisticsAt(query) / 2} * k.layout.rows + j;
+    return dropout != 0 && spec_uniform(WordAt(counter, index)) < dropout ? 0 : x;
+  }
+  float KeepFactor() const { return spec_keep_factor(dropout); }
 
   Operand q, k, bias, mask;
   float scale;
   softhalf_flags flags;
+  float soft_cap, dropout;
+  softhalf_counter counter;
 };
 
 template <class Args>
 Scores ScoresOf(const Args& args, const void* q, const void* k, const void* bias,
                 const void* mask) {
-  return {{args.q, q}, {args.k, k}, {args.bias, bias}, {args.mask, mask}, args.scale, args.flags};
+  return {{args.q, q}, {args.k, k},   {args.bias, bias}, {args.mask, mask}, args.scale,
+          args.flags,  args.soft_cap, args.dropout,      args.counter};
 }
 
 struct Derivatives {
@@ -105,8 +124,11 @@ struct Derivatives {
     return spec_probability(scores.Logit(query, j) - saved[0], spec_divide(1, saved[1]));
   }
 
-  float Dz(const Row& query, size_t j) const {
-    const float excess = Dot(dy, query, v, scores.Key(query, j)) - Dot(dy, query, y, query, false);
+  float Dz(const Row& query, size_t j, bool for_bias = false) const {
+    const float dy_dot_v =
+        scores.Kept(query, j, Dot(dy, query, v, scores.Key(query, j)) * scores.KeepFactor());
+    float excess = dy_dot_v - Dot(dy, query, y, query, false);
+    if (scores.soft_cap != 0 && !for_bias) excess *= scores.Capped(query, j).slope;
     const spec_u32 tiny = (scores.flags & SOFTHALF_FLUSH_TINY) != 0 ? SPEC_TINY_RESULT : 0;
     return spec_logit_gradient(P(query, j), excess, tiny,
                                Room(scores.q.layout.dtype, scores.k.layout.dtype));
@@ -127,7 +149,8 @@ void BiasGradient(const Derivatives& of, const softhalf_heads& layout, void* dbi
     for (size_t j = 0; j < layout.cols; ++j) {
       float sum = 0;
       ForEachHeadRow(sharers, [&](const Row& step) {
-        sum += of.Dz({at.sequence + step.sequence, at.head + step.head, at.row + step.row}, j);
+        sum +=
+            of.Dz({at.sequence + step.sequence, at.head + step.head, at.row + step.row}, j, true);
       });
       Put(layout.dtype, dbias, Start(layout, at) + j, Flushed(of.scores.flags, sum));
     }
@@ -151,11 +174,11 @@ void attention(const softhalf_attention_args& args, const void* q, const void* k
       for (size_t j = 0; j < args.k.rows; ++j) {
         const float weight = spec_weight(scores.Logit(query, j) - peak, Room(args.v.dtype));
         sum += weight;
-        add(weight, scores.Key(query, j));
+        add(scores.Kept(query, j, weight), scores.Key(query, j));
       }
     };
     PutWeightedSum(args.y, y, query, {args.v, v}, terms, [&](float total) {
-      return Flushed(args.flags, spec_weighted_mean(total, sum));
+      return Flushed(args.flags, spec_weighted_mean(total, sum) * scores.KeepFactor());
     });
     if (statistics == nullptr) return;
     statistics[scores.StatisticsAt(query)] = spec_saved_row_max(peak, sum);
@@ -169,8 +192,10 @@ void attention_backward(const softhalf_attention_backward_args& args, const void
                         void* dbias) {
   const Scores scores = ScoresOf(args, q, k, bias, mask);
   const Derivatives of = {scores, {args.v, v}, {args.y, y}, {args.dy, dy}, statistics};
-  const auto plain = [&](float sum) { return Flushed(args.flags, spec_scale_gradient(sum, 1)); };
-  const auto scaled = [&](float sum) { return plain(spec_scale_gradient(sum, scores.Scale())); };
+  const auto times = [&](float factor) {
+    return [&, factor](float sum) { return Flushed(args.flags, spec_scale_gradient(sum, factor)); };
+  };
+  const auto scaled = times(scores.Scale());
   ForEachHeadRow(args.q, [&](const Row& query) {
     const auto terms = [&](const auto& add) {
       for (size_t j = 0; j < args.k.rows; ++j) add(of.Dz(query, j), scores.Key(query, j));
@@ -190,10 +215,11 @@ void attention_backward(const softhalf_attention_backward_args& args, const void
     };
     const auto dz = [&](const Row& query) { return of.Dz(query, key.row); };
     const auto p = [&](const Row& query) {
-      return spec_round_mantissa(of.P(query, key.row), Room(args.dy.dtype));
+      return scores.Kept(query, key.row,
+                         spec_round_mantissa(of.P(query, key.row), Room(args.dy.dtype)));
     };
     PutWeightedSum(args.dk, dk, key, scores.q, over_queries(dz), scaled);
-    PutWeightedSum(args.dv, dv, key, of.dy, over_queries(p), plain);
+    PutWeightedSum(args.dv, dv, key, of.dy, over_queries(p), times(scores.KeepFactor()));
   });
   if (dbias != nullptr) BiasGradient(of, args.dbias, dbias);
 }

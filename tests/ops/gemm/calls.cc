@@ -90,8 +90,9 @@ void Gemm(Trial& t, Op op) {
   auto args = Blank<softhalf_gemm_args>();
   AnyProduct(t, args);
   t.Settle(args);
-  const softhalf_function function =
-      t.settings.spoil && t.OneIn(8) ? t.choices.Pick({0, -1, 7}) : AnyFunction(t);
+  const softhalf_function function = t.settings.spoil && t.OneIn(8)
+                                         ? t.choices.Pick({0, -1, SOFTHALF_HARDSWISH + 1})
+                                         : AnyFunction(t);
   size_t packed_bytes = 0;
   const bool packs = (args.flags & SOFTHALF_PACKED_B) != 0;
   if (packs) softhalf_packed_size(&args.b, &packed_bytes);

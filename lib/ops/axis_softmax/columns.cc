@@ -1,0 +1,236 @@
+#include "ops/axis_softmax/columns.h"
+
+#include "loops/slow_path.h"
+#include "simd/elementary.h"
+#include "simd/sums.h"
+
+namespace softhalf::SOFTHALF_LEVEL {
+namespace {
+
+constexpr size_t kStageFloats = kIsFrugal ? 32 : 3072;
+
+// A number for each column.
+struct PerColumn {
+  SOFTHALF_INLINE Floats At(size_t j) const { return LoadFloats(values + j); }
+  SOFTHALF_INLINE void Set(size_t j, Floats x) { StoreFloats(x, values + j); }
+
+  float values[kMostColumns];
+};
+
+// Columns that fit the stage are read once, and their exponentials computed once. Longer ones are
+// read again in each pass, chunk by chunk.
+struct Work {
+  explicit Work(const Columns& columns)
+      : job(columns),
+        length(job.x.rows->count()),
+        pitch(RoundUp(job.count, kLanes)),
+        chunk(kStageFloats / pitch / (IsBackward() ? 2 : 1)) {}
+
+  bool IsBackward() const { return job.kind >= Columns::kBackward; }
+  bool Fits() const { return length <= chunk; }
+  float* Gradients() { return stage + chunk * pitch; }
+
+  void Read(Range rows) {
+    LoadSheet(job.x, rows, job.count, stage, pitch);
+    if (IsBackward()) LoadSheet(job.dy, rows, job.count, Gradients(), pitch);
+  }
+
+  const Columns& job;
+  size_t length, pitch, chunk;
+  PerColumn shifts, sums, maxima;
+  PerColumn factors;  // of an exponential; or else what is subtracted, or backward the sum
+  alignas(kStageAlignment) float stage[kStageFloats];
+};
+
+// Sums term(at, j) down each column, where `at` is the element's place on the stage.
+template <class Term>
+SOFTHALF_INLINE void SumColumns(Work& work, bool is_read, PerColumn& sums, const Term& term) {
+  const size_t pitch = work.pitch, used = Min(work.length, SPEC_ROW_LANES);
+  PerColumn values[SPEC_ROW_LANES], errors[SPEC_ROW_LANES];
+  ForEachPiece({0, work.length}, work.chunk, [&](Range rows) SOFTHALF_INLINE_LAMBDA {
+    if (!is_read || !work.Fits()) work.Read(rows);
+    for (size_t row = rows.begin, at = 0; row < rows.end; ++row, at += pitch) {
+      PerColumn &value = values[row % SPEC_ROW_LANES], &error = errors[row % SPEC_ROW_LANES];
+      for (size_t j = 0; j < pitch; j += kLanes) {
+        const Floats x = term(at + j, j);
+        const RowSum::Partial sum = row < SPEC_ROW_LANES
+                                        ? RowSum::Partial{Zeros() + x, Zeros()}
+                                        : RowSum::Added({value.At(j), error.At(j)}, x);
+        value.Set(j, sum.value);
+        error.Set(j, sum.error);
+      }
+    }
+  });
+  // Partial sums that got no term are left out.
+  for (size_t half = SPEC_ROW_LANES / 2; half > 0; half /= 2) {
+    for (size_t i = 0; i < half && i + half < used; ++i) {
+      for (size_t j = 0; j < pitch; j += kLanes) {
+        const RowSum::Partial sum = RowSum::Added(
+            {values[i].At(j), errors[i].At(j) + errors[i + half].At(j)}, values[i + half].At(j));
+        values[i].Set(j, sum.value);
+        errors[i].Set(j, sum.error);
+      }
+    }
+  }
+  for (size_t j = 0; j < pitch; j += kLanes)
+    sums.Set(j, RowSum::ResultOf({values[0].At(j), errors[0].At(j)}));
+}
+
+void FindShifts(Work& work) {
+  const Floats hidden = Pattern(SPEC_MINUS_INFINITY);
+  ForEachPiece({0, work.length}, work.chunk, [&](Range rows) {
+    work.Read(rows);
+    for (size_t j = 0; j < work.pitch; j += kLanes) {
+      Floats largest = rows.begin == 0 ? hidden : work.shifts.At(j);
+      for (size_t i = 0; i < Count(rows); ++i)
+        largest = hn::Max(largest, LoadFloats(work.stage + i * work.pitch + j));
+      // Adding +0 turns -0 into +0: CPUs disagree on which of the two is larger.
+      work.shifts.Set(j, rows.end < work.length
+                             ? largest
+                             : hn::IfThenZeroElse(largest == hidden, largest + Zeros()));
+    }
+  });
+}
+
+// As SoftmaxRow::SumSplit. For cross-entropy it leaves the exponentials on the stage.
+void SumSplit(Work& work) {
+  ClearRows(1, work.pitch, work.maxima.values, 0);
+  const bool keeps = work.job.kind == Columns::kCrossEntropy;
+  SumColumns(work, true, work.sums, [&](size_t at, size_t j) SOFTHALF_INLINE_LAMBDA {
+    const Floats shifted = LoadFloats(work.stage + at) - work.shifts.At(j);
+    const Floats lifted = Exp<kWatched>(shifted, SPEC_LIFT);
+    const Mask is_maximum = shifted == Zeros();
+    work.maxima.Set(
+        j, AsFloats(AsBits(work.maxima.At(j)) - AsBits(hn::VecFromMask(FloatTag(), is_maximum))));
+    if (keeps)
+      StoreFloats(
+          hn::IfThenZeroElse(shifted < Splat(spec_exp_floor(0)), lifted) * Splat(SPEC_UNLIFT),
+          work.stage + at);
+    return hn::IfThenZeroElse(is_maximum, lifted);
+  });
+  for (size_t j = 0; j < work.pitch; j += kLanes) {
+    const Floats maxima = hn::ConvertTo(FloatTag(), hn::BitCast(IntTag(), work.maxima.At(j)));
+    const Floats rest =
+        hn::IfThenZeroElse(work.sums.At(j) < Splat(0x1p-62f), work.sums.At(j)) * Splat(SPEC_UNLIFT);
+    work.maxima.Set(j, maxima);
+    work.sums.Set(j, rest);
+    work.factors.Set(j, Log1p((maxima - Splat(1)) + rest));
+  }
+}
+
+void MeasureColumns(Work* given) {
+  Work& work = *given;
+  if (work.IsBackward()) {
+    const bool is_log = work.job.kind == Columns::kLogBackward;
+    return SumColumns(work, false, work.factors, [&](size_t at, size_t) SOFTHALF_INLINE_LAMBDA {
+      const Floats dy = LoadFloats(work.Gradients() + at);
+      return is_log ? dy : LoadFloats(work.stage + at) * dy;
+    });
+  }
+  FindShifts(work);
+  if (work.job.kind != Columns::kSoftmax) return SumSplit(work);
+  SumColumns(work, true, work.sums, [&](size_t at, size_t j) SOFTHALF_INLINE_LAMBDA {
+    const Floats exponential = Exp<kWatched>(LoadFloats(work.stage + at) - work.shifts.At(j));
+    StoreFloats(exponential, work.stage + at);
+    return exponential;
+  });
+  for (size_t j = 0; j < work.pitch; j += kLanes) {
+    work.maxima.Set(j, Zeros());
+    work.factors.Set(j, Divide(Splat(1), work.sums.At(j)));
+  }
+}
+
+// The results of some rows of the stage.
+void FindResults(Work* given, Range rows, float* results) {
+  Work& work = *given;
+  const softhalf_flags flags = work.job.flags;
+  const Floats masked = (flags & SOFTHALF_ZERO_MASKED_ROWS) != 0 ? Zeros() : Pattern(SPEC_NAN);
+  const auto write = [&](const auto& result) SOFTHALF_INLINE_LAMBDA {
+    for (size_t j = 0; j < work.pitch; j += kLanes) {
+      const Floats factor = work.factors.At(j),
+                   shift = work.IsBackward() ? Zeros() : work.shifts.At(j);
+      const Mask is_masked =
+          (work.IsBackward() ? Splat(1) : work.maxima.At(j) + work.sums.At(j)) == Zeros();
+      for (size_t i = 0, at = rows.begin * work.pitch + j; i < Count(rows); ++i, at += work.pitch) {
+        const Floats y = result(LoadFloats(work.stage + at), at, shift, factor);
+        StoreFloats(Flushed(flags, hn::IfThenElse(is_masked, masked, y)),
+                    results + i * work.pitch + j);
+      }
+    }
+  };
+  const auto dy = [&](size_t at)
+                      SOFTHALF_INLINE_LAMBDA { return LoadFloats(work.Gradients() + at); };
+  if (work.job.kind == Columns::kLogSoftmax) {
+    write([](Floats z, size_t, Floats shift, Floats log_sum)
+              SOFTHALF_INLINE_LAMBDA { return (z - shift) - log_sum; });
+  } else if (work.job.kind == Columns::kBackward) {
+    write([&](Floats y, size_t at, Floats, Floats sum)
+              SOFTHALF_INLINE_LAMBDA { return y * (dy(at) - sum); });
+  } else if (work.job.kind == Columns::kLogBackward) {
+    write([&](Floats y, size_t at, Floats, Floats sum) SOFTHALF_INLINE_LAMBDA {
+      return dy(at) - Exp<kWatched>(hn::IfThenZeroElse(y > Zeros(), y)) * sum;
+    });
+  } else {
+    const bool is_kept = work.Fits();
+    write([&](Floats z, size_t, Floats shift, Floats factor)
+              SOFTHALF_INLINE_LAMBDA { return (is_kept ? z : Exp<kWatched>(z - shift)) * factor; });
+  }
+}
+
+// Writes the losses, and leaves the gradient at each target in `at_targets`.
+void FindLosses(Work& work, PerColumn& at_targets) {
+  const Columns& job = work.job;
+  for (size_t j = 0; j < job.count; ++j) {
+    job.losses[j] = 0;
+    if (job.targets[j] == SIZE_MAX) continue;
+    const float logit = LoadOne(job.x.dtype, job.x.data,
+                                j * job.x.col_stride + job.targets[j] * job.x.rows->stride());
+    const float shifted = logit - work.shifts.values[j], maxima = work.maxima.values[j];
+    const float rest = maxima == 0 ? spec_float(SPEC_NAN) : work.sums.values[j];
+    const uint32_t tiny = Flushes(job.flags) ? SPEC_TINY_RESULT : 0;
+    job.losses[j] = spec_flush_below(rest >= 0 ? work.factors.values[j] - shifted : rest, tiny);
+    if (!job.y.present()) continue;
+    const float factor = work.factors.values[j] = job.gradient_scale / (maxima + rest);
+    const float exponential =
+        work.Fits() ? work.stage[job.targets[j] * work.pitch + j] : spec_exp(shifted, 0);
+    at_targets.values[j] = spec_flush_below(((exponential - maxima) - rest) * factor, tiny);
+  }
+}
+
+}  // namespace
+
+SOFTHALF_TWIN(MeasureColumns);
+SOFTHALF_TWIN(FindResults);
+
+size_t ColumnsAtOnce(size_t length, bool is_backward) {
+  const size_t fitting = kStageFloats / (is_backward ? 2 : 1) / length;
+  return Min(Max(RoundDown(fitting, kLanes), 2 * kLanes), kMostColumns);
+}
+
+void Normalise(const Columns& columns) {
+  Work work(columns);
+  Exactly<MeasureColumns>(&work);
+  const bool has_targets = columns.kind == Columns::kCrossEntropy;
+  PerColumn at_targets;
+  if (has_targets) FindLosses(work, at_targets);
+  if (!columns.y.present()) return;
+  constexpr size_t kResultFloats = kStageFloats / 3;
+  ForEachPiece({0, work.length}, work.chunk, [&](Range chunk) {
+    if (!work.Fits()) work.Read(chunk);
+    ForEachPiece(chunk, kResultFloats / work.pitch, [&](Range rows) {
+      alignas(kStageAlignment) float results[kResultFloats];
+      Exactly<FindResults>(&work, Range{rows.begin - chunk.begin, rows.end - chunk.begin},
+                           &results[0]);
+      for (size_t j = 0; has_targets && j < columns.count; ++j) {
+        const size_t target = columns.targets[j];
+        if (target >= rows.begin && target < rows.end)
+          results[(target - rows.begin) * work.pitch + j] = at_targets.values[j];
+        for (size_t i = 0; target == SIZE_MAX && i < Count(rows); ++i)
+          results[i * work.pitch + j] = 0;
+      }
+      StoreSheet(results, work.pitch, rows, columns.count, columns.y);
+    });
+  });
+}
+
+}  // namespace softhalf::SOFTHALF_LEVEL

@@ -1,0 +1,88 @@
+// How the passes of a norm see its tensors. A batch norm has one "sample", whose channels run
+// through the whole batch.
+#ifndef SOFTHALF_OPS_CHANNEL_NORM_SETS_H_
+#define SOFTHALF_OPS_CHANNEL_NORM_SETS_H_
+
+#include "ops/channel_norm/affine.h"
+#include "ops/channel_norm/op.h"
+#include "spec/norm.h"
+
+namespace softhalf::SOFTHALF_LEVEL {
+
+template <class Void>
+class Channels {
+ public:
+  // `tensor` has the shape of x, or is absent.
+  Channels(const softhalf_tensor& x, const softhalf_tensor& tensor, Void* data, bool is_batch)
+      : tensor_(tensor),
+        data_(data),
+        along_(tensor, AxisOrder::RowMajor(x, is_batch ? ~2U : kSpatialAxes)) {}
+
+  size_t length() const { return along_.count(); }
+
+  // The channels of a sample from `channel` on, as columns.
+  Sheet<Void> Of(size_t sample, size_t channel) const {
+    const size_t offset = sample * StrideOf(tensor_, 0) + channel * StrideOf(tensor_, 1);
+    return {tensor_.dtype, At(tensor_.dtype, data_, offset), StrideOf(tensor_, 1), &along_};
+  }
+
+ private:
+  const softhalf_tensor& tensor_;
+  Void* data_;
+  Walk along_;
+};
+
+struct Sets {
+  template <class Args>
+  Sets(const Args& args, const Channels<const void>& x, bool is_batch)
+      : samples(is_batch ? 1 : args.x.sizes[0]),
+        channels(args.x.sizes[1]),
+        size(op::SetSize(args, is_batch)),
+        count(static_cast<float>(size * x.length())),
+        width(Max(RoundDown(Min(LinesAtOnce(x.Of(0, 0), channels), channels), size), size)) {}
+
+  // The channels of all samples, in pieces of whole sets. A piece of several sets fits one fold.
+  LineGroups Pieces(size_t sample_count) const {
+    return {sample_count * channels, channels, width};
+  }
+
+  // Where a channel's pair of statistics starts.
+  size_t StatisticsAt(size_t sample, size_t channel) const {
+    return 2 * ((sample * channels + channel) / size);
+  }
+
+  // Calls body(line, set) for the channels `some` of a piece, with both counted from their start.
+  template <class Body>
+  SOFTHALF_INLINE void ForEachLine(Range piece, Range some, const Body& body) const {
+    size_t set = (some.begin - piece.begin) / size, member = (some.begin - piece.begin) % size;
+    for (size_t line = 0; line < Count(some); ++line) {
+      body(line, set);
+      if (++member < size) continue;
+      member = 0;
+      ++set;
+    }
+  }
+
+  size_t samples, channels;
+  size_t size;  // the channels in a set
+  float count;  // and its elements
+  size_t width;
+};
+
+// Some elements of a tensor with one axis, or `otherwise` if that is absent.
+inline void LoadVector(const softhalf_tensor& tensor, const void* data, Range some, float otherwise,
+                       PerLine& to) {
+  if (!IsAbsent(tensor)) return LoadStream(VectorOf(tensor, data), some, to.values);
+  for (size_t i = 0; i < Count(some); ++i) to[i] = otherwise;
+}
+
+// The same for running variances, which it turns into inverses.
+inline void LoadInverses(const softhalf_tensor& tensor, const void* data, Range some, float epsilon,
+                         PerLine& to) {
+  LoadVector(tensor, data, some, 0, to);
+  for (size_t i = 0; i < Count(some); ++i) to[i] = spec_running_inverse(to[i], epsilon);
+}
+
+}  // namespace softhalf::SOFTHALF_LEVEL
+
+#endif  // SOFTHALF_OPS_CHANNEL_NORM_SETS_H_

@@ -1,0 +1,1 @@
+softhalf_add_family(KERNELS pointwise.cc power.cc USES activation)

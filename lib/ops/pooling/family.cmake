@@ -1,0 +1,1 @@
+softhalf_add_family(KERNELS axis.cc gather.cc)

@@ -1,0 +1,1 @@
+softhalf_add_family(KERNELS fill.cc sample.cc)

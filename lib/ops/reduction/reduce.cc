@@ -1,0 +1,119 @@
+#include "ops/reduction/fold.h"
+#include "ops/reduction/op.h"
+#include "spec/functions.h"
+
+namespace softhalf::SOFTHALF_LEVEL {
+namespace {
+
+// Reduces one group of lines after the other.
+class Reducer {
+ public:
+  Reducer(const softhalf_context& context, const softhalf_reduce_args& args, const Stream<void>& y)
+      : context_(context), args_(args), y_(y) {}
+
+  void Run(const Sheet<const void>& x, Range lines) {
+    x_ = x;
+    lines_ = Count(lines);
+    count_ = static_cast<float>(x.rows->count());
+    const softhalf_reducer reducer = args_.reducer;
+    if (reducer == SOFTHALF_ARGMAX || reducer == SOFTHALF_ARGMIN) return FindIndices(lines);
+    if (reducer == SOFTHALF_SUM || reducer == SOFTHALF_MEAN) Take(Term::kValue, results_);
+    if (reducer == SOFTHALF_MEAN) Each([&](size_t i) { results_[i] /= count_; });
+    if (reducer == SOFTHALF_MAX) Take(Term::kLargest, results_);
+    if (reducer == SOFTHALF_MIN) Take(Term::kSmallest, results_);
+    if (reducer == SOFTHALF_VARIANCE) FindVariances();
+    if (reducer == SOFTHALF_NORM) FindNorms();
+    if (reducer == SOFTHALF_LOGSUMEXP) FindLogSums();
+    StoreResults(results_.values, lines, y_, args_.flags);
+  }
+
+ private:
+  template <class Body>
+  SOFTHALF_INLINE void Each(const Body& body) const {
+    for (size_t i = 0, lines = lines_; i < lines; ++i) body(i);
+  }
+
+  void Take(Term term, PerLine& to) const {
+    FoldLines(context_, {term, x_, {}, lines_, centres_, scales_}, to);
+  }
+
+  void SumSquares() {
+    Each([&](size_t i) { scales_[i] = 1; });
+    Take(Term::kSquare, results_);
+    bool again = false;
+    Each([&](size_t i) {
+      scales_[i] = spec_squares_rescale(results_[i]);
+      again |= scales_[i] != 1;
+    });
+    if (again) Take(Term::kSquare, results_);
+  }
+
+  void FindVariances() {
+    if (count_ <= args_.correction)
+      return Each([&](size_t i) { results_[i] = spec_float(SPEC_NAN); });
+    LoadSheet(x_, {0, 1}, lines_, centres_.values, 0);
+    Take(Term::kDistance, results_);
+    Each([&](size_t i) { centres_[i] += results_[i] / count_; });
+    SumSquares();
+    Each([&](size_t i) {
+      results_[i] /= count_ - args_.correction;
+      if (scales_[i] != 1) results_[i] = results_[i] / scales_[i] / scales_[i];
+    });
+  }
+
+  void FindNorms() {
+    SumSquares();
+    Each([&](size_t i) { results_[i] = spec_sqrt(results_[i]) / scales_[i]; });
+  }
+
+  void FindLogSums() {
+    Take(Term::kLargest, centres_);
+    Take(Term::kExp, results_);
+    Each([&](size_t i) {
+      results_[i] = IsFinite(centres_[i]) ? centres_[i] + spec_log1p(results_[i] - 1) : centres_[i];
+    });
+  }
+
+  void FindIndices(Range lines) {
+    Take(args_.reducer == SOFTHALF_ARGMAX ? Term::kLargest : Term::kSmallest, centres_);
+    size_t indices[kMostLines];
+    FindCentres({Term::kMatch, x_, {}, lines_, centres_, scales_}, indices);
+    y_.walk.ForEachRun(lines, [&](size_t done, size_t offset, size_t length) {
+      for (size_t i = 0; i < length; ++i)
+        PutIndex(y_.dtype, y_.data, offset + i * y_.walk.stride(),
+                 static_cast<int64_t>(indices[done + i]));
+    });
+  }
+
+  const softhalf_context& context_;
+  const softhalf_reduce_args& args_;
+  const Stream<void>& y_;
+  Sheet<const void> x_ = {};
+  size_t lines_ = 0;
+  float count_ = 0;
+  PerLine centres_, scales_, results_;
+};
+
+}  // namespace
+
+template <>
+void Compute(const softhalf_context& context, const softhalf_reduce_args& args,
+             const op::Reduce& call) {
+  // An extreme has no order, so it takes that of the memory.
+  const bool is_extreme = args.reducer == SOFTHALF_MAX || args.reducer == SOFTHALF_MIN;
+  const AxisOrder kept = AxisOrder::AsStored(args.x, ~args.axes);
+  const Lines<const void> lines(
+      args.x, call.x, kept,
+      (is_extreme ? AxisOrder::AsStored : AxisOrder::RowMajor)(args.x, args.axes));
+  const Stream<void> results = {args.y.dtype, call.y, {op::WithReducedAxes(args), kept}};
+  const LineGroups groups(lines.across.count(), lines.across.run(),
+                          LinesAtOnce(lines.Columns(0), lines.across.run()));
+  ShareItems(context, groups.count(), groups.width() * lines.along.count(),
+             [&](const softhalf_context& own, Range share) {
+               Reducer reducer(own, args, results);
+               for (size_t i = share.begin; i < share.end; ++i)
+                 reducer.Run(lines.Columns(groups[i].begin), groups[i]);
+             });
+}
+
+}  // namespace softhalf::SOFTHALF_LEVEL

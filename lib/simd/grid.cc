@@ -1,0 +1,164 @@
+#include "simd/grid.h"
+
+#include "simd/partial.h"
+#include "simd/transpose.h"
+
+namespace softhalf::SOFTHALF_LEVEL {
+namespace {
+
+constexpr bool kIsVectorised = kLanes > 1 && !SOFTHALF_COMPACT;
+
+// Calls body(first) for groups of kSize that cover `count`, which is at least that. The last group
+// overlaps the one before it.
+template <size_t kSize, class Body>
+SOFTHALF_INLINE void ForEachOverlapping(size_t count, const Body& body) {
+  for (size_t i = 0; i < count; i += kSize) body(Min(i, count - kSize));
+}
+
+// For contiguous rows of at least a vector.
+template <softhalf_dtype kDtype>
+SOFTHALF_INLINE void LoadRows(const Grid<const void> from, size_t rows, size_t cols, float* to,
+                              size_t pitch) {
+  if (from.row_stride == cols && pitch == cols) {
+    cols *= rows;
+    rows = 1;
+  }
+  const size_t step = from.row_stride * SizeOf(kDtype);
+  const char* row = static_cast<const char*>(from.data);
+  const auto move = [&](size_t j)
+                        SOFTHALF_INLINE_LAMBDA { StoreFloats(Load(kDtype, row, j), to + j); };
+  if (cols == 2 * kLanes) {
+    for (; rows > 0; --rows, row += step, to += pitch) {
+      move(0);
+      move(kLanes);
+    }
+    return;
+  }
+  const size_t quads = RoundDown(cols, 4 * kLanes), whole = RoundDown(cols, kLanes);
+  for (; rows > 0; --rows, row += step, to += pitch) {
+    size_t j = 0;
+    for (; j < quads; j += 4 * kLanes) {
+      SOFTHALF_UNROLL
+      for (size_t v = 0; v < 4; ++v) move(j + v * kLanes);
+    }
+    for (; j < whole; j += kLanes) move(j);
+    if (whole == cols) continue;
+    StoreFloats(Zeros(), to + whole);
+    move(cols - kLanes);
+  }
+}
+
+// For contiguous columns of at least a TransposeStep.
+template <softhalf_dtype kDtype>
+SOFTHALF_INLINE void LoadColumns(const Grid<const void> from, size_t rows, size_t cols, float* to,
+                                 size_t pitch) {
+  for (size_t j = 0; j < cols; j += kLanes) {
+    const LanePointers lines(At(kDtype, from.data, j * from.col_stride),
+                             from.col_stride * SizeOf(kDtype), cols - j);
+    ForEachOverlapping<TransposeStep(kDtype)>(rows, [&](size_t first) SOFTHALF_INLINE_LAMBDA {
+      ForEachTransposed<kDtype>(lines, first, [&](size_t i, Floats x) SOFTHALF_INLINE_LAMBDA {
+        StoreFloats(x, to + (first + i) * pitch + j);
+      });
+    });
+  }
+}
+
+// Elements 0, 2, 4 and so on, with a read of one more after the last.
+template <softhalf_dtype kDtype, class Tag = FloatTag>
+SOFTHALF_INLINE Floats LoadEvens(const void* from) {
+  if constexpr (hn::MaxLanes(Tag()) == 1) {
+    return Load(kDtype, from, 0);
+  } else {
+    return ConcatEven(Tag(), Load(kDtype, from, kLanes), Load(kDtype, from, 0));
+  }
+}
+
+template <softhalf_dtype kDtype>
+SOFTHALF_INLINE void LoadScattered(const Grid<const void> from, size_t rows, size_t cols, float* to,
+                                   size_t pitch) {
+  const size_t stride = from.col_stride;
+  const size_t evens = stride == 2 ? RoundDown(cols - 1, kLanes) : 0;
+  for (size_t i = 0; i < rows; ++i, to += pitch) {
+    const char* const row = At(kDtype, from.data, i * from.row_stride);
+    for (size_t j = 0; j < evens; j += kLanes)
+      StoreFloats(LoadEvens<kDtype>(At(kDtype, row, 2 * j)), to + j);
+    ForEachVector(cols - evens, [&](size_t j, size_t lanes) SOFTHALF_INLINE_LAMBDA {
+      const char* const first = At(kDtype, row, (evens + j) * stride);
+      if constexpr (kDtype == SOFTHALF_FP32) {
+        if (lanes < kLanes) StoreFloats(Zeros(), to + evens + j);
+        ForEachLane<0>(lanes, [&](size_t lane) SOFTHALF_INLINE_LAMBDA {
+          __builtin_memcpy(to + evens + j + lane, At(kDtype, first, lane * stride), sizeof *to);
+        });
+      } else {
+        StoreFloats(GatherHalves(kDtype, first, stride, lanes), to + evens + j);
+      }
+    });
+  }
+}
+
+// For contiguous columns of at least a vector.
+template <softhalf_dtype kDtype>
+SOFTHALF_INLINE void StoreColumns(const float* from, size_t pitch, size_t rows, size_t cols,
+                                  const Grid<void> to) {
+  constexpr size_t kStep = TransposeStep(SOFTHALF_FP32);
+  for (size_t j = 0; j < cols; j += kStep) {
+    ForEachOverlapping<kLanes>(rows, [&](size_t first) SOFTHALF_INLINE_LAMBDA {
+      const LanePointers lines(At(SOFTHALF_FP32, from, first * pitch), pitch * sizeof *from,
+                               kLanes);
+      ForEachTransposed<SOFTHALF_FP32>(lines, j, [&](size_t i, Floats x) SOFTHALF_INLINE_LAMBDA {
+        if (j + i < cols) Store(kDtype, x, to.data, (j + i) * to.col_stride + first);
+      });
+    });
+  }
+}
+
+}  // namespace
+
+void LoadGrid(const Grid<const void>& from, size_t rows, size_t cols, float* to, size_t pitch) {
+  if (cols == 0) return;
+  if constexpr (kIsVectorised) {
+    WithConstant(from.dtype, [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
+      constexpr softhalf_dtype kDtype = decltype(dtype)();
+      if (from.col_stride == 1 && cols >= kLanes)
+        return LoadRows<kDtype>(from, rows, cols, to, pitch);
+      if (from.row_stride == 1 && rows >= TransposeStep(kDtype))
+        return LoadColumns<kDtype>(from, rows, cols, to, pitch);
+      LoadScattered<kDtype>(from, rows, cols, to, pitch);
+    });
+  } else {
+    const auto load = [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
+      for (size_t i = 0; i < rows; ++i, to += pitch) {
+        const char* const row = At(dtype, from.data, i * from.row_stride);
+        for (size_t j = 0; j < cols; j += kLanes)
+          StoreFloats(Load(dtype, row, j, Min(cols - j, kLanes), from.col_stride), to + j);
+      }
+    };
+    WithDtypes(load, from.dtype);
+  }
+}
+
+void StoreGrid(const float* from, size_t pitch, size_t rows, size_t cols, const Grid<void>& to) {
+  if (kIsVectorised && to.row_stride == 1 && to.col_stride != 1 && rows >= kLanes) {
+    return WithConstant(to.dtype, [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
+      constexpr softhalf_dtype kDtype = decltype(dtype)();
+      StoreColumns<kDtype>(from, pitch, rows, cols, to);
+    });
+  }
+  const Grid<void> grid = to;
+  const auto store = [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
+    for (size_t i = 0; i < rows; ++i, from += pitch) {
+      char* const row = At(dtype, grid.data, i * grid.row_stride);
+      const auto value = [&](size_t j, size_t)
+                             SOFTHALF_INLINE_LAMBDA { return LoadFloats(from + j); };
+      if (kIsVectorised && grid.col_stride == 1) {
+        StoreEach(dtype, row, cols, false, value);
+        continue;
+      }
+      for (size_t j = 0; j < cols; j += kLanes)
+        Store(dtype, value(j, 0), row, j, Min(cols - j, kLanes), grid.col_stride);
+    }
+  };
+  WithDtypes(store, grid.dtype);
+}
+
+}  // namespace softhalf::SOFTHALF_LEVEL
