@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
+#include <map>
 
 #include "builds.h"
 
@@ -22,6 +23,30 @@ struct Row {
 std::vector<Row>& Rows() {
   static std::vector<Row> rows;
   return rows;
+}
+
+struct Mean {
+  std::string prefix;
+  double goal;
+  std::map<std::string, std::vector<double>> ratios = {};  // of each of our contenders
+};
+
+std::vector<Mean>& Means() {
+  static std::vector<Mean> means;
+  return means;
+}
+
+void ReportMeans() {
+  for (const Mean& mean : Means()) {
+    for (const auto& [name, ratios] : mean.ratios) {
+      double product = 1;
+      for (const double ratio : ratios)
+        product *= std::pow(ratio, 1 / static_cast<double>(ratios.size()));
+      std::printf("%s, geometric mean of %zu rows: %s %.2fx, %s %.2f\n", mean.prefix.c_str(),
+                  ratios.size(), name.c_str(), product, product >= mean.goal ? "meets" : "MISSES",
+                  mean.goal);
+    }
+  }
 }
 
 double Seconds(const Contender& contender, int repeats) {
@@ -105,6 +130,10 @@ void Report(benchmark::State& state, const Row& row, const std::vector<Goal>& go
                   rival->name().c_str());
       if (goal > 0) std::printf(", %s %.2f;", ratio >= goal ? "meets" : "MISSES", goal);
       start = "  ";
+      for (Mean& mean : Means()) {
+        if (index == 0 && row.name.rfind(mean.prefix, 0) == 0)
+          mean.ratios[timing.name()].push_back(ratio);
+      }
     }
   }
   std::printf("\n");
@@ -153,6 +182,10 @@ void AddRow(const std::string& name, const std::string& unit, std::function<Cont
   Rows().push_back({name, unit, std::move(prepare)});
 }
 
+void AddGeometricMean(const std::string& prefix, double ratio) {
+  Means().push_back({prefix, ratio});
+}
+
 bool RunRows(int rounds) {
   bool all_right = true;
   for (const Row& row : Rows()) {
@@ -163,7 +196,9 @@ bool RunRows(int rounds) {
   std::printf("Medians of %d interleaved rounds. Ratios have their quartiles in brackets.\n",
               rounds);
   SilentReporter reporter;
-  return benchmark::RunSpecifiedBenchmarks(&reporter) > 0 && all_right;
+  const size_t rows = benchmark::RunSpecifiedBenchmarks(&reporter);
+  ReportMeans();
+  return rows > 0 && all_right;
 }
 
 }  // namespace bench

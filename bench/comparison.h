@@ -33,6 +33,9 @@ struct Contest {
 // `prepare` runs only if the row is selected. Its contenders own their data.
 void AddRow(const std::string& name, const std::string& unit, std::function<Contest()> prepare);
 
+// The rows whose names start so are together to reach this ratio for their first goal.
+void AddGeometricMean(const std::string& prefix, double ratio);
+
 // Runs the selected rows, and returns false if a result was wrong.
 bool RunRows(int rounds = 15);
 

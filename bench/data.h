@@ -24,6 +24,10 @@ inline void Require(softhalf_status status) {
   std::exit(1);
 }
 
+inline void Require(softhalf::Status status) {
+  Require(softhalf_status{status.code(), status.message()});
+}
+
 inline bool Near(double actual, double exact, double bound) {
   return std::abs(actual - exact) <= bound;
 }

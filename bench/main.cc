@@ -74,6 +74,10 @@ int main(int argc, char** argv) {
   bench::AddSoftmaxRows();
   bench::AddOptimizerRows();
   bench::AddStreamingRows();
+  if (baseline.empty()) {  // their calls do not go through builds.h
+    bench::AddConvolutionRows();
+    bench::AddTensorRows();
+  }
   const bool grow_slowly = bench::WorkspacesGrowSlowly();
   return bench::RunRows(rounds) && grow_slowly ? 0 : 1;
 }

@@ -10,6 +10,8 @@ void AddAttentionRows();
 void AddSoftmaxRows();
 void AddOptimizerRows();
 void AddStreamingRows();
+void AddConvolutionRows();
+void AddTensorRows();
 
 // Prints the workspaces of some jobs, and returns false if one grows faster than its job.
 bool WorkspacesGrowSlowly();

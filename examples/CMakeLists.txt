@@ -1,4 +1,6 @@
 softhalf_add_program(softhalf-firmware firmware/main.cc)
+softhalf_add_program(softhalf-cnn cnn/main.cc)
+target_compile_options(softhalf-cnn PRIVATE -Os)  # its time is the kernels'
 
 # The sample is built in, so that the programs work wherever they are copied.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS train/sample.txt)

@@ -2,9 +2,17 @@
 # Installs the benchmark's peers under build/deps. Each is optional, so a failure is only reported.
 
 install_peers() {
-  from_conda peers lib/libtorch_cpu.so openblas onednn pytorch-cpu python=3.12 pip && return
+  from_conda peers lib/libtorch_cpu.so openblas onednn pytorch-cpu python=3.12 pip &&
+    install_ncnn && return
   say "conda-forge is out of reach, so using the system's OpenBLAS and oneDNN"
   need_packages libopenblas-dev libdnnl-dev
+}
+
+install_ncnn() {
+  local python=build/deps/peers/bin/python
+  compgen -G 'build/deps/peers/lib/python3.12/site-packages/ncnn' >/dev/null && return
+  say "installing ncnn into build/deps/peers"
+  $python -m pip install --quiet --no-deps --only-binary :all: ncnn numpy || say "ncnn is left out"
 }
 
 # usage: install_ggml ggml|ggml-avx2. Packaged builds are for any x86 and many times slower, so this

@@ -2,8 +2,7 @@
 #ifndef SOFTHALF_BENCH_PEERS_PYTORCH_H_
 #define SOFTHALF_BENCH_PEERS_PYTORCH_H_
 
-#include "comparison.h"
-#include "data.h"
+#include "tensor_jobs.h"
 
 namespace bench {
 
@@ -15,6 +14,13 @@ void FindPyTorch();
 void AddPyTorch(std::vector<Contender>& peers, const std::string& function,
                 const std::vector<size_t>& shape, const std::vector<Array>& tensors,
                 const std::function<bool()>& check, double work);
+
+// The same for any tensors. `row` is a Python function and its first arguments, as source text.
+void AddPython(std::vector<Contender>& peers, const std::string& name, const std::string& row,
+               const Operands& tensors, const std::function<bool()>& check, double work);
+
+// Whether `row` may use ncnn_rows.
+bool HasNcnn();
 
 }  // namespace bench
 

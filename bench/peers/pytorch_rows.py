@@ -1,8 +1,12 @@
 """PyTorch's side of the benchmark. The C++ side owns the tensors, and times and checks the work."""
 
 import ctypes
+import importlib
+import importlib.metadata
+import importlib.util
 import math
 from collections.abc import Callable
+from types import ModuleType
 
 import torch
 from torch import Tensor
@@ -11,7 +15,10 @@ from torch.nn.functional import scaled_dot_product_attention
 # The work to time, and what then copies its results to where they are checked.
 Row = tuple[Callable[[], object], Callable[[], object]]
 
-DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
+# A tensor's address, softhalf_dtype, sizes and strides.
+Description = tuple[int, int, list[int], list[int]]
+
+DTYPES = {1: torch.bfloat16, 2: torch.float16, 3: torch.float32, 7: torch.int64}
 Callback = ctypes.CFUNCTYPE(None)
 callbacks: list[object] = []
 
@@ -42,22 +49,50 @@ def attention_backward(q: Tensor, k: Tensor, v: Tensor, y: Tensor, dy: Tensor, d
     return run, lambda: (y.copy_(output.detach()), dq.copy_(run()[0]))
 
 
+def evaluate(expression: str, *tensors: Tensor) -> Row:
+    """An expression of the tensors a, b, c and so on, whose value goes to the last of them.
+
+    After "backward: ", the work is its backward pass for the gradient b, and the value that of a.
+    """
+    names = dict(zip("abcdef", tensors, strict=False))
+    code = expression.removeprefix("backward: ")
+    scope = {"torch": torch, "F": torch.nn.functional, "G": torch.nn.grad, **names}
+    run = eval(f"lambda: {code}", scope)
+    if code != expression:
+        inputs = [names[name].requires_grad_() for name in ("a", "c", "d")[: max(len(tensors) - 3, 1)]]
+        output = run()
+
+        def run() -> Tensor:
+            return torch.autograd.grad(output, inputs, names["b"], retain_graph=True)[0]
+
+    return run, lambda: tensors[-1].copy_(run())
+
+
+def report(text: str, address: int) -> None:
+    ctypes.memmove(address, text.encode(), min(len(text), 63))
+
+
 def start(version_address: int) -> None:
     torch.set_num_threads(1)
-    text = f"{torch.__version__} {torch.backends.cpu.get_cpu_capability()}".encode()
-    ctypes.memmove(version_address, text, min(len(text), 63))
+    report(f"{torch.__version__} {torch.backends.cpu.get_cpu_capability()}", version_address)
 
 
-def bind(
-    row: Callable[..., Row], dtype: str, shape: list[int], addresses: list[int], slots: int
-) -> None:
+def find_ncnn(version_address: int) -> ModuleType | None:
+    if importlib.util.find_spec("ncnn") is None:
+        return None
+    rows = importlib.import_module("ncnn_rows")
+    report(importlib.metadata.version("ncnn"), version_address)
+    return rows
+
+
+def wrap(address: int, dtype: int, sizes: list[int], strides: list[int]) -> Tensor:
+    memory = (ctypes.c_char * (math.prod(sizes) * DTYPES[dtype].itemsize)).from_address(address)
+    return torch.frombuffer(memory, dtype=DTYPES[dtype]).as_strided(sizes, strides)
+
+
+def bind(slots: int, tensors: list[Description], row: Callable[..., Row], *first: object) -> None:
     """Writes a row's two functions to the array of C function pointers at `slots`."""
-    memory = ctypes.c_char * (math.prod(shape) * DTYPES[dtype].itemsize)
-    tensors = [
-        torch.frombuffer(memory.from_address(address), dtype=DTYPES[dtype]).view(shape)
-        for address in addresses
-    ]
-    for index, function in enumerate(row(*tensors)):
+    for index, function in enumerate(row(*first, *(wrap(*tensor) for tensor in tensors))):
         callback = Callback(function)
         callbacks.append(callback)
         (ctypes.c_void_p * 2).from_address(slots)[index] = ctypes.cast(callback, ctypes.c_void_p)

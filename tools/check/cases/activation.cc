@@ -4,8 +4,9 @@
 namespace check {
 namespace {
 
+template <softhalf_function kFirst, softhalf_function kLast>
 void Activations(Trial& trial) {
-  for (softhalf_function function = SOFTHALF_RELU; function <= SOFTHALF_TANH; ++function) {
+  for (softhalf_function function = kFirst; function <= kLast; ++function) {
     ForEachTypePair(trial, [&](softhalf_dtype dtype, softhalf_dtype result) {
       const bool gated = dtype == result;
       const Tensor x = trial.Random(Rows(dtype), -4, 4), y = trial.Zeros(Rows(result));
@@ -33,7 +34,8 @@ void Activations(Trial& trial) {
 }  // namespace
 
 const Case activation_cases[] = {
-    {"activations", Activations},
+    {"activations", Activations<SOFTHALF_RELU, SOFTHALF_TANH>},
+    {"activations/piecewise", Activations<SOFTHALF_RELU6, SOFTHALF_HARDSWISH>},
     {nullptr, nullptr},
 };
 

@@ -1,5 +1,5 @@
 // Attention, forward and backward. Changing a case changes its digest.
-#include "trial.h"
+#include "arrays.h"
 
 namespace check {
 namespace {
@@ -72,7 +72,7 @@ Tensor DrawLike(Trial& trial, softhalf_heads& heads, softhalf_dtype dtype, softh
 }
 
 // Both passes, with any types, layouts, masks and flags. `spare` is the workspace beyond the least.
-void AnyAttention(Trial& trial, const Sizes& sizes, size_t spare) {
+void AnyAttention(Trial& trial, const Sizes& sizes, size_t spare, bool has_options = false) {
   const size_t sequences = sizes.sequences, key_heads = sizes.key_heads;
   const size_t heads = key_heads * sizes.group, m = sizes.queries, n = sizes.keys;
   const size_t d = sizes.width, e = sizes.value_width;
@@ -84,6 +84,12 @@ void AnyAttention(Trial& trial, const Sizes& sizes, size_t spare) {
   const auto dtype = [&] { return mixes ? trial.AnyFloat() : usual; };
   softhalf_attention_args args = softhalf_attention_defaults({}, {}, {}, {});
   args.flags = trial.AnyOf(SOFTHALF_CAUSAL | SOFTHALF_FLUSH_TINY);
+  if (has_options) {
+    if (trial.OneIn(2)) args.flags = SOFTHALF_CAUSAL_TOP_LEFT;
+    args.soft_cap = trial.OneIn(3) ? 0 : 2.5f;
+    args.dropout = trial.OneIn(3) ? 0 : 0.3f;
+    args.counter = AnyCounter(trial);
+  }
   const Tensor q = Draw(trial, args.q, dtype(), {sequences, heads, m, d});
   const Tensor k = Draw(trial, args.k, dtype(), {sequences, key_heads, n, d});
   const Tensor v = Draw(trial, args.v, dtype(), {sequences, key_heads, n, e});
@@ -141,6 +147,14 @@ void Prefill(Trial& trial) {
   }
 }
 
+// The soft cap, dropout and the other causal mask, on both paths.
+void Options(Trial& trial) {
+  for (size_t i = 0; i < 16; ++i)
+    AnyAttention(
+        trial, {trial.OrOne(2), 1, trial.OrOne(2), i % 2 == 0 ? 2U : 21U, trial.From1To(30), 5, 7},
+        kAmple, true);
+}
+
 // Logits are computed twice, and the backward pass takes two sweeps.
 void LittleWorkspace(Trial& trial) {
   AnyAttention(trial, {1, 1, 2, 1, 4200, 3, 5}, 0);
@@ -159,6 +173,7 @@ const Case attention_cases[] = {
     {"attention/decode", Decode, kCpuOnly},
     {"attention/prefill", Prefill, kCpuOnly},
     {"attention/little-workspace", LittleWorkspace, kCpuOnly},
+    {"attention/options", Options, kCpuOnly},
     {nullptr, nullptr},
 };
 

@@ -1,1 +1,66 @@
+// Softmax and cross-entropy along any axis. Changing a case changes its digest.
+#include "arrays.h"
 
+namespace check {
+namespace {
+
+// Calls body(tensor) for short, long and contiguous lines along axis 1.
+template <class Body>
+void ForEachAxis(Trial& trial, const Body& body) {
+  constexpr Shape kShapes[] = {{{2, 5, 11}}, {{1, 20, 9}}, {{1, 400, 1}}, {{1, 420, 2}}, {{19, 3}}};
+  for (const Shape& shape : kShapes) {
+    for (size_t round = 0; round < 2 && trial.Reserve(kSmallestMemory); ++round)
+      body(Stored(shape.Count() > 500 ? kFloats[round] : trial.AnyFloat(), shape));
+  }
+}
+
+void Softmax(Trial& trial) {
+  for (const bool is_log : {false, true}) {
+    ForEachAxis(trial, [&](const softhalf_tensor& tensor) {
+      softhalf_axis_args args = softhalf_axis_defaults(tensor, 1);
+      args.flags = trial.AnyOf(SOFTHALF_ZERO_MASKED_ROWS | SOFTHALF_FLUSH_TINY);
+      const Tensor x = trial.Random(Flat(tensor), -3, 4), dy = trial.Random(x.layout);
+      trial.Sprinkle(x, 3, {Special::kMinusInfinity});
+      trial.Expect((is_log ? CPU_OPERATION(axis_log_softmax) : CPU_OPERATION(axis_softmax))(
+          trial.context(), &args, x.data, x.data));
+      const auto backward = softhalf_axis_softmax_backward_defaults(tensor, 1);
+      trial.Expect((is_log ? CPU_OPERATION(axis_log_softmax_backward)
+                           : CPU_OPERATION(axis_softmax_backward))(trial.context(), &backward,
+                                                                   x.data, dy.data, dy.data));
+      trial.AbsorbEach(x, dy);
+    });
+  }
+}
+
+void CrossEntropy(Trial& trial) {
+  ForEachAxis(trial, [&](const softhalf_tensor& tensor) {
+    softhalf_axis_cross_entropy_args args = softhalf_axis_cross_entropy_defaults(tensor, 1);
+    args.ignore_index = 1;
+    args.reduction = trial.Pick({SOFTHALF_REDUCE_MEAN, SOFTHALF_REDUCE_SUM});
+    args.gradient_scale = 3;
+    args.flags = trial.AnyOf(SOFTHALF_FLUSH_TINY);
+    const Tensor logits = trial.Random(Flat(tensor), -3, 4);
+    trial.Sprinkle(logits, 3, {Special::kMinusInfinity});
+    const size_t lines = logits.layout.cols / tensor.sizes[1];
+    const Tensor targets =
+        trial.Random(Flat(SOFTHALF_INT32, lines), 0, static_cast<int>(tensor.sizes[1]));
+    const Tensor losses = trial.Zeros(Flat(SOFTHALF_FP32, lines + 1));
+    for (void* gradient : {static_cast<void*>(nullptr), logits.data}) {
+      args.gradient = gradient != nullptr ? tensor : softhalf_tensor{};
+      trial.Expect(CPU_OPERATION(axis_cross_entropy)(trial.context(), &args, logits.data,
+                                                     targets.data, losses.floats(),
+                                                     losses.floats() + lines, gradient));
+      trial.AbsorbEach(losses, logits);
+    }
+  });
+}
+
+}  // namespace
+
+const Case axis_softmax_cases[] = {
+    {"axis-softmax", Softmax, kCpuOnly},
+    {"axis-cross-entropy", CrossEntropy, kCpuOnly},
+    {nullptr, nullptr},
+};
+
+}  // namespace check

@@ -1,0 +1,15 @@
+// oneDNN's direct fp32 convolution, with its weights in the order that it likes best.
+#ifndef SOFTHALF_BENCH_PEERS_ONEDNN_CONVOLUTION_H_
+#define SOFTHALF_BENCH_PEERS_ONEDNN_CONVOLUTION_H_
+
+#include "tensor_jobs.h"
+
+namespace bench {
+
+// If oneDNN 3 was found, adds a contender for a job whose operands are x, weights, bias and y.
+void AddOneDnnConvolution(std::vector<Contender>& peers, const TensorJob& job, size_t stride,
+                          size_t padding, size_t groups);
+
+}  // namespace bench
+
+#endif  // SOFTHALF_BENCH_PEERS_ONEDNN_CONVOLUTION_H_
