@@ -22,6 +22,13 @@ softhalf_attention_args Attention(size_t tokens) {
   return softhalf_attention_defaults(heads, heads, heads, heads);
 }
 
+softhalf_convolution_args Convolution(size_t side) {
+  const size_t image[] = {1, 64, side, side}, kernel[] = {64, 64, 3, 3};
+  return softhalf_convolution_defaults(softhalf_channels_last(SOFTHALF_BF16, 4, image),
+                                       softhalf_dense(SOFTHALF_BF16, 4, kernel),
+                                       softhalf_even_window(1, 1));
+}
+
 }  // namespace
 
 bool WorkspacesGrowSlowly() {
@@ -43,7 +50,18 @@ bool WorkspacesGrowSlowly() {
     const softhalf_attention_backward_args both = softhalf_attention_backward_defaults(&args);
     return softhalf_attention_backward_workspace(&both, 1, size);
   };
+  const auto convolution = [](size_t side, softhalf_workspace_size* size) {
+    const softhalf_convolution_args args = Convolution(side);
+    return softhalf_convolution_workspace(&args, 1, size);
+  };
+  const auto gradients = [](size_t side, softhalf_workspace_size* size) {
+    const softhalf_convolution_args args = Convolution(side);
+    const auto both = softhalf_convolution_backward_defaults(&args);
+    return softhalf_convolution_backward_workspace(&both, 1, size);
+  };
   return GrowsSlowly("GEMM", 1024, 2206, gemm) &&
+         GrowsSlowly("convolution", 56, 177, convolution) &&
+         GrowsSlowly("convolution backward", 56, 177, gradients) &&
          GrowsSlowly("softmax", 128256, 1282560, softmax) &&
          GrowsSlowly("attention", 512, 1620, forward) &&
          GrowsSlowly("attention backward", 512, 1620, backward);

@@ -1,6 +1,7 @@
-# Runs softhalf-check, the firmware and the trainer on each CPU. All must print the same digests.
+# Runs softhalf-check and the examples on each CPU. All must print the same digests.
 
 set(firmware_digest c1ab0af6)
+set(cnn_result "32 of 32 new images right, digest e24b7140$")
 
 # `level` is a pattern for the level that must be chosen. The rest is what starts a program.
 function(softhalf_test_programs cpu level label)
@@ -19,6 +20,9 @@ function(softhalf_test_programs cpu level label)
                     ${ARGN} $<TARGET_FILE:softhalf-check> ${no_timing})
   softhalf_add_test(firmware.${cpu} LABEL ${label} COMMAND ${expect} 0 "^digest ${firmware_digest}$"
                     ${ARGN} $<TARGET_FILE:softhalf-firmware>)
+  softhalf_add_test(cnn.${cpu} LABEL ${label}
+                    COMMAND ${expect} 0 "^channels first.*${cnn_result}&&^channels last.*${cnn_result}"
+                    ${ARGN} $<TARGET_FILE:softhalf-cnn>)
   if(TARGET softhalf-train)
     softhalf_add_test(trainer.${cpu} LABEL ${label} COMMAND ${scripts}/trainer.sh short_digests
                       ${ARGN} $<TARGET_FILE:softhalf-train>)

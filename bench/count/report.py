@@ -11,6 +11,7 @@ PLUGIN = ["-plugin", str(BUILD / "icount.so")]
 FORMATS = ("bf16", "fp16", "plain")
 WATCHED = ("gemm", "gemv", "prefill", "decode", "softmax", "adamw", "add", "rms-norm", "silu")
 LANES = 4
+NCNN_CONVOLUTION = 0.40  # its direct 3 x 3 on arm64, in instructions for a multiply-add
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,15 @@ def report_gemm(target: Target, limit: float) -> bool:
     return max(ratios) < limit and spills == 0 and multiply_adds(loop) > 0
 
 
+def report_convolution(target: Target) -> bool:
+    counts = [instructions_each(target, "convolution", dtype) for dtype in FORMATS[:2]]
+    print(f"| {target.preset} {target.level} | {counts[0]:.3f} | {counts[1]:.3f} |")
+    met = target is not ARM64 or max(counts) < NCNN_CONVOLUTION
+    if not met:
+        print(f"That is over ncnn's {NCNN_CONVOLUTION}.", file=sys.stderr)
+    return met
+
+
 def report_cycles(cpu: str) -> None:
     loop = tile_loop(ARM64)
     estimate = output_of(["llvm-mca-19", "-mtriple=aarch64", f"-mcpu={cpu}"], "\n".join(loop))
@@ -108,6 +118,10 @@ def main() -> int:
     print()
     for cpu in ("cortex-a53", "cortex-a72"):
         report_cycles(cpu)
+
+    print("\nConvolution, 3 x 3 from 64 channels to 64, in instructions for a multiply-add:\n")
+    print("| Port | bf16 | fp16 |\n|---|---|---|")
+    met += [report_convolution(target) for target in TARGETS if target.gemm_limit]
 
     print("\nInstructions an element, as bf16 / fp16 / a plain fp32 loop:\n")
     print("| Port | One row x 256 x 256 | Softmax, 256 wide | AdamW |\n|---|---|---|---|")

@@ -20,7 +20,7 @@ constexpr size_t kSome = kSomeRows * kSide;
 
 // Each is read as whichever type the kernel takes. Most kernels write c from a and b.
 alignas(64) float a[kCount], b[kCount], c[kCount], d[kSome], e[kSome], statistics[kSome];
-alignas(64) char workspace[1 << 20];
+alignas(64) char workspace[1 << 20], filters[1 << 17];
 softhalf_context context;
 softhalf_dtype dtype;
 
@@ -121,6 +121,25 @@ softhalf_status Rotary() {
   return softhalf_rotary(&context, &args, a, e, nullptr, c);
 }
 
+// ResNet-18's 3 x 3 layer of 64 channels, on 28 x 28 pixels. Its packed weights are in `filters`.
+softhalf_convolution_args Layer() {
+  const size_t image[] = {1, 64, 28, 28}, kernel[] = {64, 64, 3, 3};
+  return softhalf_convolution_defaults(softhalf_channels_last(dtype, 4, image),
+                                       softhalf_dense(dtype, 4, kernel),
+                                       softhalf_even_window(1, 1));
+}
+
+softhalf_status Convolution() {
+  softhalf_convolution_args args = Layer();
+  args.weights = softhalf_packed_weights(args.weights);
+  return softhalf_convolution(&context, &args, a, filters, nullptr, nullptr, c);
+}
+
+void PackFilters() {
+  const softhalf_convolution_args args = Layer();
+  softhalf_convolution_pack(&context, &args, b, filters, sizeof filters);
+}
+
 struct Kernel {
   const char* name;
   size_t work;
@@ -142,6 +161,7 @@ constexpr Kernel kKernels[] = {
     {"layer-norm", kSome, Norm<softhalf_layer_norm>},
     {"silu", kSome, Silu},
     {"rotary", kSome, Rotary},
+    {"convolution", 28 * 28 * 64 * 64 * 9, Convolution},
 };
 
 void KeepBits(float (&pairs)[kCount], uint32_t mask) {
@@ -172,6 +192,7 @@ void Prepare(const char* data) {
 int main(int argc, char** argv) {
   if (argc < 4 || (argc > 4 && softhalf_cap_level(argv[4]).code != SOFTHALF_OK)) return 2;
   Prepare(argv[2]);
+  if (strcmp(argv[1], "convolution") == 0) PackFilters();
   const bool is_plain = dtype == SOFTHALF_FP32;
   for (const Kernel& kernel : kKernels) {
     if (strcmp(kernel.name, argv[1]) != 0 || (is_plain && kernel.plain == nullptr)) continue;

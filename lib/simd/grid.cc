@@ -19,10 +19,6 @@ SOFTHALF_INLINE void ForEachOverlapping(size_t count, const Body& body) {
 template <softhalf_dtype kDtype>
 SOFTHALF_INLINE void LoadRows(const Grid<const void> from, size_t rows, size_t cols, float* to,
                               size_t pitch) {
-  if (from.row_stride == cols && pitch == cols) {
-    cols *= rows;
-    rows = 1;
-  }
   const size_t step = from.row_stride * SizeOf(kDtype);
   const char* row = static_cast<const char*>(from.data);
   const auto move = [&](size_t j)
@@ -34,10 +30,13 @@ SOFTHALF_INLINE void LoadRows(const Grid<const void> from, size_t rows, size_t c
     }
     return;
   }
+  const size_t ahead = rows * step;  // callers mostly go on with the next rows
   const size_t quads = RoundDown(cols, 4 * kLanes), whole = RoundDown(cols, kLanes);
   for (; rows > 0; --rows, row += step, to += pitch) {
     size_t j = 0;
+    Prefetch(row, ahead);
     for (; j < quads; j += 4 * kLanes) {
+      if (j > 0 && step != 0) Prefetch(row, ahead + j * SizeOf(kDtype));
       SOFTHALF_UNROLL
       for (size_t v = 0; v < 4; ++v) move(j + v * kLanes);
     }

@@ -1,11 +1,25 @@
 // The dense path. A piece of B stays in the second-level cache, and passes along strips of patches
 // in the first. The micro-kernel broadcasts from those as they were staged, so nothing is
 // transposed in either layout.
-#include "loops/slow_path.h"
+#include "ops/convolution/fused.h"
 #include "ops/convolution/product.h"
 
 namespace softhalf::SOFTHALF_LEVEL::convolution {
 namespace {
+
+// Where a last run writes y itself: see fused.h.
+struct Fused {
+  Grid<void> y;
+  Grid<const void> residual;
+  const float* bias;
+  softhalf_function function;
+};
+
+// Some cache lines of the weights that come next, for each panel.
+struct Upcoming {
+  const char* first;
+  size_t panel_stride, lines;
+};
 
 // One run for a tile's rows, against all panels of a piece. Panels are kTileCols wide, and then one
 // vector wide for the rest.
@@ -18,7 +32,37 @@ struct Run {
   size_t cols;  // of the piece, in whole vectors; also the pitch of the totals
   float* totals;
   bool first;
+  const Fused* fused;  // or null
+  Upcoming upcoming;
 };
+
+constexpr bool kFusesTiles = kCanFuse && kVectorFloats == kLanes;
+
+template <size_t kRows, size_t kVectors>
+SOFTHALF_INLINE void FinishTile(const Run& run, size_t col, Floats (&sums)[kRows][kVectors]) {
+  const Fused fused = *run.fused;
+  const auto each = [&](const auto& addend) SOFTHALF_INLINE_LAMBDA {
+    SOFTHALF_UNROLL_ALWAYS
+    for (size_t s = 0; s < kRows * kVectors; ++s)
+      sums[s / kVectors][s % kVectors] += addend(s / kVectors, col + s % kVectors * kLanes);
+  };
+  if (!run.first)
+    each([&](size_t i, size_t j)
+             SOFTHALF_INLINE_LAMBDA { return LoadFloats(run.totals + i * run.cols + j); });
+  each([&](size_t, size_t j) SOFTHALF_INLINE_LAMBDA { return LoadFloats(fused.bias + j); });
+  const auto finish = [&](softhalf_dtype dtype) SOFTHALF_INLINE_LAMBDA {
+    if (fused.residual.dtype != SOFTHALF_NONE)
+      each([&](size_t i, size_t j) SOFTHALF_INLINE_LAMBDA {
+        return Load(dtype, fused.residual.data, i * fused.residual.row_stride + j);
+      });
+    SOFTHALF_UNROLL
+    for (size_t i = 0; i < kRows; ++i) {
+      Clamp(fused.function, sums[i]);
+      StoreFused<kVectors>(dtype, sums[i], At(dtype, fused.y.data, i * fused.y.row_stride + col));
+    }
+  };
+  fused.y.dtype == SOFTHALF_BF16 ? finish(SOFTHALF_BF16) : finish(SOFTHALF_FP16);
+}
 
 constexpr size_t PanelWidth(size_t cols_left) {
   return cols_left >= kTileCols ? kTileCols : kVectorFloats;
@@ -26,7 +70,7 @@ constexpr size_t PanelWidth(size_t cols_left) {
 
 // The micro-kernel: kRows x kVectors sums stay in registers for the run.
 template <bool kExact, size_t kRows, size_t kVectors>
-SOFTHALF_INLINE void MultiplyTile(const Run& run, const float* b, float* totals) {
+SOFTHALF_INLINE void MultiplyTile(const Run& run, const float* b, size_t col) {
   Vector sums[kRows][kVectors];
   const float* rows[kRows];
   const auto each = [&](const auto& body) SOFTHALF_INLINE_LAMBDA {
@@ -54,20 +98,33 @@ SOFTHALF_INLINE void MultiplyTile(const Run& run, const float* b, float* totals)
     }
   }
   for (; left > 0; --left, at += k_stride) step(at);
+  if constexpr (kExact && kFusesTiles) {
+    if (run.fused != nullptr) return FinishTile(run, col, sums);
+  }
+  // The totals need not start from +0: see StageBias.
+  float* const totals = run.totals + col;
+  const size_t pitch = run.cols;
+  if (!run.first) {
+    each([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
+      sums[i][v] += Vectors::Load(totals + i * pitch + v * kVectorFloats);
+    });
+  }
   each([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
-    float* const total = totals + i * run.cols + v * kVectorFloats;
-    Vectors::Store((run.first ? Vectors::Splat(0) : Vectors::Load(total)) + sums[i][v], total);
+    Vectors::Store(sums[i][v], totals + i * pitch + v * kVectorFloats);
   });
 }
 
 template <bool kExact, size_t kRows>
-SOFTHALF_NOINLINE void MultiplyRows(const Run run) {
+SOFTHALF_NOINLINE void MultiplyRows(const Run& run) {
   const float* b = run.b;
   size_t j = 0;
-  for (; j + kTileCols <= run.cols; j += kTileCols, b += run.slab_depth * kTileCols)
-    MultiplyTile<kExact, kRows, kTileVectors>(run, b + run.skipped * kTileCols, run.totals + j);
+  for (; j + kTileCols <= run.cols; j += kTileCols, b += run.slab_depth * kTileCols) {
+    for (size_t line = 0; line < run.upcoming.lines; ++line)
+      Prefetch(run.upcoming.first, j / kTileCols * run.upcoming.panel_stride + line * kCacheLine);
+    MultiplyTile<kExact, kRows, kTileVectors>(run, b + run.skipped * kTileCols, j);
+  }
   for (; j < run.cols; j += kVectorFloats, b += run.slab_depth * kVectorFloats)
-    MultiplyTile<kExact, kRows, 1>(run, b + run.skipped * kVectorFloats, run.totals + j);
+    MultiplyTile<kExact, kRows, 1>(run, b + run.skipped * kVectorFloats, j);
 }
 
 // A compact build has only the tallest tile and the shortest.
@@ -122,7 +179,8 @@ Plan MakePlan(const Product& product, size_t rows, size_t cols, size_t floats) {
   };
   // Lines that run across the rows need to be longer to be staged well.
   const bool is_across = product.patches.HasChannelsLast() == product.SumsPixels();
-  Plan plan = {part(kPieceFloats / kRun * 2 / 3), 0, kTileRows * (is_across ? 8 : 4), 0};
+  Plan plan = {part(kPieceFloats / kRun * 2 / 3), 0,
+               kTileRows * (is_across || product.Depth() <= kRun / 2 ? 8 : 4), 0};
   plan.depth = Min(product.Depth(), EvenPart(product.Depth(), kPieceFloats / plan.cols, kRun));
   plan.block = EvenPart(rows, Max(2 * kPieceFloats / plan.cols, plan.strip), kTileRows);
   while (plan.Floats(product) > floats) {
@@ -164,7 +222,10 @@ class Piece {
         bias_(b_ + plan.depth * plan.cols),
         totals_(bias_ + plan.cols),
         spare_(totals_ + plan.TotalsFloats(product)),
-        a_(spare_ + plan.SpareFloats()) {
+        a_(spare_ + plan.SpareFloats()),
+        fuses_(kFusesTiles && !product.SumsPixels() && product.Depth() > 0 &&
+               Count(cols) == width_ && Fuses(epilogue_, patches_.dtype, product.weights->dtype)),
+        fused_{{}, {}, bias_, epilogue_.function.name} {
     patches_.data =
         At(patches_.dtype, patches_.data, group * patches_.channels * patches_.channel_stride);
     patches_.JoinAxes();
@@ -180,12 +241,17 @@ class Piece {
       do {
         slab = {slab.end, Min(slab.end + plan_.depth, depth)};
         StageB(slab);
+        PlanPrefetch(slab, Count(block));
         for (Range strip = {0, block.begin}; strip.end < block.end;) {
           strip = {strip.end, strip.end + NextStrip(block.end - strip.end)};
           float* const totals = totals_ + (has_slabs ? (strip.begin - block.begin) * width_ : 0);
           if (depth == 0) ClearRows(Count(strip), width_, totals, width_);
-          ForEachPiece(slab, kRun, [&](Range run) { AddRun(strip, slab, run, totals); });
-          if (slab.end == depth) epilogue_.Finish(strip, Count(cols_), totals, width_, bias_);
+          const bool fuses = slab.end == depth && Fuse(strip);
+          ForEachPiece(slab, kRun, [&](Range run) {
+            AddRun(strip, slab, run, totals, fuses && run.end == depth);
+          });
+          if (slab.end == depth && !fuses)
+            epilogue_.Finish(strip, Count(cols_), totals, width_, bias_);
         }
       } while (slab.end < depth);
     });
@@ -197,6 +263,31 @@ class Piece {
     if (left <= plan_.strip) return left;
     const size_t tiles = DivideUp(left, plan_.Height()), taken = plan_.strip / plan_.Height();
     return taken * (left / tiles) + Min(taken, left % tiles);
+  }
+
+  // Prepares for a strip's last run to write y, if it can.
+  bool Fuse(Range strip) {
+    const auto find = [&](const auto& sheet, auto& grid) {
+      if (!sheet.present()) return true;
+      grid = sheet.GridAt(sheet.rows->OffsetOf(strip.begin));
+      return sheet.rows->LeftInRun(strip.begin) >= Count(strip);
+    };
+    return fuses_ && find(epilogue_.y, fused_.y) && find(epilogue_.residual, fused_.residual);
+  }
+
+  // With few rows, waiting for packed weights would take a good part of the time. So each tile
+  // fetches its share of the next slab, or of the next piece.
+  void PlanPrefetch(Range slab, size_t rows) {
+    const Weights* const weights = product_.weights;
+    if (kTileCols != op::kPanelCols || weights == nullptr ||
+        weights->channel_stride != op::kPanelCols)
+      return;
+    const size_t size = SizeOf(weights->dtype), next = slab.end < product_.Depth() ? slab.end : 0;
+    const size_t lines = kRun * op::kPanelCols * size / kCacheLine;
+    upcoming_ = {
+        weights->Element(group_, next > 0 ? cols_.begin : cols_.end) + next * op::kPanelCols * size,
+        weights->panel_stride * size,
+        rows > 400 ? 0 : Min(DivideUp(lines, DivideUp(rows, kTileRows)), 16)};
   }
 
   void StageB(Range slab) {
@@ -215,7 +306,7 @@ class Piece {
     check_.Show(RangeCheck::kRight, b_, Count(slab) * width_, 1, 0);
   }
 
-  void AddRun(Range strip, Range slab, Range terms, float* totals) {
+  void AddRun(Range strip, Range slab, Range terms, float* totals, bool fuses) {
     const bool sums_pixels = product_.SumsPixels();
     const Staged a =
         sums_pixels ? patches_.Stage(terms, strip, a_) : patches_.Stage(strip, terms, a_);
@@ -228,7 +319,9 @@ class Piece {
                Count(terms),
                width_,
                totals,
-               terms.begin == 0};
+               terms.begin == 0,
+               fuses ? &fused_ : nullptr,
+               upcoming_};
     check_.Forget(RangeCheck::kLeft);
     run.k_stride == 1 ? check_.Show(RangeCheck::kLeft, a_, run.depth, Count(strip), run.row_stride)
                       : check_.Show(RangeCheck::kLeft, a_, Count(strip), run.depth, run.k_stride);
@@ -239,7 +332,12 @@ class Piece {
       AddTiles(run, rows);
       run.a += rows * run.row_stride;
       run.totals += rows * width_;
+      run.upcoming.first += run.upcoming.lines * kCacheLine;
+      if (!fuses) continue;
+      fused_.y = fused_.y.From(rows, 0);
+      fused_.residual = fused_.residual.From(rows, 0);
     }
+    upcoming_ = run.upcoming;
   }
 
   void AddTiles(const Run& run, size_t rows) const {
@@ -263,6 +361,9 @@ class Piece {
   RangeCheck check_;
   const size_t width_;
   float *const b_, *const bias_, *const totals_, *const spare_, *const a_;
+  const bool fuses_;
+  Fused fused_;
+  Upcoming upcoming_ = {};
 };
 
 }  // namespace

@@ -159,8 +159,7 @@ SOFTHALF_NOINLINE void SumTaps(const Slide slide) {
       });
     }
     each([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
-      Vectors::Store(Vectors::Splat(0) + sums[i][v],
-                     slide.sums + i * slide.pitch + channel + v * kVectorFloats);
+      Vectors::Store(sums[i][v], slide.sums + i * slide.pitch + channel + v * kVectorFloats);
     });
   }
 }
@@ -224,11 +223,8 @@ SOFTHALF_NOINLINE void SlideSlowly(const Slide& slide, bool sums_pixels, Terms t
       const float* const x = slide.inputs + pixel * slide.step + slide.offsets[tap];
       const float* const factors = slide.factors + (sums_pixels ? pixel : tap) * slide.pitch;
       float* const sums = slide.sums + (sums_pixels ? tap : pixel) * slide.pitch;
-      const bool ends = !sums_pixels && tap + 1 == slide.taps;
-      for (size_t c = 0; c < slide.channels; ++c) {
+      for (size_t c = 0; c < slide.channels; ++c)
         sums[c] = terms.AddSlowly(sums[c], x[c], factors[c]);
-        if (ends) sums[c] = 0 + sums[c];
-      }
     }
   }
 }

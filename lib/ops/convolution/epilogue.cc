@@ -113,7 +113,18 @@ Epilogue Epilogue::From(size_t col, size_t spacing) const {
 }
 
 void Epilogue::StageBias(size_t cols, float* to) const {
-  bias.dtype == SOFTHALF_NONE ? ClearRows(1, cols, to, 0) : LoadGrid(bias, 1, cols, to, 0);
+  if (bias.dtype == SOFTHALF_NONE) return ClearRows(1, cols, to, 0);
+  LoadGrid(bias, 1, cols, to, 0);
+  for (size_t j = 0; j < cols; j += kLanes) {
+    const Floats x = FlushBelow(LoadFloats(to + j), 1);
+    StoreFloats(hn::IfThenElse(MagnitudeAbove(x, SPEC_INFINITY), Pattern(SPEC_NAN), x), to + j);
+  }
+}
+
+bool Epilogue::IsDirect() const {
+  return IsClamp(function.name) && y.col_stride == 1 &&
+         (!residual.present() ||
+          (residual.col_stride == 1 && !(kVectorsFlush && residual.data == y.data)));
 }
 
 void Epilogue::Finish(Range rows, size_t cols, const float* totals, size_t pitch,
@@ -121,10 +132,7 @@ void Epilogue::Finish(Range rows, size_t cols, const float* totals, size_t pitch
   const bool clamps = IsClamp(function.name);
   Addends from = {
       totals, pitch, staged_bias, {}, clamps ? function.name : 0, clamps && Flushes(flags)};
-  const bool is_direct = clamps && y.col_stride == 1 &&
-                         (!residual.present() || (residual.col_stride == 1 &&
-                                                  !(kVectorsFlush && residual.data == y.data)));
-  if (!is_direct) return FinishInSteps(*this, rows, cols, from);
+  if (!IsDirect()) return FinishInSteps(*this, rows, cols, from);
   for (size_t count = 0; rows.begin < rows.end; rows.begin += count, from.totals += count * pitch) {
     count = Min(Count(rows), y.rows->LeftInRun(rows.begin));
     if (residual.present()) {

@@ -11,7 +11,11 @@ struct Epilogue {
   // Every `spacing`-th column from `col` on.
   Epilogue From(size_t col, size_t spacing = 1) const;
 
-  // Widens the first `cols` of the bias, or if it is absent writes +0, which changes no total.
+  // Whether it can write y as it goes: the channels are contiguous, and the function is a clamp.
+  bool IsDirect() const;
+
+  // Widens the first `cols` of the bias, or if it is absent writes +0. It also turns -0 into +0, so
+  // that a run's sum may stand for the total, and any NaN into the default one.
   void StageBias(size_t cols, float* to) const;
 
   // Writes some rows of the first `cols` columns. Totals are padded to whole vectors.

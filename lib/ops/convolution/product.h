@@ -1,4 +1,4 @@
-// Each pass of a convolution is a product of patches, which one of two paths computes.
+// Each pass of a convolution is a product of patches, which one of three paths computes.
 #ifndef SOFTHALF_OPS_CONVOLUTION_PRODUCT_H_
 #define SOFTHALF_OPS_CONVOLUTION_PRODUCT_H_
 
@@ -38,12 +38,21 @@ size_t DenseFloats(const Product& product);
 bool MultiplyDepthwise(const Product& product, const Share& share);
 size_t DepthwiseFloats(const Product& product);
 
+// The same for the most common of those, on levels that have no slow path.
+bool MultiplySliding(const Product& product, const Share& share);
+size_t SlidingFloats(const Product& product);
+
 inline void Multiply(const Product& product, const Share& share) {
+  if constexpr (!SOFTHALF_COMPACT) {
+    if (MultiplySliding(product, share)) return;
+  }
   if (!MultiplyDepthwise(product, share)) MultiplyDense(product, share);
 }
 
 inline size_t ScratchFloats(const Product& product) {
-  return Max(DepthwiseFloats(product), DenseFloats(product));
+  const size_t floats = Max(DepthwiseFloats(product), DenseFloats(product));
+  if constexpr (!SOFTHALF_COMPACT) return Max(floats, SlidingFloats(product));
+  return floats;
 }
 
 // The dense path needs one row and one vector of columns, for a whole run.

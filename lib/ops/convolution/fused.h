@@ -1,0 +1,52 @@
+// The usual epilogue, on sums that are still in registers. It needs a level without a slow path,
+// and one 16-bit type for x, the weights, the residual and y.
+#ifndef SOFTHALF_OPS_CONVOLUTION_FUSED_H_
+#define SOFTHALF_OPS_CONVOLUTION_FUSED_H_
+
+#include "ops/convolution/epilogue.h"
+#include "ops/convolution/registers.h"
+#include "simd/functions.h"
+
+namespace softhalf::SOFTHALF_LEVEL::convolution {
+
+constexpr bool kCanFuse = kCheck == ProductCheck::kNone && kLanes > 1 && !SOFTHALF_COMPACT;
+
+inline bool Fuses(const Epilogue& end, softhalf_dtype x, softhalf_dtype weights) {
+  return kCanFuse && end.IsDirect() && !Flushes(end.flags) && x != SOFTHALF_FP32 && weights == x &&
+         end.y.dtype == x && (!end.residual.present() || end.residual.dtype == x);
+}
+
+// The rest of it, for `totals` with the bias and the residual added. Those are never -0, so a
+// maximum is ReLU.
+template <size_t kCount>
+SOFTHALF_INLINE void Clamp(softhalf_function function, Floats (&totals)[kCount]) {
+  if (function == 0) return;
+  SOFTHALF_UNROLL
+  for (Floats& x : totals) x = NotBelow(x, Zeros());
+  if (function == SOFTHALF_RELU) return;
+  SOFTHALF_UNROLL
+  for (Floats& x : totals) x = hn::IfThenElse(x > Splat(6), Splat(6), x);
+}
+
+// Rounds adjacent vectors. Any NaN in bf16 comes from bf16 operands or from StageBias, so its lower
+// half is 0, and rounding leaves it a NaN.
+template <size_t kCount>
+SOFTHALF_INLINE void StoreFused(softhalf_dtype dtype, const Floats* totals, void* y) {
+  auto* const to = static_cast<uint16_t*>(y);
+  SOFTHALF_UNROLL
+  for (size_t v = 0; v < kCount; ++v) {
+    if (dtype == SOFTHALF_FP16) {
+      Store(SOFTHALF_FP16, totals[v], to, v * kLanes);
+#if !SOFTHALF_ONE_LANE
+    } else if (v % 2 == 1) {
+      StoreUpperHalves(CarryToBf16(totals[v - 1]), CarryToBf16(totals[v]), to + (v - 1) * kLanes);
+    } else if (v + 1 == kCount) {
+      hn::StoreU(UpperHalves(CarryToBf16(totals[v])), HalvesTag(), to + v * kLanes);
+#endif
+    }
+  }
+}
+
+}  // namespace softhalf::SOFTHALF_LEVEL::convolution
+
+#endif  // SOFTHALF_OPS_CONVOLUTION_FUSED_H_
