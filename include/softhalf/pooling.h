@@ -72,7 +72,8 @@ static inline softhalf_pooling_args softhalf_pooling_defaults(softhalf_pooling_k
  * window that meets no input gives -Inf and -1.
  *
  * An average is the sum, with weights of 1, divided by the count of the window's inputs. With
- * SOFTHALF_COUNT_PADDING its padding counts too, but not what hangs over that. */
+ * SOFTHALF_COUNT_PADDING its padding counts too, but not what hangs over that. An adaptive average
+ * to a single position is the mean of softhalf_reduce, with its order and error. */
 SOFTHALF_API softhalf_status softhalf_pooling(const softhalf_context* context,
                                               const softhalf_pooling_args* args, const void* x,
                                               void* y, void* indices);

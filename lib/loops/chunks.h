@@ -49,8 +49,10 @@ class ChunkReader {
     return {stream_.dtype, stage_, 0};
   }
 
- private:
+ protected:
   const Stream<const void> stream_;
+
+ private:
   const char* repeated_ = nullptr;  // the element of which the stage holds some copies
   size_t copies_ = 0;
   alignas(kStageAlignment) char stage_[kChunk * kMostBytes];

@@ -12,8 +12,8 @@ namespace softhalf::SOFTHALF_LEVEL {
 // Whether kernels must keep their stages on the stack tiny, which only scalar code can.
 constexpr bool kIsFrugal = kLanes == 1 && !SOFTHALF_IS_TWIN && port::kTuning.stack_floats < 1024;
 
-// Of a stage.
-constexpr size_t kStageAlignment = kLanes == 1 ? alignof(int64_t) : kCacheLine;
+// Of a stage. A twin has that of its level, since a struct that holds one may cross between them.
+constexpr size_t kStageAlignment = kLanes == 1 && !SOFTHALF_IS_TWIN ? alignof(int64_t) : kCacheLine;
 
 // The stride of an axis, or 0 if its size is 1.
 inline size_t StrideOf(const softhalf_tensor& tensor, size_t axis) {

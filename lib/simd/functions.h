@@ -22,6 +22,15 @@ SOFTHALF_INLINE Vector NotBelow(Vector x, Vector least) {
   }
 }
 
+// The smaller of the two, or x if that is NaN or they are equal.
+SOFTHALF_INLINE Floats NotAbove(Floats x, Floats most) {
+  if constexpr (HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128 && kLanes > 1) {
+    return hn::Min(most, x);
+  } else {
+    return hn::IfThenElse(x > most, most, x);
+  }
+}
+
 // Replaces each x by exp(x) * 2^lift, or by +0 if it is below `floor`, which is at least
 // spec_exp_floor. One vector's chain of steps is longer than a CPU looks ahead, so several vectors
 // take each step together. With kQuiet, lanes below the floor, as a mask makes them, trip no Watch.

@@ -1,5 +1,6 @@
 #include "ops/activation/activation.h"
 
+#include "loops/plain_spans.h"
 #include "loops/slow_spans.h"
 #include "ops/activation/functions.h"
 #include "ops/activation/op.h"
@@ -22,9 +23,22 @@ void DifferentiateStrips(const Function function, const Source x, const Source u
   }
 }
 
+// Returns the elements done.
+size_t ActivatePlainly(const Function function, const Source x, const Target y, size_t count) {
+  size_t done = 0;
+  WithFunction(function.name, [&](auto name) SOFTHALF_INLINE_LAMBDA {
+    const auto step = [&](Floats a) SOFTHALF_INLINE_LAMBDA {
+      return Piecewise(name, function.negative_slope, a).value;
+    };
+    if (!IsSmooth(name)) done = MapPlainly(step, y, count, x);
+  });
+  return done;
+}
+
 void ActivateStrips(const Function function, const Source x, const Source up, const Target y,
                     size_t count) {
-  for (size_t i = 0; i < count; i += kStrip) {
+  const size_t done = up.present() ? 0 : ActivatePlainly(function, x, y, count);
+  for (size_t i = done; i < count; i += kStrip) {
     const size_t width = Min(count - i, kStrip);
     const Strip f = Activate(function.name, function.negative_slope, x.Read(i, width)).values;
     y.Write(up.present() ? f * up.Read(i, width) : f, i, width);

@@ -68,14 +68,17 @@ SOFTHALF_INLINE Point Tanh(Floats x, Floats a, Tail tail) {
 }
 
 SOFTHALF_INLINE Floats Relu(Floats x) { return hn::IfThenZeroElse(x <= Zeros(), x); }
-SOFTHALF_INLINE Floats Relu6(Floats x) { return hn::IfThenElse(x > Splat(6), Splat(6), Relu(x)); }
+SOFTHALF_INLINE Floats Relu6(Floats x) { return NotAbove(Relu(x), Splat(6)); }
 
 SOFTHALF_INLINE Floats Between(Floats x, float low, float high, Floats inner, float outer) {
   const Floats upper = hn::IfThenElse(x < Splat(high), inner, x);
   return hn::IfThenZeroElse(x <= Splat(low), hn::IfThenElse(x >= Splat(high), Splat(outer), upper));
 }
 
-SOFTHALF_INLINE Floats Hardsigmoid(Floats x) { return Divide(Relu6(x + Splat(3)), Splat(6)); }
+SOFTHALF_INLINE Floats Hardsigmoid(Floats x) {
+  // The sum is never -0, so a maximum is ReLU.
+  return Divide(NotAbove(NotBelow(x + Splat(3), Zeros()), Splat(6)), Splat(6));
+}
 
 constexpr bool IsSmooth(softhalf_function function) {
   return function > SOFTHALF_RELU && function <= SOFTHALF_TANH;
@@ -95,7 +98,7 @@ SOFTHALF_INLINE Point Piecewise(softhalf_function function, float negative_slope
     case SOFTHALF_HARDSIGMOID:
       return {Hardsigmoid(x), Between(x, -3, 3, Splat(1.0f / 6), 0)};
     default:
-      return {hn::IfThenElse(x < Splat(-3), Splat(-3), x) * Hardsigmoid(x),
+      return {NotBelow(x, Splat(-3)) * Hardsigmoid(x),
               Between(x, -3, 3, Linear(1.0f / 3, x, 0.5f), 1)};
   }
 }

@@ -211,7 +211,7 @@ void Normalise(const Columns& columns) {
   Work work(columns);
   Exactly<MeasureColumns>(&work);
   const bool has_targets = columns.kind == Columns::kCrossEntropy;
-  PerColumn at_targets;
+  PerColumn at_targets = {};
   if (has_targets) FindLosses(work, at_targets);
   if (!columns.y.present()) return;
   constexpr size_t kResultFloats = kStageFloats / 3;

@@ -15,6 +15,22 @@ struct AffineJob {
   bool is_across, flush_tiny;
 };
 
+// As StoreEach, but for short rows, which end in vectors that overlap those before them. These are
+// computed first, since the row may be in place.
+template <class Value>
+SOFTHALF_INLINE void StoreOverlapping(softhalf_dtype dtype, void* row, size_t count,
+                                      bool flush_tiny, const Value& value) {
+  constexpr size_t kPair = 2 * kLanes;
+  if (kStripVectors == 1 || count % kStrip == 0 || count < kPair || flush_tiny)
+    return StoreEach(dtype, row, count, flush_tiny, value);
+  const Floats last[] = {value(count - kPair, kLanes), value(count - kLanes, kLanes)};
+  for (size_t j = 0; j + kPair < count; j += kPair) {
+    const Floats pair[] = {value(j, kLanes), value(j + kLanes, kLanes)};
+    StoreVectors(dtype, pair, row, j);
+  }
+  StoreVectors(dtype, last, row, count - kPair);
+}
+
 template <bool kIsAcross, bool kHasDy>
 SOFTHALF_INLINE void ApplyToRows(const AffineJob job) {
   const Affine& affine = job.affine;
@@ -28,17 +44,18 @@ SOFTHALF_INLINE void ApplyToRows(const AffineJob job) {
       const Floats centre = own(affine.centres), scale = own(affine.scales),
                    offset = own(affine.offsets);
       const Floats gain = own(affine.gains), slope = own(affine.slopes);
-      StoreEach(y_dtype, At(y_dtype, job.y.data, row * job.y.row_stride), job.cols, job.flush_tiny,
-                [&](size_t j, size_t lanes) SOFTHALF_INLINE_LAMBDA {
-                  const auto of = [&](const PerLine& all, Floats same) SOFTHALF_INLINE_LAMBDA {
-                    return kIsAcross ? LoadFloats(all.values + job.first + j) : same;
-                  };
-                  const Floats n = (Load(x_dtype, x, j, lanes) - of(affine.centres, centre)) *
-                                   of(affine.scales, scale);
-                  if (!kHasDy) return n + of(affine.offsets, offset);
-                  const Floats g = Load(dy_dtype, dy, j, lanes) * of(affine.gains, gain);
-                  return (g + of(affine.offsets, offset)) - n * of(affine.slopes, slope);
-                });
+      const auto result = [&](size_t j, size_t lanes) SOFTHALF_INLINE_LAMBDA {
+        const auto of = [&](const PerLine& all, Floats same) SOFTHALF_INLINE_LAMBDA {
+          return kIsAcross ? LoadFloats(all.values + job.first + j) : same;
+        };
+        const Floats n =
+            (Load(x_dtype, x, j, lanes) - of(affine.centres, centre)) * of(affine.scales, scale);
+        if (!kHasDy) return n + of(affine.offsets, offset);
+        const Floats g = Load(dy_dtype, dy, j, lanes) * of(affine.gains, gain);
+        return (g + of(affine.offsets, offset)) - n * of(affine.slopes, slope);
+      };
+      StoreOverlapping(y_dtype, At(y_dtype, job.y.data, row * job.y.row_stride), job.cols,
+                       job.flush_tiny, result);
     }
   };
   if constexpr (kStripVectors == 1) {

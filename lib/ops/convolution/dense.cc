@@ -1,163 +1,18 @@
 // The dense path. A piece of B stays in the second-level cache, and passes along strips of patches
-// in the first. The micro-kernel broadcasts from those as they were staged, so nothing is
-// transposed in either layout.
-#include "ops/convolution/fused.h"
+// in the first. The micro-kernel broadcasts from those as they were staged, so they are not packed.
 #include "ops/convolution/product.h"
+#include "ops/convolution/scanlines.h"
+#include "ops/convolution/tiles.h"
 
 namespace softhalf::SOFTHALF_LEVEL::convolution {
 namespace {
 
-// Where a last run writes y itself: see fused.h.
-struct Fused {
-  Grid<void> y;
-  Grid<const void> residual;
-  const float* bias;
-  softhalf_function function;
-};
-
-// Some cache lines of the weights that come next, for each panel.
-struct Upcoming {
-  const char* first;
-  size_t panel_stride, lines;
-};
-
-// One run for a tile's rows, against all panels of a piece. Panels are kTileCols wide, and then one
-// vector wide for the rest.
-struct Run {
-  const float* a;
-  size_t row_stride, k_stride;
-  const float* b;
-  size_t slab_depth, skipped;  // the rows of each panel, and those of them before this run
-  size_t depth;
-  size_t cols;  // of the piece, in whole vectors; also the pitch of the totals
-  float* totals;
-  bool first;
-  const Fused* fused;  // or null
-  Upcoming upcoming;
-};
-
-constexpr bool kFusesTiles = kCanFuse && kVectorFloats == kLanes;
-
-template <size_t kRows, size_t kVectors>
-SOFTHALF_INLINE void FinishTile(const Run& run, size_t col, Floats (&sums)[kRows][kVectors]) {
-  const Fused fused = *run.fused;
-  const auto each = [&](const auto& addend) SOFTHALF_INLINE_LAMBDA {
-    SOFTHALF_UNROLL_ALWAYS
-    for (size_t s = 0; s < kRows * kVectors; ++s)
-      sums[s / kVectors][s % kVectors] += addend(s / kVectors, col + s % kVectors * kLanes);
-  };
-  if (!run.first)
-    each([&](size_t i, size_t j)
-             SOFTHALF_INLINE_LAMBDA { return LoadFloats(run.totals + i * run.cols + j); });
-  each([&](size_t, size_t j) SOFTHALF_INLINE_LAMBDA { return LoadFloats(fused.bias + j); });
-  const auto finish = [&](softhalf_dtype dtype) SOFTHALF_INLINE_LAMBDA {
-    if (fused.residual.dtype != SOFTHALF_NONE)
-      each([&](size_t i, size_t j) SOFTHALF_INLINE_LAMBDA {
-        return Load(dtype, fused.residual.data, i * fused.residual.row_stride + j);
-      });
-    SOFTHALF_UNROLL
-    for (size_t i = 0; i < kRows; ++i) {
-      Clamp(fused.function, sums[i]);
-      StoreFused<kVectors>(dtype, sums[i], At(dtype, fused.y.data, i * fused.y.row_stride + col));
-    }
-  };
-  fused.y.dtype == SOFTHALF_BF16 ? finish(SOFTHALF_BF16) : finish(SOFTHALF_FP16);
-}
-
-constexpr size_t PanelWidth(size_t cols_left) {
-  return cols_left >= kTileCols ? kTileCols : kVectorFloats;
-}
-
-// The micro-kernel: kRows x kVectors sums stay in registers for the run.
-template <bool kExact, size_t kRows, size_t kVectors>
-SOFTHALF_INLINE void MultiplyTile(const Run& run, const float* b, size_t col) {
-  Vector sums[kRows][kVectors];
-  const float* rows[kRows];
-  const auto each = [&](const auto& body) SOFTHALF_INLINE_LAMBDA {
-    SOFTHALF_UNROLL_ALWAYS
-    for (size_t s = 0; s < kRows * kVectors; ++s) body(s / kVectors, s % kVectors);
-  };
-  each([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
-    sums[i][v] = Vectors::Splat(0);
-    rows[i] = run.a + i * run.row_stride;
-  });
-  const size_t k_stride = run.k_stride;
-  const auto step = [&](size_t at) SOFTHALF_INLINE_LAMBDA {
-    Vector columns[kVectors];
-    each([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
-      if (i == 0) columns[v] = Vectors::Load(b + v * kVectorFloats);
-      sums[i][v] = AddProduct<kExact>(sums[i][v], Vectors::Splat(rows[i][at]), columns[v]);
-    });
-    b += kVectors * kVectorFloats;
-  };
-  size_t at = 0, left = run.depth;
-  if constexpr (!SOFTHALF_COMPACT && kRows + 1 >= kTileRows && kVectors == kTileVectors) {
-    for (; left >= 2; left -= 2, at += 2 * k_stride) {
-      step(at);
-      step(at + k_stride);
-    }
-  }
-  for (; left > 0; --left, at += k_stride) step(at);
-  if constexpr (kExact && kFusesTiles) {
-    if (run.fused != nullptr) return FinishTile(run, col, sums);
-  }
-  // The totals need not start from +0: see StageBias.
-  float* const totals = run.totals + col;
-  const size_t pitch = run.cols;
-  if (!run.first) {
-    each([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
-      sums[i][v] += Vectors::Load(totals + i * pitch + v * kVectorFloats);
-    });
-  }
-  each([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
-    Vectors::Store(sums[i][v], totals + i * pitch + v * kVectorFloats);
-  });
-}
-
-template <bool kExact, size_t kRows>
-SOFTHALF_NOINLINE void MultiplyRows(const Run& run) {
-  const float* b = run.b;
-  size_t j = 0;
-  for (; j + kTileCols <= run.cols; j += kTileCols, b += run.slab_depth * kTileCols) {
-    for (size_t line = 0; line < run.upcoming.lines; ++line)
-      Prefetch(run.upcoming.first, j / kTileCols * run.upcoming.panel_stride + line * kCacheLine);
-    MultiplyTile<kExact, kRows, kTileVectors>(run, b + run.skipped * kTileCols, j);
-  }
-  for (; j < run.cols; j += kVectorFloats, b += run.slab_depth * kVectorFloats)
-    MultiplyTile<kExact, kRows, 1>(run, b + run.skipped * kVectorFloats, j);
-}
-
-// A compact build has only the tallest tile and the shortest.
-template <bool kExact, size_t kRows = kTileRows>
-SOFTHALF_INLINE void MultiplyAnyRows(const Run& run, size_t rows) {
-  if constexpr (kRows > 1) {
-    if (rows < kRows) return MultiplyAnyRows<kExact, SOFTHALF_COMPACT ? 1 : kRows - 1>(run, rows);
-  }
-  MultiplyRows<kExact, kRows>(run);
-}
-
-SOFTHALF_NOINLINE void MultiplySlowly(const Run& run, size_t rows, Terms terms) {
-  const float* panel = run.b;
-  for (size_t col = 0, width = 0; col < run.cols; col += width, panel += run.slab_depth * width) {
-    width = PanelWidth(run.cols - col);
-    for (size_t i = 0; i < rows; ++i) {
-      float sums[kTileCols] = {};
-      for (size_t k = 0; k < run.depth; ++k) {
-        const float a = run.a[i * run.row_stride + k * run.k_stride];
-        for (size_t j = 0; j < width; ++j)
-          sums[j] = terms.AddSlowly(sums[j], a, panel[(run.skipped + k) * width + j]);
-      }
-      float* const totals = run.totals + i * run.cols + col;
-      for (size_t j = 0; j < width; ++j) totals[j] = (run.first ? 0 : totals[j]) + sums[j];
-    }
-  }
-}
-
 struct Plan {
-  size_t cols;   // of a piece of B
-  size_t depth;  // of a slab of it
-  size_t strip;  // the rows of A that are staged together
-  size_t block;  // the rows whose totals wait for the next slab
+  size_t cols;             // of a piece of B
+  size_t depth;            // of a slab of it
+  size_t strip;            // the rows of A that are staged together
+  size_t block;            // the rows whose totals wait for the next slab
+  size_t scanline_floats;  // 0 if patches are staged in their place
 
   size_t Height() const { return Min(strip, kTileRows); }
   size_t SpareFloats() const { return kCheck == ProductCheck::kNone ? 0 : Height() * cols; }
@@ -168,7 +23,7 @@ struct Plan {
     const size_t run = Min(depth, kRun);
     const size_t a = product.SumsPixels() ? product.patches.StagedFloats(run, strip)
                                           : product.patches.StagedFloats(strip, run);
-    return (depth + 1) * cols + TotalsFloats(product) + SpareFloats() + a;
+    return (depth + 1) * cols + TotalsFloats(product) + SpareFloats() + Max(a, scanline_floats);
   }
 };
 
@@ -180,7 +35,7 @@ Plan MakePlan(const Product& product, size_t rows, size_t cols, size_t floats) {
   // Lines that run across the rows need to be longer to be staged well.
   const bool is_across = product.patches.HasChannelsLast() == product.SumsPixels();
   Plan plan = {part(kPieceFloats / kRun * 2 / 3), 0,
-               kTileRows * (is_across || product.Depth() <= kRun / 2 ? 8 : 4), 0};
+               kMostStripRows / (is_across || product.Depth() <= 2 * kRun ? 1 : 2), 0, 0};
   plan.depth = Min(product.Depth(), EvenPart(product.Depth(), kPieceFloats / plan.cols, kRun));
   plan.block = EvenPart(rows, Max(2 * kPieceFloats / plan.cols, plan.strip), kTileRows);
   while (plan.Floats(product) > floats) {
@@ -201,6 +56,11 @@ Plan MakePlan(const Product& product, size_t rows, size_t cols, size_t floats) {
     } else {
       plan.block = plan.strip = 1;
     }
+  }
+  if constexpr (!SOFTHALF_COMPACT) {
+    if (!product.SumsPixels())
+      plan.scanline_floats = Scanlines(product.patches).Floats(plan.strip, plan.depth);
+    if (plan.Floats(product) > floats) plan.scanline_floats = 0;
   }
   return plan;
 }
@@ -247,9 +107,7 @@ class Piece {
           float* const totals = totals_ + (has_slabs ? (strip.begin - block.begin) * width_ : 0);
           if (depth == 0) ClearRows(Count(strip), width_, totals, width_);
           const bool fuses = slab.end == depth && Fuse(strip);
-          ForEachPiece(slab, kRun, [&](Range run) {
-            AddRun(strip, slab, run, totals, fuses && run.end == depth);
-          });
+          AddSlab(strip, slab, totals, fuses);
           if (slab.end == depth && !fuses)
             epilogue_.Finish(strip, Count(cols_), totals, width_, bias_);
         }
@@ -306,49 +164,70 @@ class Piece {
     check_.Show(RangeCheck::kRight, b_, Count(slab) * width_, 1, 0);
   }
 
-  void AddRun(Range strip, Range slab, Range terms, float* totals, bool fuses) {
-    const bool sums_pixels = product_.SumsPixels();
-    const Staged a =
-        sums_pixels ? patches_.Stage(terms, strip, a_) : patches_.Stage(strip, terms, a_);
-    Run run = {a.data,
-               sums_pixels ? a.column_stride : a.pixel_stride,
-               sums_pixels ? a.pixel_stride : a.column_stride,
-               b_,
-               Count(slab),
-               terms.begin - slab.begin,
-               Count(terms),
-               width_,
-               totals,
-               terms.begin == 0,
-               fuses ? &fused_ : nullptr,
-               upcoming_};
-    check_.Forget(RangeCheck::kLeft);
-    run.k_stride == 1 ? check_.Show(RangeCheck::kLeft, a_, run.depth, Count(strip), run.row_stride)
-                      : check_.Show(RangeCheck::kLeft, a_, Count(strip), run.depth, run.k_stride);
-    for (size_t left = Count(strip), rows = 0; left > 0; left -= rows) {
-      rows = SOFTHALF_COMPACT && left < kTileRows ? 1
-             : SOFTHALF_COMPACT                   ? kTileRows
-                                                  : NextTile(left, kTileRows);
-      AddTiles(run, rows);
-      run.a += rows * run.row_stride;
-      run.totals += rows * width_;
-      run.upcoming.first += run.upcoming.lines * kCacheLine;
-      if (!fuses) continue;
-      fused_.y = fused_.y.From(rows, 0);
-      fused_.residual = fused_.residual.From(rows, 0);
+  void AddSlab(Range strip, Range slab, float* totals, bool fuses) {
+    StagedStrip a;
+    const auto add_runs = [&](const auto& prepare) {
+      ForEachPiece(slab, kRun, [&](Range terms) {
+        prepare(terms);
+        AddRun({a, b_, Count(slab), terms.begin - slab.begin, width_, totals, terms.begin == 0,
+                fuses && terms.end == slab.end ? &fused_ : nullptr, upcoming_},
+               Count(strip));
+      });
+    };
+    if constexpr (!SOFTHALF_COMPACT) {
+      if (plan_.scanline_floats > 0) {
+        Scanlines lines(patches_);
+        const size_t floats = lines.Stage(strip, slab, a_, a);
+        check_.Forget(RangeCheck::kLeft);
+        check_.Show(RangeCheck::kLeft, a_, floats, 1, 0);
+        return add_runs([&](Range terms) { lines.Select(terms, a); });
+      }
     }
-    upcoming_ = run.upcoming;
+    add_runs([&](Range terms) { StagePatches(strip, terms, a); });
   }
 
-  void AddTiles(const Run& run, size_t rows) const {
-    const size_t kept = check_.is_on() && !run.first ? rows * width_ * sizeof(float) : 0;
-    if (kept > 0) CopyBytes(run.totals, spare_, kept);
-    kHasFma&& terms_.exact ? MultiplyAnyRows<kHasFma>(run, rows)
-                           : MultiplyAnyRows<false>(run, rows);
-    if (HWY_LIKELY(!check_.Failed())) return;
-    CopyBytes(spare_, run.totals, kept);
-    MultiplySlowly(run, rows, terms_);
-    static_cast<void>(check_.Failed());
+  void StagePatches(Range strip, Range terms, StagedStrip& a) {
+    const bool sums_pixels = product_.SumsPixels();
+    const Staged staged =
+        sums_pixels ? patches_.Stage(terms, strip, a_) : patches_.Stage(strip, terms, a_);
+    const size_t row_stride = sums_pixels ? staged.column_stride : staged.pixel_stride;
+    a.data = a_;
+    a.k_stride = sums_pixels ? staged.pixel_stride : staged.column_stride;
+    a.segment_count = 1;
+    a.segments[0] = {0, static_cast<uint32_t>(Count(terms))};
+    for (uint32_t i = 0; i < kMostStripRows; ++i) a.rows[i] = i * static_cast<uint32_t>(row_stride);
+    check_.Forget(RangeCheck::kLeft);
+    a.k_stride == 1 ? check_.Show(RangeCheck::kLeft, a_, Count(terms), Count(strip), row_stride)
+                    : check_.Show(RangeCheck::kLeft, a_, Count(strip), Count(terms), a.k_stride);
+  }
+
+  // In the fewest and most even tiles.
+  void AddRun(const Run& run, size_t rows) {
+    const size_t tiles = DivideUp(rows, kTileRows);
+    if (SOFTHALF_COMPACT || rows % kTileRows == 0) {
+      AddTiles(run, {0, RoundDown(rows, kTileRows)}, kTileRows);
+      AddTiles(run, {RoundDown(rows, kTileRows), rows}, 1);
+    } else {
+      const size_t height = rows / tiles, tall = rows % tiles * (height + 1);
+      AddTiles(run, {0, tall}, height + 1);
+      AddTiles(run, {tall, rows}, height);
+    }
+    upcoming_.first += tiles * upcoming_.lines * kCacheLine;
+  }
+
+  void AddTiles(const Run& run, Range rows, size_t height) const {
+    if (Count(rows) == 0) return;
+    if (!check_.is_on()) return MultiplyTiles(run, rows, height, terms_);
+    ForEachPiece(rows, height, [&](Range tile) {
+      float* const totals = run.totals + tile.begin * width_;
+      const size_t kept = run.first ? 0 : height * width_ * sizeof(float);
+      if (kept > 0) CopyBytes(totals, spare_, kept);
+      MultiplyTiles(run, tile, height, terms_);
+      if (HWY_LIKELY(!check_.Failed())) return;
+      CopyBytes(spare_, totals, kept);
+      MultiplySlowly(run, tile, terms_);
+      static_cast<void>(check_.Failed());
+    });
   }
 
   const Product& product_;

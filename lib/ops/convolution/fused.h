@@ -18,14 +18,17 @@ inline bool Fuses(const Epilogue& end, softhalf_dtype x, softhalf_dtype weights)
 
 // The rest of it, for `totals` with the bias and the residual added. Those are never -0, so a
 // maximum is ReLU.
-template <size_t kCount>
-SOFTHALF_INLINE void Clamp(softhalf_function function, Floats (&totals)[kCount]) {
+template <size_t kRows, size_t kVectors>
+SOFTHALF_INLINE void Clamp(softhalf_function function, Floats (&totals)[kRows][kVectors]) {
+  const auto change = [&](const auto& step) SOFTHALF_INLINE_LAMBDA {
+    SOFTHALF_UNROLL_ALWAYS
+    for (size_t s = 0; s < kRows * kVectors; ++s)
+      totals[s / kVectors][s % kVectors] = step(totals[s / kVectors][s % kVectors]);
+  };
   if (function == 0) return;
-  SOFTHALF_UNROLL
-  for (Floats& x : totals) x = NotBelow(x, Zeros());
+  change([](Floats x) SOFTHALF_INLINE_LAMBDA { return NotBelow(x, Zeros()); });
   if (function == SOFTHALF_RELU) return;
-  SOFTHALF_UNROLL
-  for (Floats& x : totals) x = hn::IfThenElse(x > Splat(6), Splat(6), x);
+  change([](Floats x) SOFTHALF_INLINE_LAMBDA { return NotAbove(x, Splat(6)); });
 }
 
 // Rounds adjacent vectors. Any NaN in bf16 comes from bf16 operands or from StageBias, so its lower

@@ -9,8 +9,8 @@
 namespace softhalf::SOFTHALF_LEVEL::convolution {
 namespace {
 
-constexpr size_t kOutputs =
-    7;  // enough chains to hide their latency, and ImageNet's sides divide by it
+// Enough chains to hide their latency, and ImageNet's sides divide by it.
+constexpr size_t kOutputs = 7;
 constexpr size_t kMostRows = 9, kMostInputs = 2 * (kOutputs - 1) + 5;
 constexpr size_t kMostChannels = 256;
 
@@ -26,11 +26,17 @@ struct Table {
   bool has_residual;
 };
 
+// How far to move all addresses of a table, in elements.
+struct Shift {
+  size_t inputs, residuals, outputs;
+};
+
 template <softhalf_dtype kDtype, size_t kTaps, size_t kStep>
-SOFTHALF_NOINLINE void Slide(const Table& table) {
+SOFTHALF_NOINLINE void Slide(const Table& table, const Shift& shift) {
   const size_t rows = table.rows, channels = table.channels;
   for (size_t channel = 0; channel < channels; channel += kLanes) {
-    Floats sums[kOutputs];
+    Floats tile[1][kOutputs];
+    auto& sums = tile[0];
     SOFTHALF_UNROLL
     for (Floats& sum : sums) sum = Zeros();
     const float* weights = table.weights + channel;
@@ -41,7 +47,7 @@ SOFTHALF_NOINLINE void Slide(const Table& table) {
         factors[tap] = LoadFloats(weights);
       SOFTHALF_UNROLL_ALWAYS
       for (size_t input = 0; input < (kOutputs - 1) * kStep + kTaps; ++input) {
-        const Floats x = Load(kDtype, table.inputs[row][input], channel);
+        const Floats x = Load(kDtype, table.inputs[row][input], shift.inputs + channel);
         SOFTHALF_UNROLL
         for (size_t i = 0; i < kOutputs; ++i) {
           if (input - i * kStep < kTaps)
@@ -50,14 +56,17 @@ SOFTHALF_NOINLINE void Slide(const Table& table) {
       }
     }
     SOFTHALF_UNROLL
-    for (size_t i = 0; i < kOutputs; ++i) {
-      sums[i] = sums[i] + LoadFloats(weights);
-      if (table.has_residual) sums[i] = sums[i] + Load(kDtype, table.residuals[i], channel);
+    for (Floats& sum : sums) sum = sum + LoadFloats(weights);
+    if (table.has_residual) {
+      SOFTHALF_UNROLL
+      for (size_t i = 0; i < kOutputs; ++i)
+        sums[i] = sums[i] + Load(kDtype, table.residuals[i], shift.residuals + channel);
     }
-    Clamp(table.function, sums);
+    Clamp(table.function, tile);
+    const size_t place = shift.outputs + channel;
     SOFTHALF_UNROLL
     for (size_t i = 0; i < kOutputs; ++i)
-      StoreFused<1>(kDtype, &sums[i], At(kDtype, table.outputs[i], channel));
+      StoreFused<1>(kDtype, &sums[i], At(kDtype, table.outputs[i], place));
   }
 }
 
@@ -91,19 +100,31 @@ class Channels {
     OutputRow row = patches_.RowAt(rows.begin);
     for (size_t i = rows.begin; i < rows.end; ++i, row = patches_.RowAfter(row)) {
       const char* inputs[kMostRows];
+      bool are_rows_inside = true;
       for (size_t d = 0, r = 0; d < patches_.axes[kDepth].taps; ++d) {
-        for (size_t h = 0; h < patches_.axes[kHeight].taps; ++h)
-          inputs[r++] = patches_.InputRow(row, d, h);
+        for (size_t h = 0; h < patches_.axes[kHeight].taps; ++h, ++r) {
+          inputs[r] = patches_.InputRow(row, d, h);
+          are_rows_inside &= inputs[r] != nullptr;
+        }
       }
       const Grid<void> y = epilogue_.y.GridAt(epilogue_.y.rows->OffsetOf(i * width.outputs));
       const Sheet<const void>& added = epilogue_.residual;
       const Grid<const void> residual = added.present()
                                             ? added.GridAt(added.rows->OffsetOf(i * width.outputs))
                                             : Grid<const void>{};
+      // A table without padding also serves the outputs after it, until those meet some.
+      size_t planned = SIZE_MAX;
       ForEachPiece({0, width.outputs}, kOutputs, [&](Range outputs) {
+        const bool is_inside = are_rows_inside && IsInside(outputs);
+        if (is_inside && planned != SIZE_MAX) {
+          const size_t moved = outputs.begin - planned;
+          return kernel(table_, {moved * width.step * width.stride, moved * residual.row_stride,
+                                 moved * y.row_stride});
+        }
+        planned = is_inside ? outputs.begin : SIZE_MAX;
         FindInputs(inputs, outputs.begin);
         FindOutputs(y, residual, outputs);
-        kernel(table_);
+        kernel(table_, {});
       });
     }
   }
@@ -111,6 +132,13 @@ class Channels {
  private:
   // A kernel that runs backwards meets the inputs, and so the outputs, from right to left.
   bool IsMirrored() const { return patches_.axes[kWidth].spacing < 0; }
+
+  bool IsInside(Range outputs) const {
+    const Axis& width = patches_.axes[kWidth];
+    const size_t left = IsMirrored() ? width.taps - 1 : 0, right = width.taps - 1 - left;
+    return Count(outputs) == kOutputs && width.IsInside(width.InputOf(outputs.begin, left)) &&
+           width.IsInside(width.InputOf(outputs.end - 1, right));
+  }
 
   void FindInputs(const char* const* rows, size_t output) {
     const Axis& width = patches_.axes[kWidth];

@@ -1,4 +1,5 @@
 #include "loops/chunks.h"
+#include "loops/plain_spans.h"
 #include "loops/random_words.h"
 #include "loops/slow_spans.h"
 #include "ops/activation/activation.h"
@@ -85,25 +86,79 @@ void EvaluateStrips(softhalf_operator op, const Source a, const Target y, size_t
   }
 }
 
-void CombineTwo(softhalf_operator op, float alpha, const Source a, const Source b, const Target y,
-                size_t count) {
-  for (size_t i = 0; i < count; i += kStrip) {
-    const size_t width = Min(count - i, kStrip);
-    y.Write(Combine(op, alpha, a.Read(i, width), b.Read(i, width)), i, width);
+// The numbers of a call. b and c stand in for those inputs where their spans are absent.
+struct Numbers {
+  float alpha, b, c;
+};
+
+SOFTHALF_INLINE Strip ReadOr(const Source& x, float number, size_t index, size_t count) {
+  return x.present() ? x.Read(index, count) : SplatStrip(number);
+}
+
+// These return the elements done.
+
+size_t CombineTwoPlainly(softhalf_operator op, Numbers numbers, const Source a, const Source b,
+                         const Target y, size_t count) {
+  const Floats alpha = Splat(numbers.alpha), number = Splat(numbers.b);
+  const auto map = [&](const auto& step) SOFTHALF_INLINE_LAMBDA {
+    if (b.present()) return MapPlainly(step, y, count, a, b);
+    return MapPlainly([&](Floats p) SOFTHALF_INLINE_LAMBDA { return step(p, number); }, y, count,
+                      a);
+  };
+  switch (op) {
+    case SOFTHALF_ADD:
+      return map([](Floats p, Floats q) SOFTHALF_INLINE_LAMBDA { return p + q; });
+    case SOFTHALF_SUBTRACT:
+      return map([](Floats p, Floats q) SOFTHALF_INLINE_LAMBDA { return p - q; });
+    case SOFTHALF_MULTIPLY:
+      return map([](Floats p, Floats q) SOFTHALF_INLINE_LAMBDA { return p * q; });
+    case SOFTHALF_ADD_SCALED:
+      return map([&](Floats p, Floats q) SOFTHALF_INLINE_LAMBDA { return p + alpha * q; });
+    case SOFTHALF_MINIMUM:
+      return map([](Floats p, Floats q) SOFTHALF_INLINE_LAMBDA { return Lesser(p, q); });
+    case SOFTHALF_MAXIMUM:
+      return map([](Floats p, Floats q) SOFTHALF_INLINE_LAMBDA { return Greater(p, q); });
+    default:
+      return 0;
   }
 }
 
-void CombineThree(softhalf_operator op, const Source a, const Source b, const Source c,
-                  const Target y, size_t count) {
-  for (size_t i = 0; i < count; i += kStrip) {
+size_t CombineThreePlainly(softhalf_operator op, Numbers numbers, const Source a, const Source b,
+                           const Target y, size_t count) {
+  const Floats low = Splat(numbers.b), c = Splat(numbers.c);
+  if (op == SOFTHALF_CLAMP) {
+    const auto clamp = [&](Floats x) SOFTHALF_INLINE_LAMBDA {
+      return NotAbove(kVectorsFlush ? Greater(x, low) : NotBelow(x, low), c);
+    };
+    return b.present() ? 0 : MapPlainly(clamp, y, count, a);
+  }
+  if (numbers.c < 0.5f)
+    return MapPlainly([&](Floats p, Floats q) SOFTHALF_INLINE_LAMBDA { return p + c * (q - p); }, y,
+                      count, a, b);
+  const Floats rest = c - Splat(1);
+  return MapPlainly([&](Floats p, Floats q) SOFTHALF_INLINE_LAMBDA { return q + rest * (q - p); },
+                    y, count, a, b);
+}
+
+void CombineTwo(softhalf_operator op, Numbers numbers, const Source a, const Source b,
+                const Target y, size_t count) {
+  for (size_t i = CombineTwoPlainly(op, numbers, a, b, y, count); i < count; i += kStrip) {
     const size_t width = Min(count - i, kStrip);
-    const Strip x = a.Read(i, width), low = b.Read(i, width), high = c.Read(i, width);
-    y.Write(op == SOFTHALF_LERP
-                ? Map([](auto... abc) SOFTHALF_INLINE_LAMBDA { return Lerp(abc...); }, x, low, high)
-                : Map([](Floats p, Floats q, Floats r)
-                          SOFTHALF_INLINE_LAMBDA { return Lesser(Greater(p, q), r); },
-                      x, low, high),
-            i, width);
+    y.Write(Combine(op, numbers.alpha, a.Read(i, width), ReadOr(b, numbers.b, i, width)), i, width);
+  }
+}
+
+void CombineThree(softhalf_operator op, Numbers numbers, const Source a, const Source b,
+                  const Source c, const Target y, size_t count) {
+  const auto lerp = [](auto... abc) SOFTHALF_INLINE_LAMBDA { return Lerp(abc...); };
+  const auto clamp = [](Floats x, Floats low, Floats high)
+                         SOFTHALF_INLINE_LAMBDA { return Lesser(Greater(x, low), high); };
+  const size_t done = c.present() ? 0 : CombineThreePlainly(op, numbers, a, b, y, count);
+  for (size_t i = done; i < count; i += kStrip) {
+    const size_t width = Min(count - i, kStrip);
+    const Strip p = a.Read(i, width), q = ReadOr(b, numbers.b, i, width),
+                r = ReadOr(c, numbers.c, i, width);
+    y.Write(op == SOFTHALF_LERP ? Map(lerp, p, q, r) : Map(clamp, p, q, r), i, width);
   }
 }
 
@@ -123,15 +178,51 @@ SOFTHALF_TWIN(RoundByWords);
 
 namespace {
 
-void Apply(const softhalf_pointwise_args& args, Source a, Source b, Source c, Target y,
-           size_t count) {
+// For b or c. A long run of one number, unless that is NaN, is not staged.
+class NumberReader : public ChunkReader<> {
+ public:
+  using ChunkReader::ChunkReader;
+
+  void Fit(Range& chunk) const {
+    if (!IsNumber(chunk)) return ChunkReader::Fit(chunk);
+    chunk.end = chunk.begin + Min(Count(chunk), stream_.walk.LeftInRun(chunk.begin));
+  }
+
+  // Gives an absent span if it sets `number`.
+  Source ReadOr(Range chunk, float& number) {
+    if (!IsNumber(chunk)) return Read(chunk);
+    number = First(chunk);
+    return {};
+  }
+
+ private:
+  float First(Range chunk) const { return LoadOne(stream_.dtype, stream_.Element(chunk.begin), 0); }
+  bool IsNumber(Range chunk) const {
+    return stream_.dtype != SOFTHALF_NONE && stream_.walk.stride() == 0 &&
+           stream_.walk.run() >= kLongRun && !__builtin_isnan(First(chunk));
+  }
+};
+
+void Apply(const softhalf_pointwise_args& args, Source a, NumberReader& second, NumberReader& third,
+           Range chunk, Target y) {
   const Function function = {args.function, args.alpha};
+  const size_t count = Count(chunk);
   if (args.op == SOFTHALF_ACTIVATE) return ActivateSpan(function, a, {}, y, count);
-  if (args.op == SOFTHALF_ACTIVATE_BACKWARD)
-    return DifferentiateSpan(function, a, {}, b, y, {}, count);
-  if (c.present()) return ExactlyOverSpan<CombineThree>(count, args.op, a, b, c, y);
-  if (b.present()) return ExactlyOverSpan<CombineTwo>(count, args.op, args.alpha, a, b, y);
-  ExactlyOverSpan<EvaluateStrips>(count, args.op, a, y);
+  if (args.op == SOFTHALF_ACTIVATE_BACKWARD) {
+    return ForEachChunk(
+        chunk,
+        [&](Range part) {
+          const size_t done = part.begin - chunk.begin;
+          DifferentiateSpan(function, a.From(done), {}, second.Read(part), y.From(done), {},
+                            Count(part));
+        },
+        static_cast<ChunkReader<>&>(second));
+  }
+  if (IsAbsent(args.b)) return ExactlyOverSpan<EvaluateStrips>(count, args.op, a, y);
+  Numbers numbers = {args.alpha, 0, 0};
+  const Source b = second.ReadOr(chunk, numbers.b), c = third.ReadOr(chunk, numbers.c);
+  if (IsAbsent(args.c)) return ExactlyOverSpan<CombineTwo>(count, args.op, numbers, a, b, y);
+  ExactlyOverSpan<CombineThree>(count, args.op, numbers, a, b, c, y);
 }
 
 }  // namespace
@@ -142,11 +233,10 @@ void Compute(const softhalf_context& context, const softhalf_pointwise_args& arg
   const AxisOrder order = AxisOrder::AsStored(args.y, kAllAxes);
   const size_t grain = kElementsPerTask / (args.op >= SOFTHALF_POW ? 4 : 1);
   ShareElements(context, CountOf(args.y), grain, [&](size_t begin, size_t end) {
-    ChunkReader a(args.a, call.a, order), b(args.b, call.b, order), c(args.c, call.c, order);
+    ChunkReader a(args.a, call.a, order);
+    NumberReader b(args.b, call.b, order), c(args.c, call.c, order);
     ChunkWriter y(args.y, call.y, order);
-    const auto apply = [&](Range chunk, Target to) {
-      Apply(args, a.Read(chunk), b.Read(chunk), c.Read(chunk), to, Count(chunk));
-    };
+    const auto apply = [&](Range chunk, Target to) { Apply(args, a.Read(chunk), b, c, chunk, to); };
     if (args.rounding == SOFTHALF_ROUND_NEAREST) {
       const auto write = [&](Range chunk) {
         y.Write(chunk, args.flags, [&](Target to) { apply(chunk, to); });

@@ -3,6 +3,7 @@
 // the channels are contiguous, and otherwise transposed on a stage.
 #include "loops/slow_path.h"
 #include "ops/pooling/axis.h"
+#include "ops/pooling/global.h"
 #include "ops/pooling/op.h"
 #include "spec/sums.h"
 
@@ -394,6 +395,7 @@ Gathering GatheringOf(const Args& args, bool is_backward, Way way, const void* s
 template <>
 void Compute(const softhalf_context& context, const softhalf_pooling_args& args,
              const op::Pooling& call) {
+  if (AverageGlobally(context, args, call.x, call.y)) return;
   Gathering job = GatheringOf(args, false, Way::kSum, call.x, call.y);
   job.divides = !op::TakesMaximum(args.kind);
   if (!job.divides) {
@@ -407,6 +409,7 @@ void Compute(const softhalf_context& context, const softhalf_pooling_args& args,
 template <>
 void Compute(const softhalf_context& context, const softhalf_pooling_args& args,
              const op::PoolingBackward& call) {
+  if (SpreadGlobally(context, args, call.dy, call.dx)) return;
   Gathering job = GatheringOf(
       args, true, op::TakesMaximum(args.kind) ? Way::kRouted : Way::kWeighted, call.dy, call.dx);
   job.source_indices = {args.indices, call.indices};

@@ -96,6 +96,39 @@ SOFTHALF_INLINE void AddStretch(const Stretch& line, Floats (&partials)[kSlots])
   }
 }
 
+// The extremes of 16-bit values, and any NaN, are among those of their patterns as integers: the
+// largest signed one, the smallest signed one, and the largest unsigned one. Those need no
+// widening. It takes whole rounds off the start of the line.
+template <Term kTerm, class Tag = hn::Repartition<int16_t, FloatTag> >
+SOFTHALF_INLINE void SkimExtremes(Stretch& line, Floats& partial) {
+  if (line.x.dtype == SOFTHALF_FP32 || line.count < 2 * kRound) return;
+  const Tag tag;
+  const auto* const patterns = static_cast<const int16_t*>(line.x.data);
+  const auto sign = hn::Set(tag, INT16_MIN);
+  auto most = hn::LoadU(tag, patterns), least = most, most_unsigned = most ^ sign;
+  const size_t whole = RoundDown(line.count, kRound);
+  for (size_t done = 0; done < whole; done += kRound) {
+    SOFTHALF_UNROLL
+    for (size_t i = 0; i < kRound; i += 4 * kLanes) {
+      const auto a = hn::LoadU(tag, patterns + done + i),
+                 b = hn::LoadU(tag, patterns + done + i + 2 * kLanes);
+      most = hn::Max(most, hn::Max(a, b));
+      least = hn::Min(least, hn::Min(a, b));
+      most_unsigned = hn::Max(most_unsigned, hn::Max(a ^ sign, b ^ sign));
+    }
+  }
+  int16_t found[6 * kLanes];
+  hn::StoreU(most, tag, found);
+  hn::StoreU(least, tag, found + 2 * kLanes);
+  hn::StoreU(most_unsigned ^ sign, tag, found + 4 * kLanes);
+  for (size_t i = 0; i < 6 * kLanes; i += kLanes) {
+    partial = Merge<kTerm>(partial, TermOf<kTerm>(Load(line.x.dtype, found, i), Zeros(), Zeros(),
+                                                  Zeros(), SplatBits(0)));
+  }
+  line.x = line.x.From(whole);
+  line.count -= whole;
+}
+
 constexpr size_t kStaged = kIsFrugal ? kRound : 8 * kRound;
 
 // How much of a range to take next: whole rounds where they lie, or what a stage holds.
@@ -129,10 +162,15 @@ SOFTHALF_NOINLINE void FoldAlong(const Fold& fold, Range block, float* results) 
       if (kHasDy) count = Min(count, StretchLength(*fold.dy.rows, rest));
       rest.end = rest.begin + count;
       const Source dy = kHasDy ? ReadLine(fold.dy, line, rest, stages[kHasDy ? 1 : 0]) : Source{};
-      AddStretch<kTerm>(
-          {ReadLine(fold.x, line, rest, stages[0]), dy, count, kBlock - (rest.begin - block.begin),
-           fold.centres[line], fold.scales[line]},
-          partials);
+      Stretch stretch = {ReadLine(fold.x, line, rest, stages[0]),
+                         dy,
+                         count,
+                         kBlock - (rest.begin - block.begin),
+                         fold.centres[line],
+                         fold.scales[line]};
+      if constexpr (kHasVectors && (kTerm == Term::kLargest || kTerm == Term::kSmallest))
+        SkimExtremes<kTerm>(stretch, partials[0]);
+      AddStretch<kTerm>(stretch, partials);
     }
     const auto merge = [](Floats a, Floats b) SOFTHALF_INLINE_LAMBDA { return Merge<kTerm>(a, b); };
     MergeSlots(partials, merge);
@@ -140,12 +178,21 @@ SOFTHALF_NOINLINE void FoldAlong(const Fold& fold, Range block, float* results) 
   }
 }
 
+// A block of at most half a round needs fewer partial sums: the four terms of each then take the
+// first steps of the halving, in which term 0 meets term 2 first.
+constexpr size_t PartialsFor(size_t count) {
+  size_t partials = 1;
+  while (partials < kPartials && 4 * partials < count) partials *= 2;
+  return partials;
+}
+
 // One round of some adjacent lines, which fill whole vectors. Each partial sum is a row.
 struct Round {
   const char *x[kRound], *dy[kRound];
   softhalf_dtype x_dtype, dy_dtype;
   size_t count, rank, width;
-  size_t ahead;  // from a row to that of the next round, in bytes
+  size_t partials;  // see PartialsFor
+  size_t ahead;     // from a row to one that comes soon, in bytes
   const float *centres, *scales;
 };
 
@@ -155,14 +202,23 @@ SOFTHALF_INLINE void AddRound(const Round& round, float* partials) {
   const bool is_first = round.rank == kBlock;
   WithTypes<kTerm>(
       round.x_dtype, round.dy_dtype, [&](auto x_dtype, auto dy_dtype) SOFTHALF_INLINE_LAMBDA {
-        for (size_t slot = 0; slot < Min(count, kPartials); ++slot, partials += width) {
-          const size_t terms = DivideUp(count - slot, kPartials);
+        const size_t spacing = round.partials;
+        for (size_t slot = 0; slot < Min(count, spacing); ++slot, partials += width) {
+          size_t terms = 0, rows[4];
+          for (size_t t = 0; t < 4; ++t) {
+            const bool exists = slot + t * spacing < count;
+            rows[t] = exists ? slot + t * spacing : slot;
+            terms += exists ? 1 : 0;
+          }
+          if (spacing < kPartials && terms > 2) {
+            rows[1] += spacing;
+            rows[2] -= spacing;
+          }
           const char *x[4], *dy[4];
           SOFTHALF_UNROLL
           for (size_t t = 0; t < 4; ++t) {
-            x[t] = round.x[t < terms ? slot + t * kPartials : slot];
-            dy[t] = kTerm == Term::kProduct ? round.dy[t < terms ? slot + t * kPartials : slot]
-                                            : nullptr;
+            x[t] = round.x[rows[t]];
+            dy[t] = kTerm == Term::kProduct ? round.dy[rows[t]] : nullptr;
             for (size_t at = 0; ahead > 0 && at < width * SizeOf(x_dtype); at += kCacheLine)
               Prefetch(x[t], ahead + at);
           }
@@ -170,10 +226,10 @@ SOFTHALF_INLINE void AddRound(const Round& round, float* partials) {
             const Floats centre = LoadFloats(round.centres + j),
                          scale = LoadFloats(round.scales + j);
             const auto term = [&](size_t t) SOFTHALF_INLINE_LAMBDA {
-              return TermOf<kTerm>(
-                  Load(x_dtype, x[t], j),
-                  kTerm == Term::kProduct ? Load(dy_dtype, dy[t], j) : Zeros(), centre, scale,
-                  SplatBits(static_cast<uint32_t>(round.rank - slot - t * kPartials)));
+              return TermOf<kTerm>(Load(x_dtype, x[t], j),
+                                   kTerm == Term::kProduct ? Load(dy_dtype, dy[t], j) : Zeros(),
+                                   centre, scale,
+                                   SplatBits(static_cast<uint32_t>(round.rank - rows[t])));
             };
             Floats sum = term(0);
             if (terms > 1) sum = Merge<kTerm>(sum, term(1));
@@ -212,12 +268,14 @@ SOFTHALF_NOINLINE void FoldAcross(const Fold& fold, Range block, float* results)
   float* const stage = memory + kPartials * kStagedLines;
   const bool is_contiguous = fold.x.col_stride == 1 && (!kHasDy || fold.dy.col_stride == 1);
   Round round;
+  round.partials = PartialsFor(Count(block));
   for (size_t line = 0, lines = 0; line < fold.lines; line += lines) {
     const size_t left = fold.lines - line;
     const bool is_direct = is_contiguous && left >= kLanes;
     lines = is_direct ? RoundDown(left, kLanes) : Min(left, kStagedLines);
     round.width = RoundUp(lines, kLanes);
-    round.ahead = is_direct ? kRound * fold.x.rows->stride() * SizeOf(fold.x.dtype) : 0;
+    const size_t next = Count(block) > kRound ? kRound * fold.x.rows->stride() : 2 * lines;
+    round.ahead = is_direct ? next * SizeOf(fold.x.dtype) : 0;
     round.centres = fold.centres.values + line;
     round.scales = fold.scales.values + line;
     ForEachPiece(block, kRound, [&](Range rows) SOFTHALF_INLINE_LAMBDA {
@@ -225,13 +283,14 @@ SOFTHALF_NOINLINE void FoldAcross(const Fold& fold, Range block, float* results)
       round.rank = kBlock - (rows.begin - block.begin);
       round.x_dtype =
           FindRows(fold.x.From(line), rows, lines, is_direct ? nullptr : stage, round.x);
-      round.dy_dtype = !kHasDy ? SOFTHALF_NONE
+      round.dy_dtype = !kHasDy ? softhalf_dtype{SOFTHALF_NONE}
                                : FindRows(fold.dy.From(line), rows, lines,
                                           is_direct ? nullptr : stage + kStageFloats / 2, round.dy);
       AddRound<kTerm>(round, memory);
     });
     // Partial sums that got no term are left out.
-    for (size_t half = kPartials / 2, used = Min(Count(block), kPartials); half > 0; half /= 2) {
+    for (size_t half = kPartials / 2, used = Min(Count(block), round.partials); half > 0;
+         half /= 2) {
       for (size_t i = 0; used > half && i < (used - half) * round.width; i += kLanes)
         StoreFloats(
             Merge<kTerm>(LoadFloats(memory + i), LoadFloats(memory + half * round.width + i)),
@@ -263,6 +322,16 @@ void FoldBlock(const Fold& fold, Range block, float* results) {
   FoldWithTerm(fold, block, results);
 }
 
+// spec_value_of_key, unless the results are sums.
+void FinishExtremes(const Fold& fold, PerLine& results) {
+  const Bits sign = SplatBits(fold.term == Term::kSmallest ? SPEC_SIGN : 0);
+  for (size_t i = 0; !IsSum(fold.term) && i < fold.lines; i += kLanes) {
+    const Bits bits = AsBits(LoadFloats(&results[i])) + SplatBits(SPEC_KEY_OFFSET);
+    const Bits positive = hn::BitCast(BitsTag(), hn::ShiftRight<31>(hn::BitCast(IntTag(), bits)));
+    StoreFloats(AsFloats(bits ^ (hn::Not(positive) | SplatBits(SPEC_SIGN)) ^ sign), &results[i]);
+  }
+}
+
 uint32_t PatternAt(const float* value) {
   uint32_t bits = 0;
   __builtin_memcpy(&bits, value, sizeof bits);
@@ -275,8 +344,10 @@ SOFTHALF_TWIN(FoldBlock);
 
 void FoldLines(const softhalf_context& context, const Fold& fold, PerLine& results) {
   const size_t length = fold.x.rows->count(), lines = fold.lines;
-  if (IsSum(fold.term) && length - 1 < kBlock)
-    return Exactly<FoldBlock>(fold, Range{0, length}, &results[0]);
+  if (length - 1 < kBlock) {
+    Exactly<FoldBlock>(fold, Range{0, length}, &results[0]);
+    return FinishExtremes(fold, results);
+  }
   // The results of some blocks wait here, so that they are added in order.
   constexpr size_t kWaiting = kIsFrugal ? kMostLines : 512;
   float waiting[kWaiting];
@@ -303,11 +374,12 @@ void FoldLines(const softhalf_context& context, const Fold& fold, PerLine& resul
         keys[i] = PatternAt(found + i) > keys[i] ? PatternAt(found + i) : keys[i];
     }
   });
-  for (size_t i = 0; i < lines; ++i) {
-    results[i] = IsSum(fold.term)              ? spec_sum_result(sums[i])
-                 : fold.term == Term::kLargest ? spec_value_of_key(keys[i])
-                                               : -spec_value_of_key(keys[i]);
+  if (IsSum(fold.term)) {
+    for (size_t i = 0; i < lines; ++i) results[i] = spec_sum_result(sums[i]);
+  } else {
+    __builtin_memcpy(results.values, keys, lines * sizeof *keys);
   }
+  FinishExtremes(fold, results);
 }
 
 void FindCentres(const Fold& fold, size_t* indices) {

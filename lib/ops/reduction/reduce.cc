@@ -1,3 +1,5 @@
+#include "ops/reduction/reduce.h"
+
 #include "ops/reduction/fold.h"
 #include "ops/reduction/op.h"
 #include "spec/functions.h"
@@ -96,16 +98,14 @@ class Reducer {
 
 }  // namespace
 
-template <>
-void Compute(const softhalf_context& context, const softhalf_reduce_args& args,
-             const op::Reduce& call) {
+void ReduceTensor(const softhalf_context& context, const softhalf_reduce_args& args, const void* x,
+                  void* y) {
   // An extreme has no order, so it takes that of the memory.
   const bool is_extreme = args.reducer == SOFTHALF_MAX || args.reducer == SOFTHALF_MIN;
   const AxisOrder kept = AxisOrder::AsStored(args.x, ~args.axes);
   const Lines<const void> lines(
-      args.x, call.x, kept,
-      (is_extreme ? AxisOrder::AsStored : AxisOrder::RowMajor)(args.x, args.axes));
-  const Stream<void> results = {args.y.dtype, call.y, {op::WithReducedAxes(args), kept}};
+      args.x, x, kept, (is_extreme ? AxisOrder::AsStored : AxisOrder::RowMajor)(args.x, args.axes));
+  const Stream<void> results = {args.y.dtype, y, {op::WithReducedAxes(args), kept}};
   const LineGroups groups(lines.across.count(), lines.across.run(),
                           LinesAtOnce(lines.Columns(0), lines.across.run()));
   ShareItems(context, groups.count(), groups.width() * lines.along.count(),
@@ -114,6 +114,12 @@ void Compute(const softhalf_context& context, const softhalf_reduce_args& args,
                for (size_t i = share.begin; i < share.end; ++i)
                  reducer.Run(lines.Columns(groups[i].begin), groups[i]);
              });
+}
+
+template <>
+void Compute(const softhalf_context& context, const softhalf_reduce_args& args,
+             const op::Reduce& call) {
+  ReduceTensor(context, args, call.x, call.y);
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL

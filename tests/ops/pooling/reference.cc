@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/reduction/reference.h"
 #include "reference/tensors.h"
 #include "spec/resize.h"
 
@@ -108,6 +109,13 @@ bool IsMaximum(const softhalf_pooling_args& args) {
 }  // namespace
 
 void pooling(const softhalf_pooling_args& args, const void* x, void* y, void* indices) {
+  if (args.kind == SOFTHALF_ADAPTIVE_AVERAGE_POOL &&
+      std::all_of(args.y.sizes + 2, args.y.sizes + args.y.rank,
+                  [](size_t size) { return size == 1; })) {
+    const uint32_t axes = (1U << args.x.rank) - 4;
+    return reduce({0, SOFTHALF_MEAN, axes, 0, args.flags & SOFTHALF_FLUSH_TINY, args.x, args.y}, x,
+                  y);
+  }
   Box counts;
   for (size_t axis = 2; axis < args.x.rank; ++axis)
     counts.tables.push_back(Windows(args, axis, false));

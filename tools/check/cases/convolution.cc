@@ -67,7 +67,8 @@ void TryLayer(Trial& trial, const Layer& layer, size_t rounds, size_t workspace 
                          12 * layer.weights.Count() + 12 * args.y.sizes[1] + 200;
     args.flags |= trial.AnyOf(SOFTHALF_FLUSH_TINY);
     args.bias = Stored(types.OrNone(3), {{args.y.sizes[1]}});
-    args.residual = Stored(types.OrNone(2), ShapeOf(args.y), trial.OneIn(4) ? kReversed : storage);
+    const Storage added = trial.OneIn(4) ? kReversed : storage;
+    args.residual = Stored(types.OrNone(2), ShapeOf(args.y), added);
     if (args.residual.dtype == args.y.dtype) args.residual = args.y;
     args.function = trial.Pick<softhalf_function>(
         {0, SOFTHALF_RELU, SOFTHALF_RELU6, SOFTHALF_LEAKY_RELU, SOFTHALF_SILU});

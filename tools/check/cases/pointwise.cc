@@ -33,7 +33,8 @@ void TryOperator(Trial& trial, softhalf_operator op, const Shape& shape, size_t 
   args.alpha = 0.3f;
   args.flags = trial.AnyOf(SOFTHALF_FLUSH_TINY);
   args.counter = AnyCounter(trial);
-  if (round % 2 == 1) args.y = Stored(types(), shape, trial.Pick({kFirst, kLast}));
+  const Storage result = trial.Pick({kFirst, kLast});
+  if (round % 2 == 1) args.y = Stored(types(), shape, result);
   if (args.y.dtype != SOFTHALF_FP32 && trial.OneIn(3)) args.rounding = SOFTHALF_ROUND_STOCHASTIC;
   const Tensor a = trial.Random(Flat(args.a), -4, round == 3 ? 14 : 3),
                b = trial.Random(Flat(args.b), -3, round == 3 ? 9 : 2);

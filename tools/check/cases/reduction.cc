@@ -16,7 +16,8 @@ void TryReducers(Trial& trial, const Reduction& reduction) {
     softhalf_reduce_args args =
         softhalf_reduce_defaults(reducer, Stored(types(), reduction.x), reduction.axes);
     const bool gives_index = args.y.dtype == SOFTHALF_INT64;
-    args.y.dtype = gives_index ? trial.Pick({SOFTHALF_INT32, SOFTHALF_INT64}) : types();
+    args.y.dtype =
+        gives_index ? trial.Pick<softhalf_dtype>({SOFTHALF_INT32, SOFTHALF_INT64}) : types();
     if (!gives_index) args.flags = trial.AnyOf(SOFTHALF_ACCUMULATE | SOFTHALF_FLUSH_TINY);
     const Tensor x = trial.Random(Flat(args.x), -4, 2), y = trial.Random(Flat(args.y), -4, 2);
     if (reduction.x.Count() < 1000) trial.Sprinkle(x, 300, {Special::kNaN, Special::kInfinity});

@@ -14,9 +14,10 @@ void Copy(Trial& trial) {
     Shape given = moves && softhalf_dtype_size(any) == 8 ? Shape{{3, 3, 40}} : shape,
           repeated = given;
     if (trial.OneIn(3)) repeated.sizes[trial.Next() % given.rank()] = 1;
-    const softhalf_copy_args args = {
-        sizeof args, Stored(any, repeated, trial.Pick({kFirst, kLast, kReversed})),
-        Stored(moves ? any : trial.AnyFloat(), given, trial.Pick({kFirst, kLast}))};
+    const Storage storage = trial.Pick({kFirst, kLast});
+    const softhalf_copy_args args = {sizeof args,
+                                     Stored(any, repeated, trial.Pick({kFirst, kLast, kReversed})),
+                                     Stored(moves ? any : trial.AnyFloat(), given, storage)};
     const Tensor x = trial.Noise(Flat(args.x)), y = trial.Zeros(Flat(args.y));
     trial.Expect(CPU_OPERATION(copy)(trial.context(), &args, x.data, y.data));
     trial.Absorb(y);
