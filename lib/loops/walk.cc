@@ -23,6 +23,18 @@ SOFTHALF_INLINE void FillRun(const char* from, char* to, size_t length) {
 template <size_t kSize>
 void MovePiece(Side<const char> from, Side<char> to, size_t lines, size_t length) {
   const bool is_long = !SOFTHALF_COMPACT && length * kSize >= 32 && to.stride == kSize;
+  // Short runs of one element each fill two words, of which the next lines overwrite the excess.
+  if (!SOFTHALF_COMPACT && from.stride == 0 && length * kSize <= 16 && to.stride == kSize &&
+      to.line_stride == length * kSize) {
+    for (; lines * to.line_stride >= 16;
+         --lines, from.data += from.line_stride, to.data += to.line_stride) {
+      hwy::UnsignedFromSize<kSize> element = 0;
+      __builtin_memcpy(&element, from.data, kSize);
+      const uint64_t word = element * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * kSize)));
+      __builtin_memcpy(to.data, &word, 8);
+      __builtin_memcpy(to.data + 8, &word, 8);
+    }
+  }
   for (; lines > 0; --lines, from.data += from.line_stride, to.data += to.line_stride) {
     if (is_long && from.stride == kSize) {
       __builtin_memcpy(to.data, from.data, length * kSize);

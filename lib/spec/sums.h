@@ -63,10 +63,15 @@ SPEC_FUNCTION float spec_squares_scale(spec_u32 largest) {
 #define SPEC_REDUCE_ROUND 64
 #define SPEC_REDUCE_BLOCK 4096
 
-// The factor for a second try, if a sum of squares has overflowed or may have lost terms.
-// Otherwise 1.
+// Whether a sum of squares has overflowed, or is below 2^-64 and so may have lost terms.
+SPEC_FUNCTION spec_u32 spec_squares_need_rescale(float sum) {
+  const spec_u32 magnitude = spec_bits(sum) & SPEC_MAGNITUDE;
+  return (spec_u32)(magnitude < (127u - 64) << 23) | (spec_u32)(magnitude == SPEC_INFINITY);
+}
+
+// The factor for a second try if so, and otherwise 1.
 SPEC_FUNCTION float spec_squares_rescale(float sum) {
-  return sum < 0x1p-64f ? 0x1p88f : spec_bits(sum) == SPEC_INFINITY ? 0x1p-80f : 1.0f;
+  return spec_squares_need_rescale(sum) == 0 ? 1.0f : sum < 1.0f ? 0x1p88f : 0x1p-80f;
 }
 
 // A cumulative sum, a pooling or a resize starts a new chain after this many terms.

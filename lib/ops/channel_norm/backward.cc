@@ -68,8 +68,14 @@ class Differentiator {
     ForEachPiece(piece, kMostLines, [&](Range some) {
       if (!is_measured) Measure(sample, some);
       LoadVector(args_.weight, call_.weight, some, 1, affine_.gains);
-      sets_.ForEachLine(piece, some, [&](size_t line, size_t set) {
-        groups_.Add(set, affine_.gains[line] * sums_[line], affine_.gains[line] * products_[line]);
+      sets_.ForEachSet(piece, some, [&](Range lines, size_t set) {
+        spec_sum plain = groups_.plain[set], weighed = groups_.weighed[set];
+        for (size_t line = lines.begin; line < lines.end; ++line) {
+          plain = spec_sum_add(plain, affine_.gains[line] * sums_[line]);
+          weighed = spec_sum_add(weighed, affine_.gains[line] * products_[line]);
+        }
+        groups_.plain[set] = plain;
+        groups_.weighed[set] = weighed;
       });
     });
     ForEachPiece(piece, kMostLines, [&](Range some) {
@@ -77,11 +83,13 @@ class Differentiator {
         LoadStatistics(sample, some);
         LoadVector(args_.weight, call_.weight, some, 1, affine_.gains);
       }
-      sets_.ForEachLine(piece, some, [&](size_t line, size_t set) {
-        const float inverse = affine_.scales[line];
-        affine_.gains[line] *= inverse;
-        affine_.offsets[line] = -(inverse * (spec_sum_result(groups_.plain[set]) / sets_.count));
-        affine_.slopes[line] = inverse * (spec_sum_result(groups_.weighed[set]) / sets_.count);
+      sets_.ForEachSet(piece, some, [&](Range lines, size_t set) {
+        const float inverse = affine_.scales[lines.begin];
+        for (size_t line = lines.begin; line < lines.end; ++line) affine_.gains[line] *= inverse;
+        Fill(affine_.offsets, lines,
+             -(inverse * (spec_sum_result(groups_.plain[set]) / sets_.count)));
+        Fill(affine_.slopes, lines,
+             inverse * (spec_sum_result(groups_.weighed[set]) / sets_.count));
       });
       ApplyAffine(context_, affine_, problem_.x.Of(sample, some.begin),
                   problem_.dy.Of(sample, some.begin), problem_.dx.Of(sample, some.begin),
@@ -96,11 +104,11 @@ class Differentiator {
       return LoadInverses(args_.variance, call_.variance, some, args_.epsilon, affine_.scales);
     }
     const float* const saved = call_.statistics + sets_.StatisticsAt(sample, some.begin);
-    sets_.ForEachLine({RoundDown(some.begin, sets_.size), some.end}, some,
-                      [&](size_t line, size_t set) {
-                        affine_.centres[line] = saved[2 * set];
-                        affine_.scales[line] = saved[2 * set + 1];
-                      });
+    sets_.ForEachSet({RoundDown(some.begin, sets_.size), some.end}, some,
+                     [&](Range lines, size_t set) {
+                       Fill(affine_.centres, lines, saved[2 * set]);
+                       Fill(affine_.scales, lines, saved[2 * set + 1]);
+                     });
   }
 
   void Measure(size_t sample, Range some) {

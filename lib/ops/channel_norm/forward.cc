@@ -73,9 +73,9 @@ class Normaliser {
  private:
   // Gives each channel the numbers of its set.
   void Spread(Range some) {
-    sets_.ForEachLine(piece_, some, [&](size_t line, size_t set) {
-      affine_.centres[line] = means_[set];
-      affine_.scales[line] = scales_[set];
+    sets_.ForEachSet(piece_, some, [&](Range lines, size_t set) {
+      Fill(affine_.centres, lines, means_[set]);
+      Fill(affine_.scales, lines, scales_[set]);
     });
   }
 
@@ -93,8 +93,11 @@ class Normaliser {
                  affine_.centres,
                  affine_.scales},
                 sums_);
-      sets_.ForEachLine(piece_, some, [&](size_t line, size_t set) {
-        totals[set] = spec_sum_add(totals[set], sums_[line]);
+      sets_.ForEachSet(piece_, some, [&](Range lines, size_t set) {
+        spec_sum total = totals[set];
+        for (size_t line = lines.begin; line < lines.end; ++line)
+          total = spec_sum_add(total, sums_[line]);
+        totals[set] = total;
       });
     });
     for (size_t i = 0; i < count; ++i) sums_[i] = spec_sum_result(totals[i]);

@@ -51,16 +51,14 @@ struct Sets {
     return 2 * ((sample * channels + channel) / size);
   }
 
-  // Calls body(line, set) for the channels `some` of a piece, with both counted from their start.
+  // Calls body(lines, set) for each set's share of the channels `some` of a piece. Lines count from
+  // the start of those channels, and sets from that of the piece.
   template <class Body>
-  SOFTHALF_INLINE void ForEachLine(Range piece, Range some, const Body& body) const {
-    size_t set = (some.begin - piece.begin) / size, member = (some.begin - piece.begin) % size;
-    for (size_t line = 0; line < Count(some); ++line) {
-      body(line, set);
-      if (++member < size) continue;
-      member = 0;
-      ++set;
-    }
+  SOFTHALF_INLINE void ForEachSet(Range piece, Range some, const Body& body) const {
+    size_t set = (some.begin - piece.begin) / size;
+    Range lines = {0, size - (some.begin - piece.begin) % size};
+    for (; lines.begin < Count(some); lines = {lines.end, lines.end + size}, ++set)
+      body(Range{lines.begin, Min(lines.end, Count(some))}, set);
   }
 
   size_t samples, channels;
@@ -69,11 +67,15 @@ struct Sets {
   size_t width;
 };
 
+inline void Fill(PerLine& all, Range lines, float value) {
+  for (size_t line = lines.begin; line < lines.end; ++line) all[line] = value;
+}
+
 // Some elements of a tensor with one axis, or `otherwise` if that is absent.
 inline void LoadVector(const softhalf_tensor& tensor, const void* data, Range some, float otherwise,
                        PerLine& to) {
   if (!IsAbsent(tensor)) return LoadStream(VectorOf(tensor, data), some, to.values);
-  for (size_t i = 0; i < Count(some); ++i) to[i] = otherwise;
+  Fill(to, {0, Count(some)}, otherwise);
 }
 
 // The same for running variances, which it turns into inverses.

@@ -34,8 +34,10 @@ Plan MakePlan(const Product& product, size_t rows, size_t cols, size_t floats) {
   };
   // Lines that run across the rows need to be longer to be staged well.
   const bool is_across = product.patches.HasChannelsLast() == product.SumsPixels();
-  Plan plan = {part(kPieceFloats / kRun * 2 / 3), 0,
-               kMostStripRows / (is_across || product.Depth() <= 2 * kRun ? 1 : 2), 0, 0};
+  const size_t tiles = product.Depth() <= kRun / 2                ? 16
+                       : is_across || product.Depth() <= 2 * kRun ? 8
+                                                                  : 4;
+  Plan plan = {part(kPieceFloats / kRun * 2 / 3), 0, Min(tiles * kTileRows, kMostStripRows), 0, 0};
   plan.depth = Min(product.Depth(), EvenPart(product.Depth(), kPieceFloats / plan.cols, kRun));
   plan.block = EvenPart(rows, Max(2 * kPieceFloats / plan.cols, plan.strip), kTileRows);
   while (plan.Floats(product) > floats) {
@@ -195,7 +197,7 @@ class Piece {
     a.k_stride = sums_pixels ? staged.pixel_stride : staged.column_stride;
     a.segment_count = 1;
     a.segments[0] = {0, static_cast<uint32_t>(Count(terms))};
-    for (uint32_t i = 0; i < kMostStripRows; ++i) a.rows[i] = i * static_cast<uint32_t>(row_stride);
+    for (size_t i = 0; i < Count(strip); ++i) a.rows[i] = static_cast<uint32_t>(i * row_stride);
     check_.Forget(RangeCheck::kLeft);
     a.k_stride == 1 ? check_.Show(RangeCheck::kLeft, a_, Count(terms), Count(strip), row_stride)
                     : check_.Show(RangeCheck::kLeft, a_, Count(strip), Count(terms), a.k_stride);

@@ -13,6 +13,14 @@ struct Axis {
   ptrdiff_t InputOf(size_t output, size_t tap) const {
     return first + static_cast<ptrdiff_t>(output) * step + static_cast<ptrdiff_t>(tap) * spacing;
   }
+  // The inputs from the leftmost tap to the rightmost, and the first of those for an output.
+  size_t Span() const { return (taps - 1) * (spacing < 0 ? -spacing : spacing) + 1; }
+  ptrdiff_t LowestInput(size_t output) const { return InputOf(output, spacing < 0 ? taps - 1 : 0); }
+  // Which of `count` inputs, counted from `lowest`, are no padding.
+  Range Inside(ptrdiff_t lowest, size_t count) const {
+    const size_t before = Min(lowest < 0 ? -lowest : 0, count), start = lowest + before;
+    return {before, before + (start < inputs ? Min(count - before, inputs - start) : 0)};
+  }
   bool IsInside(ptrdiff_t input) const { return static_cast<size_t>(input) < inputs; }
 
   size_t inputs = 1, outputs = 1, taps = 1;

@@ -1,4 +1,4 @@
-// Each pass of a convolution is a product of patches, which one of three paths computes.
+// Each pass of a convolution is a product of patches, which one of four paths computes.
 #ifndef SOFTHALF_OPS_CONVOLUTION_PRODUCT_H_
 #define SOFTHALF_OPS_CONVOLUTION_PRODUCT_H_
 
@@ -38,20 +38,25 @@ size_t DenseFloats(const Product& product);
 bool MultiplyDepthwise(const Product& product, const Share& share);
 size_t DepthwiseFloats(const Product& product);
 
-// The same for the most common of those, on levels that have no slow path.
+// The same for the most common of those with their channels last, on levels that have no slow path.
 bool MultiplySliding(const Product& product, const Share& share);
 size_t SlidingFloats(const Product& product);
 
+// The same for those with their channels first, at stride 1, where the lanes run along a row.
+bool MultiplyPlanar(const Product& product, const Share& share);
+size_t PlanarFloats(const Product& product);
+
 inline void Multiply(const Product& product, const Share& share) {
   if constexpr (!SOFTHALF_COMPACT) {
-    if (MultiplySliding(product, share)) return;
+    if (MultiplySliding(product, share) || MultiplyPlanar(product, share)) return;
   }
   if (!MultiplyDepthwise(product, share)) MultiplyDense(product, share);
 }
 
 inline size_t ScratchFloats(const Product& product) {
   const size_t floats = Max(DepthwiseFloats(product), DenseFloats(product));
-  if constexpr (!SOFTHALF_COMPACT) return Max(floats, SlidingFloats(product));
+  if constexpr (!SOFTHALF_COMPACT)
+    return Max(floats, Max(SlidingFloats(product), PlanarFloats(product)));
   return floats;
 }
 

@@ -6,7 +6,7 @@ Scanlines::Scanlines(const Patches& patches)
     : patches_(patches),
       width_(patches.axes[kWidth]),
       row_columns_(width_.taps * patches.channels),
-      span_((width_.taps - 1) * (width_.spacing < 0 ? -width_.spacing : width_.spacing) + 1),
+      span_(width_.Span()),
       adjacent_(width_.spacing == 1 ? row_columns_ : patches.channels) {}
 
 size_t Scanlines::Floats(size_t pixels, size_t columns) const {
@@ -27,9 +27,8 @@ size_t Scanlines::Floats(size_t pixels, size_t columns) const {
 // It goes from left to right, since each step writes whole vectors.
 void Scanlines::StageLine(const char* input, ptrdiff_t first, size_t count, float* to) const {
   const size_t channels = patches_.channels;
-  const size_t before = input == nullptr ? count : Min(first < 0 ? -first : 0, count);
-  const size_t start = first + before;
-  const size_t inside = start < width_.inputs ? Min(count - before, width_.inputs - start) : 0;
+  const Range inner = input == nullptr ? Range{count, count} : width_.Inside(first, count);
+  const size_t before = inner.begin, inside = Count(inner), start = first + before;
   ClearRows(1, before * channels, to, 0);
   to += before * channels;
   if (inside > 0) {
@@ -59,8 +58,7 @@ size_t Scanlines::Stage(Range pixels, Range columns, float* to, StagedStrip& str
     for (size_t done = 0, output = first_output; done < Count(pixels); output = 0) {
       const size_t count = Min(outputs - output, Count(pixels) - done);
       const size_t inputs = (count - 1) * step + span_;
-      StageLine(patches_.InputRow(row, depth, height),
-                width_.InputOf(output, width_.spacing < 0 ? width_.taps - 1 : 0), inputs, to + at);
+      StageLine(patches_.InputRow(row, depth, height), width_.LowestInput(output), inputs, to + at);
       for (size_t i = 0; line == 0 && i < count; ++i)
         strip.rows[done + i] = static_cast<uint32_t>(at + i * step * channels);
       at += inputs * channels;

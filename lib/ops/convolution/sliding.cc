@@ -39,6 +39,17 @@ SOFTHALF_NOINLINE void Slide(const Table& table, const Shift& shift) {
     auto& sums = tile[0];
     SOFTHALF_UNROLL
     for (Floats& sum : sums) sum = Zeros();
+    // The next outputs' new inputs and their own places are spread over the channels' turns.
+    constexpr size_t kTurn = kLanes * kOutputs * 2;
+    const size_t next = (channels + channel) * kOutputs * 2;
+    SOFTHALF_UNROLL
+    for (size_t at = 0; at < kTurn; at += kCacheLine) {
+      Prefetch(table.outputs[0], 2 * shift.outputs + next + at);
+      SOFTHALF_UNROLL
+      for (size_t i = 0; i < kStep * kStep; ++i)
+        Prefetch(table.inputs[rows - Min(1 + i / kStep, rows)][kTaps],
+                 2 * shift.inputs + (next + at) * kStep + i % kStep * kCacheLine);
+    }
     const float* weights = table.weights + channel;
     for (size_t row = 0; row < rows; ++row) {
       Floats factors[kTaps];
@@ -135,9 +146,9 @@ class Channels {
 
   bool IsInside(Range outputs) const {
     const Axis& width = patches_.axes[kWidth];
-    const size_t left = IsMirrored() ? width.taps - 1 : 0, right = width.taps - 1 - left;
-    return Count(outputs) == kOutputs && width.IsInside(width.InputOf(outputs.begin, left)) &&
-           width.IsInside(width.InputOf(outputs.end - 1, right));
+    const size_t count = (kOutputs - 1) * width.step + width.taps;
+    return Count(outputs) == kOutputs &&
+           Count(width.Inside(width.LowestInput(outputs.begin), count)) == count;
   }
 
   void FindInputs(const char* const* rows, size_t output) {

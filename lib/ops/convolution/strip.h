@@ -6,7 +6,7 @@
 
 namespace softhalf::SOFTHALF_LEVEL::convolution {
 
-constexpr size_t kMostStripRows = 8 * kTileRows;
+constexpr size_t kMostStripRows = (SOFTHALF_COMPACT ? 8 : 16) * kTileRows;
 constexpr size_t kMostSegments = SOFTHALF_COMPACT ? 1 : 16;
 
 // Term k of a segment, in row i, is data[rows[i] + segment.offset + k * k_stride].

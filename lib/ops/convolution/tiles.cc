@@ -53,6 +53,10 @@ SOFTHALF_INLINE void MultiplyTile(const Run& run, size_t row, size_t col) {
     Vector columns[kVectors];
     each([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
       if (i == 0) columns[v] = Vectors::Load(v < kTileVectors ? b + v * kVectorFloats : beyond);
+#if HWY_ARCH_X86 && !SOFTHALF_ONE_LANE && HWY_TARGET != HWY_EMU128
+      // With few rows, GCC would load it again for each.
+      if constexpr (kVectors > kTileVectors) asm("" : "+x"(columns[v].raw));
+#endif
       sums[i][v] = AddProduct<kExact>(sums[i][v], Vectors::Splat(rows[i][at]), columns[v]);
     });
     b += kPanelCols;

@@ -112,6 +112,8 @@ size_t CombineTwoPlainly(softhalf_operator op, Numbers numbers, const Source a, 
       return map([](Floats p, Floats q) SOFTHALF_INLINE_LAMBDA { return p - q; });
     case SOFTHALF_MULTIPLY:
       return map([](Floats p, Floats q) SOFTHALF_INLINE_LAMBDA { return p * q; });
+    case SOFTHALF_DIVIDE:
+      return map([](Floats p, Floats q) SOFTHALF_INLINE_LAMBDA { return Divide(p, q); });
     case SOFTHALF_ADD_SCALED:
       return map([&](Floats p, Floats q) SOFTHALF_INLINE_LAMBDA { return p + alpha * q; });
     case SOFTHALF_MINIMUM:

@@ -120,6 +120,7 @@ struct SourceRow {
   float weight;
   uint32_t position;          // of its place 0 or, if routed, of the first result
   float *totals, *positions;  // kStrip apart
+  const float* start;         // for the first row, what stands for the totals; or else null
 };
 
 template <Way kWay, size_t kVectors, class Dtype>
@@ -134,8 +135,9 @@ SOFTHALF_INLINE void AddRow(const Tile& tile, const SourceRow row, Dtype dtype) 
   for (size_t i = 0; i < results; ++i) {
     float *const totals = row.totals + i * kStrip, *const positions = row.positions + i * kStrip;
     Floats sums[kVectors], found[kVectors];
+    const float* const earlier = row.start != nullptr ? row.start : totals;
     each([&](size_t v, size_t j) SOFTHALF_INLINE_LAMBDA {
-      sums[v] = kIsMaximum ? LoadFloats(totals + j) : Pattern(SPEC_SIGN);
+      sums[v] = kIsMaximum ? LoadFloats(earlier + j) : Pattern(SPEC_SIGN);
       if (kWay == Way::kMaximumAt) found[v] = LoadFloats(positions + j);
     });
     size_t place = tile.taps[i].place;
@@ -165,7 +167,7 @@ SOFTHALF_INLINE void AddRow(const Tile& tile, const SourceRow row, Dtype dtype) 
     }
     each([&](size_t v, size_t j) SOFTHALF_INLINE_LAMBDA {
       if (kWay == Way::kWeighted) sums[v] = sums[v] * Splat(row.weight);
-      StoreFloats(kIsMaximum ? sums[v] : LoadFloats(totals + j) + sums[v], totals + j);
+      StoreFloats(kIsMaximum ? sums[v] : LoadFloats(earlier + j) + sums[v], totals + j);
       if (kWay == Way::kMaximumAt) StoreFloats(found[v], positions + j);
     });
   }
@@ -184,7 +186,7 @@ SOFTHALF_NOINLINE void AddRowOf(const Tile& tile, SourceRow row, size_t channels
     for (size_t j = 0; j < channels; j += kLanes) {
       AddRow<kWay, 1>(tile, row, Constant<SOFTHALF_FP32>());
       row = {row.values.From(0, kLanes), row.indices.From(0, kLanes), row.weight, row.position,
-             row.totals + kLanes,        row.positions + kLanes};
+             row.totals + kLanes,        row.positions + kLanes,      row.start};
     }
   }
 }
@@ -198,7 +200,9 @@ class TileRow {
         sample_(sample),
         at_{depth, height, tile.results.begin},
         depths_(job.axes[kDepth].TapsOf(depth)),
-        heights_(job.axes[kHeight].TapsOf(height)) {}
+        heights_(job.axes[kHeight].TapsOf(height)) {
+    for (float& start : start_) start = job.start;
+  }
 
   void Run(Range channels) {
     channels_ = channels;
@@ -230,8 +234,7 @@ class TileRow {
 
   void Start() {
     const size_t results = Count(tile_.results);
-    for (size_t i = 0; i < results * kStrip; i += kLanes)
-      StoreFloats(Splat(job_.start), totals_ + i);
+    has_totals_ = false;
     for (size_t i = 0; job_.way == Way::kMaximumAt && i < results; ++i) {
       const size_t first = tile_.is_long ? job_.axes[kWidth].TapsOf(at_[kWidth]).first
                                          : tile_.first + tile_.taps[i].place;
@@ -254,8 +257,14 @@ class TileRow {
 
   void Add(size_t depth, size_t height, float weight) {
     if (tile_.places == 0) return;
-    SourceRow row = {Read(job_.sources, depth, height, stage_),     {},      weight,
-                     PositionOf(depth, height, tile_.first, false), totals_, spare_};
+    SourceRow row = {Read(job_.sources, depth, height, stage_),
+                     {},
+                     weight,
+                     PositionOf(depth, height, tile_.first, false),
+                     totals_,
+                     spare_,
+                     has_totals_ ? nullptr : start_};
+    has_totals_ = true;
     if (job_.way == Way::kRouted) {
       row.indices = Read(job_.source_indices, depth, height, spare_);
       row.position = PositionOf(at_[kDepth], at_[kHeight], at_[kWidth], true);
@@ -269,15 +278,29 @@ class TileRow {
   void Finish() {
     const size_t results = Count(tile_.results), channels = Count(channels_);
     const auto change = [&](size_t i, const auto& step) SOFTHALF_INLINE_LAMBDA {
-      for (size_t j = i * kStrip; j < i * kStrip + channels; j += kLanes)
-        StoreFloats(step(LoadFloats(totals_ + j)), totals_ + j);
+      float* const totals = totals_ + i * kStrip;
+      if (channels == kStrip) {
+        ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA {
+          StoreFloats(step(LoadFloats(totals + v * kLanes)), totals + v * kLanes);
+        });
+      } else {
+        for (size_t j = 0; j < channels; j += kLanes)
+          StoreFloats(step(LoadFloats(totals + j)), totals + j);
+      }
     };
+    for (size_t i = 0; !has_totals_ && i < results * kStrip; ++i) totals_[i] = job_.start;
     if (job_.divides) {
       const float rows =
           job_.axes[kDepth].CountOf(at_[kDepth]) * job_.axes[kHeight].CountOf(at_[kHeight]);
       for (size_t i = 0; i < results; ++i) {
-        const Floats divisor = Splat(rows * tile_.counts[i]);
-        change(i, [&](Floats total) SOFTHALF_INLINE_LAMBDA { return Divide(total, divisor); });
+        const uint32_t bits = spec_bits(rows * tile_.counts[i]);
+        if (bits << 9 == 0) {  // a power of two has an exact inverse
+          change(i, [&](Floats total)
+                        SOFTHALF_INLINE_LAMBDA { return total * Pattern((254U << 23) - bits); });
+        } else {
+          change(i,
+                 [&](Floats total) SOFTHALF_INLINE_LAMBDA { return Divide(total, Pattern(bits)); });
+        }
       }
     }
     for (size_t i = 0; Flushes(job_.flags) && i < results; ++i)
@@ -306,6 +329,8 @@ class TileRow {
   const size_t sample_, at_[kAxes];
   const Taps depths_, heights_;
   Range channels_ = {};
+  bool has_totals_ = false;
+  float start_[kStrip];
   alignas(kStageAlignment) float totals_[kMostResults * kStrip], stage_[kStageFloats];
   alignas(kStageAlignment) float spare_[kStageFloats];  // the results' positions, or the sources'
                                                         // indices

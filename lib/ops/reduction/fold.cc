@@ -150,10 +150,10 @@ Source ReadLine(const Sheet<const void>& sheet, size_t line, Range range, float*
 }
 
 template <Term kTerm>
-SOFTHALF_NOINLINE void FoldAlong(const Fold& fold, Range block, float* results) {
+SOFTHALF_NOINLINE void FoldAlong(const Fold& fold, size_t first_line, Range block, float* results) {
   constexpr bool kHasDy = kTerm == Term::kProduct;
   alignas(kStageAlignment) float stages[kHasDy ? 2 : 1][kStaged];
-  for (size_t line = 0; line < fold.lines; ++line) {
+  for (size_t line = first_line; line < fold.lines; ++line) {
     Floats partials[kSlots];
     SOFTHALF_UNROLL
     for (Floats& partial : partials) partial = Zeros();
@@ -176,6 +176,37 @@ SOFTHALF_NOINLINE void FoldAlong(const Fold& fold, Range block, float* results) 
     MergeSlots(partials, merge);
     Store(SOFTHALF_FP32, Halve(partials[0], LaneExchange(), merge), results, line, 1);
   }
+}
+
+// For lines of at most a round that follow each other without gaps, but not for the last. A line's
+// last vector reaches into the next one, and is masked.
+template <Term kTerm>
+SOFTHALF_NOINLINE void FoldShort(const Fold& fold, size_t lines, float* results) {
+  constexpr size_t kVectors = kRound / kLanes;
+  const size_t length = fold.x.rows->count(), last = (length - 1) / kLanes;
+  const Mask tail = hn::FirstN(FloatTag(), length - last * kLanes);
+  const auto merge = [](Floats a, Floats b) SOFTHALF_INLINE_LAMBDA { return Merge<kTerm>(a, b); };
+  const void *const x = fold.x.data, *const dy = fold.dy.data;
+  WithConstant(fold.x.dtype, [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
+    for (size_t line = 0, at = 0; line < lines; ++line, at += length) {
+      const Floats centre = Splat(fold.centres[line]), scale = Splat(fold.scales[line]);
+      const auto term = [&](size_t v) SOFTHALF_INLINE_LAMBDA {
+        if (v > last) return Zeros();
+        const size_t i = at + v * kLanes;
+        const Floats t =
+            TermOf<kTerm>(Load(dtype, x, i), kTerm == Term::kProduct ? Load(dtype, dy, i) : Zeros(),
+                          centre, scale, SplatBits(0));
+        return v == last ? hn::IfThenElseZero(tail, t) : t;
+      };
+      Floats partials[kSlots];
+      SOFTHALF_UNROLL
+      for (size_t v = 0; v < kSlots; ++v)
+        partials[v] = merge(merge(term(v), term(v + kVectors / 4)),
+                            merge(term(v + kVectors / 2), term(v + 3 * kVectors / 4)));
+      MergeSlots(partials, merge);
+      results[line] = hn::GetLane(Zeros() + Halve(partials[0], LaneExchange(), merge));
+    }
+  });
 }
 
 // A block of at most half a round needs fewer partial sums: the four terms of each then take the
@@ -301,6 +332,12 @@ SOFTHALF_NOINLINE void FoldAcross(const Fold& fold, Range block, float* results)
   }
 }
 
+bool IsShort(const Sheet<const void>& x) {
+  const Walk& line = *x.rows;
+  return line.stride() == 1 && line.run() == line.count() && x.col_stride == line.count() &&
+         line.count() > 2 * kLanes && line.count() <= kRound;
+}
+
 bool IsFoldedAcross(const Sheet<const void>& x, size_t lines) {
   return kHasVectors && GoesAcross(lines, x.col_stride, *x.rows, kRound);
 }
@@ -311,10 +348,17 @@ SOFTHALF_INLINE void FoldWithTerm(const Fold& fold, Range block, float* results)
     constexpr auto kNext = static_cast<Term>(static_cast<int>(kTerm) + 1);
     if (fold.term != kTerm) return FoldWithTerm<kNext>(fold, block, results);
   }
+  if constexpr (kHasVectors && kTerm < Term::kExp) {
+    if (IsShort(fold.x) &&
+        (kTerm != Term::kProduct || (IsShort(fold.dy) && fold.dy.dtype == fold.x.dtype))) {
+      FoldShort<kTerm>(fold, fold.lines - 1, results);
+      return FoldAlong<kTerm>(fold, fold.lines - 1, block, results);
+    }
+  }
   if constexpr (kHasVectors) {
     if (IsFoldedAcross(fold.x, fold.lines)) return FoldAcross<kTerm>(fold, block, results);
   }
-  FoldAlong<kTerm>(fold, block, results);
+  FoldAlong<kTerm>(fold, 0, block, results);
 }
 
 // Results that are no sums travel as the patterns of floats.

@@ -119,10 +119,11 @@ static inline bool AreBelow(const softhalf_tensor& indices, const void* data, si
                             size_t offset, size_t end) {
   const bool exists = axis < indices.rank;
   const size_t stride = exists ? indices.strides[axis] : 0;
-  bool are_below = true;
+  bool are_below = true, is_last = true;
+  for (size_t later = axis + 1; later < indices.rank; ++later) is_last &= indices.sizes[later] == 1;
   for (size_t i = stride == 0 ? 1 : indices.sizes[axis]; i > 0; --i, offset += stride) {
-    are_below &= axis + 1 < indices.rank ? AreBelow(indices, data, axis + 1, offset, end)
-                                         : IsIndexBelow(IndexAt(indices.dtype, data, offset), end);
+    are_below &= !is_last ? AreBelow(indices, data, axis + 1, offset, end)
+                          : IsIndexBelow(IndexAt(indices.dtype, data, offset), end);
   }
   return are_below;
 }

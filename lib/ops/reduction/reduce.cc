@@ -39,15 +39,16 @@ class Reducer {
     FoldLines(context_, {term, x_, {}, lines_, centres_, scales_}, to);
   }
 
-  void SumSquares() {
+  // Returns whether any scale is not 1.
+  bool SumSquares() {
     Each([&](size_t i) { scales_[i] = 1; });
     Take(Term::kSquare, results_);
-    bool again = false;
-    Each([&](size_t i) {
-      scales_[i] = spec_squares_rescale(results_[i]);
-      again |= scales_[i] != 1;
-    });
-    if (again) Take(Term::kSquare, results_);
+    uint32_t again = 0;
+    Each([&](size_t i) { again |= spec_squares_need_rescale(results_[i]); });
+    if (again == 0) return false;
+    Each([&](size_t i) { scales_[i] = spec_squares_rescale(results_[i]); });
+    Take(Term::kSquare, results_);
+    return true;
   }
 
   void FindVariances() {
@@ -56,16 +57,21 @@ class Reducer {
     LoadSheet(x_, {0, 1}, lines_, centres_.values, 0);
     Take(Term::kDistance, results_);
     Each([&](size_t i) { centres_[i] += results_[i] / count_; });
-    SumSquares();
-    Each([&](size_t i) {
-      results_[i] /= count_ - args_.correction;
-      if (scales_[i] != 1) results_[i] = results_[i] / scales_[i] / scales_[i];
-    });
+    const bool is_scaled = SumSquares();
+    const float divisor = count_ - args_.correction;
+    Each([&](size_t i) { results_[i] /= divisor; });
+    if (is_scaled) Each([&](size_t i) { results_[i] = results_[i] / scales_[i] / scales_[i]; });
   }
 
   void FindNorms() {
-    SumSquares();
-    Each([&](size_t i) { results_[i] = spec_sqrt(results_[i]) / scales_[i]; });
+    const bool is_scaled = SumSquares();
+    if (kVectorsFlush) {
+      Each([&](size_t i) { results_[i] = spec_sqrt(results_[i]); });
+    } else {
+      for (size_t i = 0; i < lines_; i += kLanes)
+        StoreFloats(SquareRoot(LoadFloats(&results_[i])), &results_[i]);
+    }
+    if (is_scaled) Each([&](size_t i) { results_[i] /= scales_[i]; });
   }
 
   void FindLogSums() {
