@@ -176,6 +176,23 @@ void LoadSheet(const Sheet<const void>& from, Range rows, size_t cols, float* to
   });
 }
 
+void TransposeToSheet([[maybe_unused]] const void* from, [[maybe_unused]] size_t stride,
+                      [[maybe_unused]] size_t lines, [[maybe_unused]] const Sheet<void>& to) {
+#if !SOFTHALF_ONE_LANE
+  constexpr size_t kRows = 128;
+  size_t offsets[kRows];
+  const size_t step = to.rows->stride();
+  ForEachPiece({0, to.rows->count()}, kRows, [&](Range rows) {
+    rows.begin = Min(rows.begin, rows.end - kTransposedElements);
+    to.rows->ForEachRun(rows, [&](size_t done, size_t offset, size_t length) {
+      for (size_t i = 0; i < length; ++i) offsets[done + i] = offset + i * step;
+    });
+    TransposeHalves(static_cast<const uint16_t*>(from) + rows.begin, stride, lines, Count(rows),
+                    static_cast<uint16_t*>(to.data), offsets);
+  });
+#endif
+}
+
 void StoreSheet(const float* from, size_t pitch, Range rows, size_t cols, const Sheet<void>& to) {
   to.rows->ForEachRun(rows, [&](size_t done, size_t offset, size_t length) {
     StoreGrid(from + done * pitch, pitch, length, cols, to.GridAt(offset));

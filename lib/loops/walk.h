@@ -148,6 +148,15 @@ struct Sheet {
 void LoadSheet(const Sheet<const void>& from, Range rows, size_t cols, float* to, size_t pitch);
 void StoreSheet(const float* from, size_t pitch, Range rows, size_t cols, const Sheet<void>& to);
 
+constexpr bool CanTranspose(size_t lines, size_t count) {
+  return kLanes > 1 && !SOFTHALF_COMPACT && lines >= kTransposedLines &&
+         count >= kTransposedElements;
+}
+
+// Contiguous lines of 16-bit values, `stride` apart, become the columns of a sheet of the same type
+// whose rows are contiguous. It needs CanTranspose.
+void TransposeToSheet(const void* from, size_t stride, size_t lines, const Sheet<void>& to);
+
 // A tensor as lines that run along some of its axes, one for each index of the others.
 template <class Void>
 struct Lines {

@@ -111,7 +111,50 @@ SOFTHALF_INLINE void StoreColumns(const float* from, size_t pitch, size_t rows, 
   }
 }
 
+#if !SOFTHALF_ONE_LANE
+// Each 128-bit block of a vector is transposed by itself.
+template <class Tag = hn::Repartition<uint16_t, FloatTag> >
+SOFTHALF_INLINE void TransposeBlocks(const uint16_t* from, size_t stride, uint16_t* to,
+                                     const size_t* offsets) {
+  Bits x[kTransposedLines];
+  SOFTHALF_UNROLL
+  for (size_t j = 0; j < kTransposedLines; ++j)
+    x[j] = hn::BitCast(BitsTag(), hn::LoadU(Tag(), from + j * stride));
+  SOFTHALF_UNROLL
+  for (size_t j = 0; j < kTransposedLines; j += 4) {
+    Interleave<uint16_t>(x[j], x[j + 1]);
+    Interleave<uint16_t>(x[j + 2], x[j + 3]);
+    Interleave<uint32_t>(x[j], x[j + 2]);
+    Interleave<uint32_t>(x[j + 1], x[j + 3]);
+  }
+  SOFTHALF_UNROLL
+  for (size_t j = 0; j < 4; ++j) Interleave<uint64_t>(x[j], x[j + 4]);
+  SOFTHALF_UNROLL
+  for (size_t i = 0; i < kTransposedLines; ++i) {
+    const auto row = hn::BitCast(Tag(), x[HomeOfWord(i / 2) + i % 2 * 4]);
+    if constexpr (hn::MaxLanes(Tag()) == kTransposedLines) {
+      hn::StoreU(row, Tag(), to + offsets[i]);
+    } else {
+      const hn::Half<Tag> block;
+      hn::StoreU(hn::LowerHalf(block, row), block, to + offsets[i]);
+      hn::StoreU(hn::UpperHalf(block, row), block, to + offsets[i + kTransposedLines]);
+    }
+  }
+}
+#endif
+
 }  // namespace
+
+#if !SOFTHALF_ONE_LANE
+void TransposeHalves(const uint16_t* from, size_t stride, size_t lines, size_t count, uint16_t* to,
+                     const size_t* offsets) {
+  ForEachOverlapping<kTransposedElements>(count, [&](size_t i) SOFTHALF_INLINE_LAMBDA {
+    ForEachOverlapping<kTransposedLines>(lines, [&](size_t j) SOFTHALF_INLINE_LAMBDA {
+      TransposeBlocks(from + j * stride + i, stride, to + j, offsets + i);
+    });
+  });
+}
+#endif
 
 void LoadGrid(const Grid<const void>& from, size_t rows, size_t cols, float* to, size_t pitch) {
   if (cols == 0) return;

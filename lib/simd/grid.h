@@ -26,6 +26,14 @@ void LoadGrid(const Grid<const void>& from, size_t rows, size_t cols, float* to,
 // Rounds to nearest. It reads whole vectors.
 void StoreGrid(const float* from, size_t pitch, size_t rows, size_t cols, const Grid<void>& to);
 
+// The fewest lines, and elements in each, that TransposeHalves takes.
+constexpr size_t kTransposedLines = 8, kTransposedElements = 2 * kLanes;
+
+// Moves element i of line j to to[offsets[i] + j]. The lines are `stride` apart. Only a level with
+// vectors has it.
+void TransposeHalves(const uint16_t* from, size_t stride, size_t lines, size_t count, uint16_t* to,
+                     const size_t* offsets);
+
 // Writes whole vectors of +0.
 SOFTHALF_INLINE void ClearRows(size_t rows, size_t cols, float* to, size_t pitch) {
   for (; rows > 0; --rows, to += pitch) {

@@ -15,7 +15,11 @@ struct Plan {
   size_t scanline_floats;  // 0 if patches are staged in their place
 
   size_t Height() const { return Min(strip, kTileRows); }
-  size_t SpareFloats() const { return kCheck == ProductCheck::kNone ? 0 : Height() * cols; }
+  // For the totals of a tile that may be redone, or for a strip of results that will be transposed.
+  size_t SpareFloats(const Product& product) const {
+    if (kCheck != ProductCheck::kNone) return Height() * cols;
+    return kFusesTiles && product.epilogue.y.col_stride != 1 ? strip * cols / 2 : 0;
+  }
   size_t TotalsFloats(const Product& product) const {
     return (depth < product.Depth() ? block : strip) * cols;
   }
@@ -23,7 +27,8 @@ struct Plan {
     const size_t run = Min(depth, kRun);
     const size_t a = product.SumsPixels() ? product.patches.StagedFloats(run, strip)
                                           : product.patches.StagedFloats(strip, run);
-    return (depth + 1) * cols + TotalsFloats(product) + SpareFloats() + Max(a, scanline_floats);
+    return (depth + 1) * cols + TotalsFloats(product) + SpareFloats(product) +
+           Max(a, scanline_floats);
   }
 };
 
@@ -84,7 +89,7 @@ class Piece {
         bias_(b_ + plan.depth * plan.cols),
         totals_(bias_ + plan.cols),
         spare_(totals_ + plan.TotalsFloats(product)),
-        a_(spare_ + plan.SpareFloats()),
+        a_(spare_ + plan.SpareFloats(product)),
         fuses_(kFusesTiles && !product.SumsPixels() && product.Depth() > 0 &&
                Count(cols) == width_ && Fuses(epilogue_, patches_.dtype, product.weights->dtype)),
         fused_{{}, {}, bias_, epilogue_.function.name} {
@@ -112,6 +117,7 @@ class Piece {
           AddSlab(strip, slab, totals, fuses);
           if (slab.end == depth && !fuses)
             epilogue_.Finish(strip, Count(cols_), totals, width_, bias_);
+          if (fuses && fused_.y.data == spare_) Transpose(strip);
         }
       } while (slab.end < depth);
     });
@@ -125,14 +131,27 @@ class Piece {
     return taken * (left / tiles) + Min(taken, left % tiles);
   }
 
-  // Prepares for a strip's last run to write y, if it can.
+  // Prepares for a strip's last run to write y, or with channels first its transpose, if it can.
   bool Fuse(Range strip) {
     const auto find = [&](const auto& sheet, auto& grid) {
       if (!sheet.present()) return true;
       grid = sheet.GridAt(sheet.rows->OffsetOf(strip.begin));
       return sheet.rows->LeftInRun(strip.begin) >= Count(strip);
     };
-    return fuses_ && find(epilogue_.y, fused_.y) && find(epilogue_.residual, fused_.residual);
+    if (!fuses_ || !find(epilogue_.y, fused_.y) || !find(epilogue_.residual, fused_.residual))
+      return false;
+    if (fused_.y.col_stride == 1) return true;
+    const bool has_channels_first = fused_.y.row_stride == 1;
+    fused_.y = {fused_.y.dtype, spare_, width_, 1};
+    return has_channels_first && CanTranspose(Count(strip), width_);
+  }
+
+  void Transpose(Range strip) const {
+    const Sheet<void>& y = epilogue_.y;
+    Walk channels;
+    channels.Add(width_, y.col_stride);
+    TransposeToSheet(spare_, width_, Count(strip),
+                     {y.dtype, At(y.dtype, y.data, y.rows->OffsetOf(strip.begin)), 1, &channels});
   }
 
   // With few rows, waiting for packed weights would take a good part of the time. So each tile

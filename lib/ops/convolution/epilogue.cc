@@ -74,10 +74,6 @@ SOFTHALF_TWIN(FinishRows);
 namespace convolution {
 namespace {
 
-constexpr bool IsClamp(softhalf_function function) {
-  return function == 0 || function == SOFTHALF_RELU || function == SOFTHALF_RELU6;
-}
-
 // For any layout and function. No step overwrites what it reads, so each can be redone.
 SOFTHALF_NOINLINE void FinishInSteps(const Epilogue& end, Range rows, size_t cols, Addends from) {
   // Where vectors flush, the activation's slow path needs its share of the stack.

@@ -7,6 +7,10 @@
 
 namespace softhalf::SOFTHALF_LEVEL::convolution {
 
+constexpr bool IsClamp(softhalf_function function) {
+  return function == 0 || function == SOFTHALF_RELU || function == SOFTHALF_RELU6;
+}
+
 struct Epilogue {
   // Every `spacing`-th column from `col` on.
   Epilogue From(size_t col, size_t spacing = 1) const;

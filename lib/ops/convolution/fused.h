@@ -11,9 +11,11 @@ namespace softhalf::SOFTHALF_LEVEL::convolution {
 
 constexpr bool kCanFuse = kCheck == ProductCheck::kNone && kLanes > 1 && !SOFTHALF_COMPACT;
 
+// For a y with any strides, but a residual whose channels are contiguous.
 inline bool Fuses(const Epilogue& end, softhalf_dtype x, softhalf_dtype weights) {
-  return kCanFuse && end.IsDirect() && !Flushes(end.flags) && x != SOFTHALF_FP32 && weights == x &&
-         end.y.dtype == x && (!end.residual.present() || end.residual.dtype == x);
+  return kCanFuse && IsClamp(end.function.name) && !Flushes(end.flags) && x != SOFTHALF_FP32 &&
+         weights == x && end.y.dtype == x &&
+         (!end.residual.present() || (end.residual.dtype == x && end.residual.col_stride == 1));
 }
 
 // The rest of it, for `totals` with the bias and the residual added. Those are never -0, so a

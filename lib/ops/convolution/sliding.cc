@@ -199,7 +199,7 @@ class Channels {
 size_t SlidingFloats(const Product& product) {
   const Patches& patches = product.patches;
   const Axis& width = patches.axes[kWidth];
-  if (!kCanFuse || product.SumsPixels() ||
+  if (!kCanFuse || product.SumsPixels() || product.epilogue.y.col_stride != 1 ||
       !Fuses(product.epilogue, patches.dtype, product.weights->dtype))
     return 0;
   const auto has_even_rows = [&](const auto& sheet) {

@@ -42,6 +42,9 @@ void CopyTiles(const softhalf_context& context, const Lines<const void>& x, cons
     alignas(kCacheLine) float tile[kSide * kSide];
     const Sheet<const void> from = x.Columns(lines.begin);
     const Sheet<void> to = y.Columns(lines.begin);
+    if (x.dtype == y.dtype && x.dtype != SOFTHALF_FP32 && to.col_stride == 1 &&
+        CanTranspose(Count(lines), length))
+      return TransposeToSheet(from.data, from.col_stride, Count(lines), to);
     ForEachPiece({0, length}, kSide, [&](Range rows) {
       LoadSheet(from, rows, Count(lines), tile, kSide);
       StoreSheet(tile, kSide, rows, Count(lines), to);
