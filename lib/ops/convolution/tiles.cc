@@ -64,16 +64,12 @@ SOFTHALF_INLINE void MultiplyTile(const Run& run, size_t row, size_t col) {
   };
   const StagedStrip::Segment *segment = run.a.segments, *const end = segment + run.a.segment_count;
   do {
-    size_t at = segment->offset, left = segment->count;
-    if constexpr (!SOFTHALF_COMPACT && kRows + 1 >= kTileRows && kVectors == kTileVectors) {
-      for (; left >= 2; left -= 2, at += 2 * k_stride) {
-        step(at);
-        step(at + k_stride);
-      }
-      if (left > 0) step(at);
-    } else {
-      for (; left > 0; --left, at += k_stride) step(at);
-    }
+    size_t at = segment->offset;
+    const size_t stop = at + segment->count * k_stride;
+    do {
+      step(at);
+      at += k_stride;
+    } while (at != stop);
   } while (kMostSegments > 1 && ++segment != end);
   if constexpr (kExact && kFusesTiles) {
     if (run.fused != nullptr) return FinishTile(run, row, col, sums);
