@@ -40,9 +40,11 @@ endfunction()
 if(SOFTHALF_QEMU_MACHINE)
   set(board ${SOFTHALF_QEMU_SYSTEM} -M ${SOFTHALF_QEMU_MACHINE} -kernel)
   softhalf_test_programs(${SOFTHALF_QEMU_MACHINE} scalar emulated ${board})
-  if(TARGET softhalf-check-microbit)
-    softhalf_add_test(check.microbit COMMAND ${SOFTHALF_QEMU_SYSTEM} -M microbit
-                      -kernel $<TARGET_FILE:softhalf-check-microbit>)
+  if(TARGET softhalf-check-microbit-1)
+    foreach(part 1 2 3)
+      softhalf_add_test(check.microbit.${part} COMMAND ${SOFTHALF_QEMU_SYSTEM} -M microbit
+                        -kernel $<TARGET_FILE:softhalf-check-microbit-${part}>)
+    endforeach()
   endif()
 
   softhalf_add_program(softhalf-stack footprint.c)

@@ -18,7 +18,7 @@ constexpr float kDropout = 0.1f;
 enum Stream : uint64_t { kWeights, kNoise, kMask };
 
 alignas(64) char workspace[8192];
-softhalf_context context = softhalf_context_defaults();
+softhalf_context context;
 
 void Check(Status status) {
   if (status.ok()) return;
@@ -171,6 +171,7 @@ Network network;
 }  // namespace
 
 int main() {
+  context = softhalf_context_defaults();
   context.workspace = workspace;
   context.workspace_bytes = sizeof workspace;
   for (const bool channels_last : {false, true}) {

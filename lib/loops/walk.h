@@ -3,6 +3,8 @@
 #ifndef SOFTHALF_LOOPS_WALK_H_
 #define SOFTHALF_LOOPS_WALK_H_
 
+#include <type_traits>
+
 #include "loops/spans.h"
 #include "simd/grid.h"
 #include "softhalf/tensor.h"
@@ -87,7 +89,7 @@ class Walk {
 // The elements of a tensor of any dtype, in the order of a walk.
 template <class Void>
 struct Stream {
-  using Byte = hwy::If<hwy::IsSame<Void, void>(), char, const char>;
+  using Byte = std::conditional_t<std::is_const_v<Void>, const char, char>;
 
   Byte* Element(size_t index) const {
     return static_cast<Byte*>(data) + walk.OffsetOf(index) * softhalf_dtype_size(dtype);

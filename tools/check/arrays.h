@@ -49,6 +49,7 @@ inline softhalf_layout Flat(const softhalf_tensor& tensor) {
 class Types {
  public:
   explicit Types(Trial& trial) : trial_(trial), usual_(trial.AnyFloat()), mixes_(trial.OneIn(4)) {}
+  Types(Trial& trial, softhalf_dtype only) : trial_(trial), usual_(only), mixes_(false) {}
 
   softhalf_dtype operator()() const { return mixes_ ? trial_.AnyFloat() : usual_; }
   softhalf_dtype OrNone(size_t odds) const {

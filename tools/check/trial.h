@@ -138,7 +138,10 @@ struct Case {
 #define SOFTHALF_DECLARE_CASES(family) extern const Case family##_cases[];
 #define SOFTHALF_NAME_CASES(family) family##_cases,
 SOFTHALF_FOR_EACH_FAMILY(SOFTHALF_DECLARE_CASES)
-constexpr const Case* kCaseLists[] = {SOFTHALF_FOR_EACH_FAMILY(SOFTHALF_NAME_CASES)};
+#ifndef SOFTHALF_CASE_LISTS
+#define SOFTHALF_CASE_LISTS SOFTHALF_FOR_EACH_FAMILY(SOFTHALF_NAME_CASES)
+#endif
+constexpr const Case* kCaseLists[] = {SOFTHALF_CASE_LISTS};
 
 }  // namespace check
 

@@ -1,4 +1,4 @@
-"""Plants a fault in each GEMM, attention and norm path, and fails unless softhalf-check finds it.
+"""Plants a fault in each main path of the kernels, and fails unless softhalf-check finds it.
 
 usage: faults.py [PREFIX]    only the faults whose names start with PREFIX
 """
@@ -23,6 +23,12 @@ class Fault(NamedTuple):
 ULP = "1.0000001f"
 
 FAULTS = [
+    Fault("convolution dense", "totals, terms.begin == 0,", "totals, terms.begin <= kRun,"),
+    Fault("convolution scanlines", "line += pitch_;", "line += 0;"),
+    Fault("convolution joined tile", "beyond += kVectorFloats;", "beyond += 0;"),
+    Fault("convolution transposed strip", "== spare_) Transpose(strip);", "== spare_) continue;"),
+    Fault("convolution sliding", "[input], shift.inputs + channel", "[input], channel"),
+    Fault("convolution planar", "(cols.begin, w) - left", "(cols.begin, 0) - left"),
     Fault("gemm tiny", "Zeros() + sum, At", "Splat(1.0002f) * sum, At"),
     Fault("gemm tiny 4x4", "(args, buffers, 4, 4)", "(args, buffers, 3, 4)"),
     Fault(

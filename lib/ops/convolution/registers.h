@@ -2,6 +2,8 @@
 #ifndef SOFTHALF_OPS_CONVOLUTION_REGISTERS_H_
 #define SOFTHALF_OPS_CONVOLUTION_REGISTERS_H_
 
+#include <type_traits>
+
 #include "loops/tasks.h"
 #include "simd/exponents.h"
 #include "spec/sums.h"
@@ -32,7 +34,8 @@ struct CompilerVectors {
   static SOFTHALF_INLINE void Store(Vector x, float* to) { __builtin_memcpy(to, &x, sizeof x); }
 };
 
-using Vectors = hwy::If<port::kTuning.convolution_lanes == 0, HighwayVectors, CompilerVectors>;
+using Vectors =
+    std::conditional_t<port::kTuning.convolution_lanes == 0, HighwayVectors, CompilerVectors>;
 using Vector = Vectors::Vector;
 
 constexpr size_t OrElse(size_t value, size_t fallback) { return value != 0 ? value : fallback; }

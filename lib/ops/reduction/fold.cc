@@ -136,8 +136,8 @@ size_t StretchLength(const Walk& walk, Range rest) {
   const size_t left = walk.stride() == 1 ? walk.LeftInRun(rest.begin) : 0;
   if (left >= Count(rest)) return Count(rest);
   if (left >= 4 * kRound) return RoundDown(left, kRound);
-  return Min(Count(rest),
-             walk.stride() == 1 && walk.run() >= kStaged ? RoundUp(left, kRound) : kStaged);
+  const bool has_long_runs = walk.stride() == 1 && walk.run() >= kStaged;
+  return Min(Count(rest), has_long_runs ? Min(RoundUp(left, kRound), kStaged) : kStaged);
 }
 
 Source ReadLine(const Sheet<const void>& sheet, size_t line, Range range, float* stage) {
@@ -182,7 +182,6 @@ SOFTHALF_NOINLINE void FoldAlong(const Fold& fold, size_t first_line, Range bloc
 // last vector reaches into the next one, and is masked.
 template <Term kTerm>
 SOFTHALF_NOINLINE void FoldShort(const Fold& fold, size_t lines, float* results) {
-  constexpr size_t kVectors = kRound / kLanes;
   const size_t length = fold.x.rows->count(), last = (length - 1) / kLanes;
   const Mask tail = hn::FirstN(FloatTag(), length - last * kLanes);
   const auto merge = [](Floats a, Floats b) SOFTHALF_INLINE_LAMBDA { return Merge<kTerm>(a, b); };
@@ -201,8 +200,8 @@ SOFTHALF_NOINLINE void FoldShort(const Fold& fold, size_t lines, float* results)
       Floats partials[kSlots];
       SOFTHALF_UNROLL
       for (size_t v = 0; v < kSlots; ++v)
-        partials[v] = merge(merge(term(v), term(v + kVectors / 4)),
-                            merge(term(v + kVectors / 2), term(v + 3 * kVectors / 4)));
+        partials[v] = merge(merge(term(v), term(v + kSlots)),
+                            merge(term(v + 2 * kSlots), term(v + 3 * kSlots)));
       MergeSlots(partials, merge);
       results[line] = hn::GetLane(Zeros() + Halve(partials[0], LaneExchange(), merge));
     }

@@ -9,10 +9,32 @@ struct ConvolutionShapes {
   Extents x, weights, y;
 };
 
+// A layer as models have them, which has kernels of its own.
+template <class Args>
+ConvolutionShapes UsualConvolution(Trial& t, Args& args) {
+  const bool is_depthwise = t.OneIn(2), transposed = (args.flags & SOFTHALF_TRANSPOSED) != 0;
+  const size_t kernel = t.choices.Pick<size_t>({is_depthwise ? 3U : 1U, 3, 5});
+  const size_t stride = t.OneIn(3) ? 2 : 1, padding = t.choices.Below(kernel / 2 + 1);
+  const size_t outputs = 8 * t.choices.Between(1, 3);
+  const size_t inputs = is_depthwise ? outputs : t.choices.Pick<size_t>({1, 3, 8});
+  args.groups = is_depthwise ? outputs : 1;
+  args.window = softhalf_even_window(stride, padding);
+  const Extents narrow = {t.choices.Between(1, 5), t.choices.Between(1, 40)};
+  const auto widened = [&](size_t count) { return (count - 1) * stride + kernel - 2 * padding; };
+  const Extents wide = {widened(narrow[0]), widened(narrow[1])};
+  const Extents &x = transposed ? narrow : wide, &y = transposed ? wide : narrow;
+  const size_t samples = t.OrOne(2);
+  return {{samples, inputs, x[0], x[1]},
+          {transposed ? inputs : outputs, (transposed ? outputs : inputs) / args.groups, kernel,
+           kernel},
+          {samples, outputs, y[0], y[1]}};
+}
+
 // Sets the fields that both passes have.
 template <class Args>
 ConvolutionShapes AnyConvolution(Trial& t, Args& args, softhalf_flags flags) {
   args.flags = t.Flags(flags | kFlush) | (t.OneIn(3) ? softhalf_flags{SOFTHALF_TRANSPOSED} : 0);
+  if (!t.settings.large && t.OneIn(3)) return UsualConvolution(t, args);
   const size_t axes = t.choices.Pick<size_t>({1, 2, 2, 2, 3}),
                samples = t.MayBeEmpty(20) ? 0 : t.OrOne(2);
   Extents kernel, narrow = {samples, 0}, wide = narrow;

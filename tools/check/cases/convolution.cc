@@ -116,12 +116,35 @@ void Depthwise(Trial& trial) {
   TryLayer(trial, {{{1, 3, 400}}, {{3, 1, 3}}, 1, 190, 150, 3, 0}, 2);
 }
 
+// One 16-bit type and a clamp, as models have them, which has kernels of its own.
+void Usual(Trial& trial) {
+  constexpr Layer kLayers[] = {
+      {{{1, 8, 4, 30}}, {{8, 1, 3, 3}}, 1, 1, 1, 8, 0},
+      {{{1, 16, 4, 9}}, {{16, 1, 3, 3}}, 2, 1, 1, 16, 0},
+      {{{1, 8, 3, 25}}, {{8, 1, 5, 5}}, 1, 2, 1, 8, kTransposed},
+      {{{1, 8, 5, 9}}, {{8, 1, 5, 5}}, 2, 2, 1, 8, 0},
+      {{{1, 3, 7, 25}}, {{24, 3, 3, 3}}, 2, 1, 1, 1, 0},
+      {{{2, 16, 2, 13}}, {{16, 16, 3, 3}}, 1, 1, 1, 1, 0},
+  };
+  for (const Layer& layer : kLayers) {
+    for (size_t round = 0; round < 6 && trial.Reserve(16000); ++round) {
+      const Types types(trial, kFloats[round % 2]);
+      softhalf_convolution_args args = ArgsOf(layer, types, round < 4 ? kLast : kFirst, kFirst);
+      args.bias = Stored(types(), {{args.y.sizes[1]}});
+      if (round / 2 == 1) args.residual = args.y;
+      args.function = trial.Pick<softhalf_function>({0, SOFTHALF_RELU, SOFTHALF_RELU6});
+      Forward(trial, trial.context(), args, true);
+    }
+  }
+}
+
 }  // namespace
 
 const Case convolution_cases[] = {
     {"convolution/small", Small, kCpuOnly},
     {"convolution/dense", Dense, kCpuOnly},
     {"convolution/depthwise", Depthwise, kCpuOnly},
+    {"convolution/usual", Usual, kCpuOnly},
     {nullptr, nullptr},
 };
 

@@ -57,6 +57,27 @@ void Operators(Trial& trial) {
   }
 }
 
+// One 16-bit type, and plain numbers for b and c, which has loops of its own.
+void Usual(Trial& trial) {
+  constexpr float kNumbers[] = {-0.3f, 0.3f, 0.7f};
+  for (softhalf_operator op = SOFTHALF_ADD; op <= SOFTHALF_LERP; ++op) {
+    for (size_t round = 0; round < 4 && trial.Reserve(kSmallestMemory); ++round) {
+      auto args = softhalf_pointwise_defaults(op, Stored(kFloats[round % 2], {{140}}));
+      const softhalf_tensor number = Stored(SOFTHALF_FP32, {});
+      const bool has_span = round < 2 || op == SOFTHALF_LERP;
+      args.alpha = 0.3f;
+      args.b = has_span ? args.a : number;
+      if (op >= SOFTHALF_CLAMP) args.c = number;
+      const Tensor a = trial.Random(Flat(args.a)), b = trial.Random(Flat(args.a));
+      trial.Sprinkle(a, 30, {Special::kNaN, Special::kInfinity});
+      trial.Expect(CPU_OPERATION(pointwise)(
+          trial.context(), &args, a.data, has_span ? b.data : kNumbers,
+          op >= SOFTHALF_CLAMP ? &kNumbers[1 + round / 2] : nullptr, a.data));
+      trial.Absorb(a);
+    }
+  }
+}
+
 // Each base to each exponent that has a rule of its own.
 void Powers(Trial& trial) {
   constexpr float kInfinity = __builtin_inff();
@@ -80,6 +101,7 @@ void Powers(Trial& trial) {
 const Case pointwise_cases[] = {
     {"pointwise", Operators, kCpuOnly},
     {"pointwise/powers", Powers, kCpuOnly},
+    {"pointwise/usual", Usual, kCpuOnly},
     {nullptr, nullptr},
 };
 

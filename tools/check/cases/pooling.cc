@@ -18,7 +18,7 @@ void TryPool(Trial& trial, const Pool& pool, softhalf_pooling_kind kind, Storage
   args.flags = trial.AnyOf(SOFTHALF_CEIL_MODE | SOFTHALF_COUNT_PADDING | SOFTHALF_FLUSH_TINY);
   Shape pooled = ShapeOf(softhalf_pooling_output(&args));
   for (size_t axis = 2; kind >= SOFTHALF_ADAPTIVE_MAX_POOL && axis < args.x.rank; ++axis)
-    pooled.sizes[axis] = trial.From1To(3);
+    pooled.sizes[axis] = pool.kernel == 2 ? 1 : trial.From1To(3);
   args.y = Stored(types(), pooled, storage);
   if (!trial.Reserve(8 * pool.x.Count() + 12 * pooled.Count() + 64)) return;
   const Tensor x = trial.Random(Flat(args.x)), y = trial.Zeros(Flat(args.y)),

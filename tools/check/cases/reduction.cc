@@ -29,7 +29,7 @@ void TryReducers(Trial& trial, const Reduction& reduction) {
 void ShortAxes(Trial& trial) {
   constexpr Reduction kReductions[] = {{{{3, 150}}, 2},   {{{70, 19}}, 1}, {{{150, 5}}, 2},
                                        {{{3, 4, 30}}, 5}, {{{9, 1}}, 2},   {{{90, 3}}, 1},
-                                       {{{3, 2}}, 2}};
+                                       {{{3, 2}}, 2},     {{{4, 49}}, 2},  {{{23, 16}}, 1}};
   for (const Reduction& reduction : kReductions) TryReducers(trial, reduction);
 }
 
