@@ -41,7 +41,7 @@ if(SOFTHALF_QEMU_MACHINE)
   set(board ${SOFTHALF_QEMU_SYSTEM} -M ${SOFTHALF_QEMU_MACHINE} -kernel)
   softhalf_test_programs(${SOFTHALF_QEMU_MACHINE} scalar emulated ${board})
   if(TARGET softhalf-check-microbit-1)
-    foreach(part 1 2 3)
+    foreach(part 1 2 3 4)
       softhalf_add_test(check.microbit.${part} COMMAND ${SOFTHALF_QEMU_SYSTEM} -M microbit
                         -kernel $<TARGET_FILE:softhalf-check-microbit-${part}>)
     endforeach()

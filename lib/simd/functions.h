@@ -12,10 +12,13 @@ SOFTHALF_INLINE Floats Linear(float slope, Floats x, float offset) {
   return Splat(slope) * x + Splat(offset);
 }
 
+// SSE's minimum and maximum give their second operand unless the first one wins.
+constexpr bool kHasSseExtremes = HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128 && kLanes > 1;
+
 // The larger of the two, or x if that is NaN, which is what the maximum of SSE or of NEON gives.
 template <class Vector>
 SOFTHALF_INLINE Vector NotBelow(Vector x, Vector least) {
-  if constexpr (kVectorsFlush || (HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128)) {
+  if constexpr (kVectorsFlush || kHasSseExtremes) {
     return hn::Max(least, x);
   } else {
     return hn::IfThenElse(x < least, least, x);
@@ -24,7 +27,7 @@ SOFTHALF_INLINE Vector NotBelow(Vector x, Vector least) {
 
 // The smaller of the two, or x if that is NaN or they are equal.
 SOFTHALF_INLINE Floats NotAbove(Floats x, Floats most) {
-  if constexpr (HWY_ARCH_X86 && HWY_TARGET != HWY_EMU128 && kLanes > 1) {
+  if constexpr (kHasSseExtremes) {
     return hn::Min(most, x);
   } else {
     return hn::IfThenElse(x > most, most, x);

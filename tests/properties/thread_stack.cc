@@ -15,6 +15,13 @@ alignas(4096) char stack[1 << 18];
 alignas(64) char memory[1 << 20];
 char workspace[1 << 20];
 
+size_t Used() {
+  return std::end(stack) - std::find_if(stack, std::end(stack), [](char c) { return c != kPaint; });
+}
+
+size_t most_used = 0;
+const char* deepest = "";
+
 // Tasks run inside the call, as those of a pool's own caller do.
 void* RunCases(void* failed) {
   softhalf_context context = softhalf_context_defaults();
@@ -32,6 +39,8 @@ void* RunCases(void* failed) {
           check::Trial trial(&context, &context, memory, sizeof memory, range);
           one->run(trial);
           *static_cast<bool*>(failed) |= trial.skipped() || trial.error() != nullptr;
+          if (Used() > most_used) deepest = one->name;
+          most_used = Used();
         }
       }
     }
@@ -52,8 +61,6 @@ int main() {
       pthread_join(thread, nullptr) != 0) {
     return 1;
   }
-  const size_t used =
-      std::end(stack) - std::find_if(stack, std::end(stack), [](char c) { return c != kPaint; });
-  std::printf("stack: %zu bytes, limit %zu\n", used, SOFTHALF_THREAD_STACK);
-  return !failed && used <= SOFTHALF_THREAD_STACK ? 0 : 1;
+  std::printf("stack: %zu bytes in %s, limit %zu\n", most_used, deepest, SOFTHALF_THREAD_STACK);
+  return !failed && most_used <= SOFTHALF_THREAD_STACK ? 0 : 1;
 }

@@ -31,21 +31,24 @@ else()
 endif()
 
 # qemu's only true Cortex-M0, which faults on what a later core would let pass, has 16 KiB of RAM.
-# Its flash does not hold all families, so they are dealt out to three programs.
+# Its flash does not hold all families, so they are dealt out to three programs. Convolution needs more
+# stack, and gets a fourth.
 if(SOFTHALF_QEMU_MACHINE AND CMAKE_CXX_FLAGS MATCHES cortex-m0)
   set(SOFTHALF_QEMU_MACHINE microbit)
   set(left ${SOFTHALF_FAMILIES})
+  set(families_4 convolution)
+  list(REMOVE_ITEM left ${families_4})
   while(left)
     foreach(part 1 2 3)
       list(POP_FRONT left family)
       list(APPEND families_${part} ${family})
     endforeach()
   endwhile()
-  foreach(part 1 2 3)
+  foreach(part 1 2 3 4)
     list(JOIN families_${part} _cases, lists)
     softhalf_add_program(softhalf-check-microbit-${part} ${sources})
     target_link_libraries(softhalf-check-microbit-${part} PRIVATE softhalf_cases)
-    target_compile_definitions(softhalf-check-microbit-${part} PRIVATE SOFTHALF_CHECK_BYTES=8400
-                               SOFTHALF_CASE_LISTS=${lists}_cases)
+    target_compile_definitions(softhalf-check-microbit-${part} PRIVATE SOFTHALF_CASE_LISTS=${lists}_cases
+                               SOFTHALF_CHECK_BYTES=$<IF:$<EQUAL:${part},4>,6400,8400>)
   endforeach()
 endif()

@@ -7,7 +7,7 @@
 namespace softhalf::SOFTHALF_LEVEL {
 namespace {
 
-constexpr size_t kStageFloats = kIsFrugal ? 32 : 3072;
+constexpr size_t kStageFloats = kIsFrugal ? 32 : 2048;
 
 // A number for each column.
 struct PerColumn {
@@ -118,7 +118,7 @@ void SumSplit(Work& work) {
   }
 }
 
-void MeasureColumns(Work* given) {
+SOFTHALF_NOINLINE void MeasureColumns(Work* given) {
   Work& work = *given;
   if (work.IsBackward()) {
     const bool is_log = work.job.kind == Columns::kLogBackward;

@@ -77,7 +77,7 @@ namespace {
 // For any layout and function. No step overwrites what it reads, so each can be redone.
 SOFTHALF_NOINLINE void FinishInSteps(const Epilogue& end, Range rows, size_t cols, Addends from) {
   // Where vectors flush, the activation's slow path needs its share of the stack.
-  constexpr size_t kFloats = kIsFrugal ? 16 : kVectorsFlush ? 192 : 768;
+  constexpr size_t kFloats = kIsFrugal ? 16 : kVectorsFlush ? 192 : 384;
   alignas(kStageAlignment) float first[kFloats], second[kFloats];
   const size_t width = Min(RoundUp(cols, kLanes), 2 * kLanes);
   const bool clamps = IsClamp(end.function.name);

@@ -63,7 +63,9 @@ inline size_t ScratchFloats(const Product& product) {
 // The dense path needs one row and one vector of columns, for a whole run.
 constexpr size_t kLeastFloats =
     RoundUp((kRun + 3) * kVectorFloats + kRun * StagedPitch(1) + kLanes, kLineFloats);
-using Memory = TaskMemoryOf<Max(port::kTuning.stack_floats, kLeastFloats)>;
+// The frames around a kernel are deep, so it takes less of the stack than other families do.
+using Memory =
+    TaskMemoryOf<Max(RoundDown(port::kTuning.stack_floats * 5 / 8, kLineFloats), kLeastFloats)>;
 
 // How many tasks so many sums deserve.
 inline size_t TasksFor(size_t sums, size_t depth, size_t threads) {

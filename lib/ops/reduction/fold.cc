@@ -21,7 +21,8 @@ SOFTHALF_INLINE Floats Merge(Floats a, Floats b) {
 
 // `rank` counts down through a block.
 template <Term kTerm>
-SOFTHALF_INLINE Floats TermOf(Floats x, Floats dy, Floats centre, Floats scale, Bits rank) {
+SOFTHALF_INLINE Floats TermOf(Floats x, [[maybe_unused]] Floats dy, [[maybe_unused]] Floats centre,
+                              [[maybe_unused]] Floats scale, [[maybe_unused]] Bits rank) {
   if constexpr (kTerm == Term::kValue) return x;
   if constexpr (kTerm == Term::kDistance) return x - centre;
   if constexpr (kTerm == Term::kSquare) return ((x - centre) * scale) * ((x - centre) * scale);
@@ -34,7 +35,8 @@ SOFTHALF_INLINE Floats TermOf(Floats x, Floats dy, Floats centre, Floats scale, 
 
 // Calls body(x dtype, dy dtype), with constants where that pays.
 template <Term kTerm, class Body>
-SOFTHALF_INLINE void WithTypes(softhalf_dtype x, softhalf_dtype dy, const Body& body) {
+SOFTHALF_INLINE void WithTypes(softhalf_dtype x, [[maybe_unused]] softhalf_dtype dy,
+                               const Body& body) {
   if constexpr (kTerm == Term::kProduct) {
     WithDtypes(body, x, dy);
   } else {
@@ -182,8 +184,9 @@ SOFTHALF_NOINLINE void FoldAlong(const Fold& fold, size_t first_line, Range bloc
 // last vector reaches into the next one, and is masked.
 template <Term kTerm>
 SOFTHALF_NOINLINE void FoldShort(const Fold& fold, size_t lines, float* results) {
-  const size_t length = fold.x.rows->count(), last = (length - 1) / kLanes;
-  const Mask tail = hn::FirstN(FloatTag(), length - last * kLanes);
+  // GCC 7 crashes if these are const.
+  size_t length = fold.x.rows->count(), last = (length - 1) / kLanes;
+  Mask tail = hn::FirstN(FloatTag(), length - last * kLanes);
   const auto merge = [](Floats a, Floats b) SOFTHALF_INLINE_LAMBDA { return Merge<kTerm>(a, b); };
   const void *const x = fold.x.data, *const dy = fold.dy.data;
   WithConstant(fold.x.dtype, [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
@@ -210,7 +213,7 @@ SOFTHALF_NOINLINE void FoldShort(const Fold& fold, size_t lines, float* results)
 
 // A block of at most half a round needs fewer partial sums: the four terms of each then take the
 // first steps of the halving, in which term 0 meets term 2 first.
-constexpr size_t PartialsFor(size_t count) {
+[[maybe_unused]] constexpr size_t PartialsFor(size_t count) {
   size_t partials = 1;
   while (partials < kPartials && 4 * partials < count) partials *= 2;
   return partials;
@@ -228,10 +231,10 @@ struct Round {
 
 template <Term kTerm>
 SOFTHALF_INLINE void AddRound(const Round& round, float* partials) {
-  const size_t count = round.count, width = round.width, ahead = round.ahead;
-  const bool is_first = round.rank == kBlock;
   WithTypes<kTerm>(
       round.x_dtype, round.dy_dtype, [&](auto x_dtype, auto dy_dtype) SOFTHALF_INLINE_LAMBDA {
+        const size_t count = round.count, width = round.width, ahead = round.ahead;
+        const bool is_first = round.rank == kBlock;
         const size_t spacing = round.partials;
         for (size_t slot = 0; slot < Min(count, spacing); ++slot, partials += width) {
           size_t terms = 0, rows[4];
@@ -273,8 +276,8 @@ SOFTHALF_INLINE void AddRound(const Round& round, float* partials) {
 }
 
 // Finds the rows of a round: where they lie, or on a stage if one is given. Returns their dtype.
-softhalf_dtype FindRows(const Sheet<const void>& sheet, Range rows, size_t cols, float* stage,
-                        const char** found) {
+[[maybe_unused]] softhalf_dtype FindRows(const Sheet<const void>& sheet, Range rows, size_t cols,
+                                         float* stage, const char** found) {
   if (stage != nullptr) {
     const size_t pitch = RoundUp(cols, kLanes);
     LoadSheet(sheet, rows, cols, stage, pitch);
@@ -331,7 +334,7 @@ SOFTHALF_NOINLINE void FoldAcross(const Fold& fold, Range block, float* results)
   }
 }
 
-bool IsShort(const Sheet<const void>& x) {
+[[maybe_unused]] bool IsShort(const Sheet<const void>& x) {
   const Walk& line = *x.rows;
   return line.stride() == 1 && line.run() == line.count() && x.col_stride == line.count() &&
          line.count() > 2 * kLanes && line.count() <= kRound;
