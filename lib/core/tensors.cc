@@ -79,7 +79,9 @@ void RestrictInPlace(const softhalf_tensor& input, const softhalf_tensor& output
 }
 
 bool SameShape(const softhalf_tensor& a, const softhalf_tensor& b) {
-  return a.rank == b.rank && memcmp(a.sizes, b.sizes, a.rank * sizeof *a.sizes) == 0;
+  bool is_same = a.rank == b.rank;
+  for (size_t axis = 0; is_same && axis < a.rank; ++axis) is_same = a.sizes[axis] == b.sizes[axis];
+  return is_same;
 }
 
 bool Broadcasts(const softhalf_tensor& tensor, const softhalf_tensor& to) {

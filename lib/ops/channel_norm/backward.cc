@@ -143,6 +143,14 @@ class Differentiator {
   Totals channels_, groups_;
 };
 
+// Not inlined, or two of these large frames could lie on the stack at once.
+template <class Body>
+SOFTHALF_NOINLINE void RunPieces(const softhalf_context& context, const Problem& problem,
+                                 const LineGroups& pieces, Range some, const Body& body) {
+  Differentiator differentiator(context, problem);
+  for (size_t i = some.begin; i < some.end; ++i) body(differentiator, pieces[i]);
+}
+
 void Differentiate(const softhalf_context& context, const Problem& problem) {
   const Sets& sets = problem.sets;
   const bool wants_parameters = !IsAbsent(problem.args.dweight) || !IsAbsent(problem.args.dbias);
@@ -152,8 +160,7 @@ void Differentiate(const softhalf_context& context, const Problem& problem) {
   const auto share = [&](const LineGroups& pieces, size_t samples, const auto& body) {
     ShareItems(context, pieces.count(), pieces.width() * samples * problem.x.length(),
                [&](const softhalf_context& own, Range some) {
-                 Differentiator differentiator(own, problem);
-                 for (size_t i = some.begin; i < some.end; ++i) body(differentiator, pieces[i]);
+                 RunPieces(own, problem, pieces, some, body);
                });
   };
   if (wants_parameters) {

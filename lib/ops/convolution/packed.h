@@ -65,9 +65,16 @@ static inline FiltersHeader HeaderFor(const softhalf_convolution_args& args) {
 static inline softhalf_status CheckHeader(const softhalf_convolution_args& args,
                                           const void* packed) {
   const FiltersHeader wanted = HeaderFor(args);
-  SOFTHALF_REQUIRE(memcmp(packed, &wanted, offsetof(FiltersHeader, dtype)) == 0, SOFTHALF_BAD_VALUE,
+  FiltersHeader found;
+  memcpy(&found, packed, sizeof found);
+  bool fits = found.dtype == wanted.dtype && found.transposed == wanted.transposed &&
+              found.groups == wanted.groups && found.channels == wanted.channels &&
+              found.cols == wanted.cols;
+  for (size_t axis = 0; axis < 3; ++axis) fits &= found.kernel[axis] == wanted.kernel[axis];
+  SOFTHALF_REQUIRE(found.magic == wanted.magic && found.version == wanted.version,
+                   SOFTHALF_BAD_VALUE,
                    "weights: were not packed by this version of softhalf_convolution_pack");
-  SOFTHALF_REQUIRE(memcmp(packed, &wanted, sizeof wanted) == 0, SOFTHALF_BAD_SHAPE,
+  SOFTHALF_REQUIRE(fits, SOFTHALF_BAD_SHAPE,
                    "weights: were packed with another dtype, shape, direction or number of groups");
   return kOk;
 }

@@ -366,7 +366,8 @@ void JoinSamples(Gathering& job) {
   job.samples = 1;
 }
 
-void Gather(const softhalf_context& context, Gathering shared) {
+// Not inlined, so that its stages are not on the stack of a global average.
+SOFTHALF_NOINLINE void Gather(const softhalf_context& context, Gathering shared) {
   JoinSamples(shared);
   const GatherAxis* const axes = shared.axes;
   // All channels of a pixel go together if they lie together, and otherwise a strip of planes does.
@@ -420,7 +421,7 @@ Gathering GatheringOf(const Args& args, bool is_backward, Way way, const void* s
 template <>
 void Compute(const softhalf_context& context, const softhalf_pooling_args& args,
              const op::Pooling& call) {
-  if (AverageGlobally(context, args, call.x, call.y)) return;
+  if (!SOFTHALF_IS_TWIN && AverageGlobally(context, args, call.x, call.y)) return;
   Gathering job = GatheringOf(args, false, Way::kSum, call.x, call.y);
   job.divides = !op::TakesMaximum(args.kind);
   if (!job.divides) {
@@ -434,7 +435,7 @@ void Compute(const softhalf_context& context, const softhalf_pooling_args& args,
 template <>
 void Compute(const softhalf_context& context, const softhalf_pooling_args& args,
              const op::PoolingBackward& call) {
-  if (SpreadGlobally(context, args, call.dy, call.dx)) return;
+  if (!SOFTHALF_IS_TWIN && SpreadGlobally(context, args, call.dy, call.dx)) return;
   Gathering job = GatheringOf(
       args, true, op::TakesMaximum(args.kind) ? Way::kRouted : Way::kWeighted, call.dy, call.dx);
   job.source_indices = {args.indices, call.indices};

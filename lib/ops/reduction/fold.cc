@@ -295,17 +295,21 @@ SOFTHALF_INLINE void AddRound(const Round& round, float* partials) {
 template <Term kTerm>
 SOFTHALF_NOINLINE void FoldAcross(const Fold& fold, Range block, float* results) {
   constexpr bool kHasDy = kTerm == Term::kProduct;
-  constexpr size_t kStageFloats = 2048, kStagedLines = kHasDy ? 16 : 32;
-  alignas(kStageAlignment) float memory[kPartials * kStagedLines + kStageFloats];
-  static_assert(kPartials * kMostLines <= kStageFloats);
-  float* const stage = memory + kPartials * kStagedLines;
+  // Lines that are read where they lie need only partial sums. Others leave most of it to a stage.
+  constexpr size_t kFloats = kPartials * kMostLines, kStageFloats = kFloats / 4 * 3;
+  alignas(kStageAlignment) float memory[kFloats];
+  float* const stage = memory + (kFloats - kStageFloats);
+  const size_t staged_lines =
+      RoundDown(Min((kFloats - kStageFloats) / PartialsFor(Count(block)),
+                    kStageFloats / (kHasDy ? 2 : 1) / Min(Count(block), kRound)),
+                kLanes);
   const bool is_contiguous = fold.x.col_stride == 1 && (!kHasDy || fold.dy.col_stride == 1);
   Round round;
   round.partials = PartialsFor(Count(block));
   for (size_t line = 0, lines = 0; line < fold.lines; line += lines) {
     const size_t left = fold.lines - line;
     const bool is_direct = is_contiguous && left >= kLanes;
-    lines = is_direct ? RoundDown(left, kLanes) : Min(left, kStagedLines);
+    lines = is_direct ? RoundDown(left, kLanes) : Min(left, staged_lines);
     round.width = RoundUp(lines, kLanes);
     const size_t next = Count(block) > kRound ? kRound * fold.x.rows->stride() : 2 * lines;
     round.ahead = is_direct ? next * SizeOf(fold.x.dtype) : 0;
@@ -395,7 +399,7 @@ void FoldLines(const softhalf_context& context, const Fold& fold, PerLine& resul
     return FinishExtremes(fold, results);
   }
   // The results of some blocks wait here, so that they are added in order.
-  constexpr size_t kWaiting = kIsFrugal ? kMostLines : 512;
+  constexpr size_t kWaiting = kIsFrugal ? kMostLines : 2 * kMostLines;
   float waiting[kWaiting];
   spec_sum sums[kMostLines];
   uint32_t keys[kMostLines];

@@ -33,6 +33,21 @@ void ConvertSpan(const Source x, const Target y, size_t count) {
   ConvertIntegers<int16_t>(x.data, y, count);
 }
 
+// Moves contiguous columns as they are, so that a NaN keeps its pattern.
+void MoveHalves(const Sheet<const void>& from, size_t cols, const Sheet<void>& to) {
+  const size_t rows = to.rows->count(), stride = from.col_stride;
+  if (to.col_stride == 1 && CanTranspose(cols, rows))
+    return TransposeToSheet(from.data, stride, cols, to);
+  to.rows->ForEachRun({0, rows}, [&](size_t done, size_t offset, size_t length) {
+    const uint16_t* const x = static_cast<const uint16_t*>(from.data) + done;
+    uint16_t* const y = static_cast<uint16_t*>(to.data) + offset;
+    for (size_t i = 0; i < length; ++i) {
+      for (size_t j = 0; j < cols; ++j)
+        y[i * to.rows->stride() + j * to.col_stride] = x[j * stride + i];
+    }
+  });
+}
+
 // Where x is contiguous along another axis than y, tiles use whole cache lines of both.
 void CopyTiles(const softhalf_context& context, const Lines<const void>& x, const Lines<void>& y) {
   constexpr size_t kSide = 32;
@@ -42,9 +57,7 @@ void CopyTiles(const softhalf_context& context, const Lines<const void>& x, cons
     alignas(kCacheLine) float tile[kSide * kSide];
     const Sheet<const void> from = x.Columns(lines.begin);
     const Sheet<void> to = y.Columns(lines.begin);
-    if (x.dtype == y.dtype && x.dtype != SOFTHALF_FP32 && to.col_stride == 1 &&
-        CanTranspose(Count(lines), length))
-      return TransposeToSheet(from.data, from.col_stride, Count(lines), to);
+    if (x.dtype == y.dtype && x.dtype != SOFTHALF_FP32) return MoveHalves(from, Count(lines), to);
     ForEachPiece({0, length}, kSide, [&](Range rows) {
       LoadSheet(from, rows, Count(lines), tile, kSide);
       StoreSheet(tile, kSide, rows, Count(lines), to);
