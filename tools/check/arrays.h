@@ -42,7 +42,9 @@ inline Shape ShapeOf(const softhalf_tensor& tensor) {
 
 // The memory of a dense tensor, for Trial's functions.
 inline softhalf_layout Flat(const softhalf_tensor& tensor) {
-  return Flat(tensor.dtype, ShapeOf(tensor).Count());
+  size_t count = 1;
+  for (size_t axis = 0; axis < tensor.rank; ++axis) count *= tensor.sizes[axis];
+  return Flat(tensor.dtype, count);
 }
 
 // The types of one call: mostly all the same, which has loops of its own.

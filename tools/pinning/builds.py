@@ -5,10 +5,11 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 
-# The port and levels of each. Between them: 128-bit vectors without FMA, 256-bit ones with it, one
-# lane, the compact build, a small stack, a port's own kernels, and the scalar twins of ARMv7.
+# The port and levels of each. Between them: 128-bit vectors without FMA, 256-bit ones without and
+# with it, one lane, the compact build, a small stack, a port's own kernels, and the scalar twins of ARMv7.
 PORTS = {
     "x86": ("x86", "sse2;avx2"),
+    "avx": ("x86", "avx"),
     "twins": ("x86", "sse2"),
     "generic": ("generic", ""),
     "cortex-m": ("cortex-m", ""),

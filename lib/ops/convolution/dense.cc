@@ -23,12 +23,14 @@ struct Plan {
   size_t TotalsFloats(const Product& product) const {
     return (depth < product.Depth() ? block : strip) * cols;
   }
+  size_t FloatsBesideA(const Product& product) const {
+    return (depth + 1) * cols + TotalsFloats(product) + SpareFloats(product);
+  }
   size_t Floats(const Product& product) const {
     const size_t run = Min(depth, kRun);
     const size_t a = product.SumsPixels() ? product.patches.StagedFloats(run, strip)
                                           : product.patches.StagedFloats(strip, run);
-    return (depth + 1) * cols + TotalsFloats(product) + SpareFloats(product) +
-           Max(a, scanline_floats);
+    return FloatsBesideA(product) + Max(a, scanline_floats);
   }
 };
 
@@ -65,9 +67,9 @@ Plan MakePlan(const Product& product, size_t rows, size_t cols, size_t floats) {
     }
   }
   if constexpr (!SOFTHALF_COMPACT) {
+    const size_t room = floats - plan.FloatsBesideA(product);
     if (!product.SumsPixels())
-      plan.scanline_floats = Scanlines(product.patches).Floats(plan.strip, plan.depth);
-    if (plan.Floats(product) > floats) plan.scanline_floats = 0;
+      plan.scanline_floats = Scanlines(product.patches).Floats(plan.strip, plan.depth, room);
   }
   return plan;
 }

@@ -67,7 +67,7 @@ class Ring {
         channels_(channels),
         memory_(memory) {
     const Axis& width = patches.axes[kWidth];
-    const ptrdiff_t first = width.InputOf(outputs.begin, width.spacing < 0 ? width.taps - 1 : 0);
+    const ptrdiff_t first = width.LowestInput(outputs.begin);
     const ptrdiff_t end = first + (Count(outputs) - 1) * width.step + Reach(width) + 1;
     inside_ = {first < 0 ? 0 : static_cast<size_t>(first), end < 0 ? 0 : Min(end, width.inputs)};
     skipped_ = inside_.begin - first;

@@ -9,7 +9,7 @@ Scanlines::Scanlines(const Patches& patches)
       span_(width_.Span()),
       adjacent_(width_.spacing == 1 ? row_columns_ : patches.channels) {}
 
-size_t Scanlines::Floats(size_t pixels, size_t columns) const {
+size_t Scanlines::Floats(size_t pixels, size_t columns, size_t room) const {
   constexpr size_t kMostSpan = 512, kMostChannels = 4096;
   const size_t channels = patches_.channels, step = width_.step;
   // A transposing load would spill a pixel's last vector over the next pixel's first.
@@ -21,7 +21,8 @@ size_t Scanlines::Floats(size_t pixels, size_t columns) const {
   const size_t line = (pixels * step + output_rows * (span_ - step)) * channels;
   const size_t lines =
       Min(DivideUp(columns - 1, row_columns_) + 1, patches_.Columns() / row_columns_);
-  return lines * line <= pixels * columns ? lines * (line + kLanes) : 0;
+  const size_t floats = lines * line + kLanes;
+  return floats <= Min(pixels * columns, room) ? floats : 0;
 }
 
 // It goes from left to right, since each step writes whole vectors.

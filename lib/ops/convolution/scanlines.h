@@ -12,8 +12,9 @@ class Scanlines {
  public:
   explicit Scanlines(const Patches& patches);
 
-  // What Stage needs for any so many pixels and columns, or 0 if that is no better than patches.
-  size_t Floats(size_t pixels, size_t columns) const;
+  // What Stage needs for any so many pixels and columns, or 0 if that is no better than patches,
+  // or more than `room`.
+  size_t Floats(size_t pixels, size_t columns, size_t room) const;
 
   // Stages the kernel's rows that hold some columns, and fills in all but the strip's segments.
   // Returns how many floats are in use.

@@ -217,7 +217,7 @@ bool MultiplySliding(const Product& product, const Share& share) {
   const size_t fitting = share.scratch.floats / (product.patches.Taps() + 1);
   if (SlidingFloats(product) == 0 || fitting < kLanes) return false;
   const Range rows = Partition(product.patches.Rows(), share.tasks, share.task);
-  const size_t unit = fitting < 32 ? kLanes : 32;
+  const size_t unit = Min(RoundDown(fitting, kLanes), 32);
   ForEachPiece(
       {0, product.groups}, EvenPart(product.groups, Min(fitting, kMostChannels), unit),
       [&](Range channels) { Channels(product, channels, share.scratch.data).Convolve(rows); });

@@ -72,7 +72,7 @@ class TokenRow {
       for (; measures[digit] < wanted; --digit) wanted -= measures[digit];
       prefix |= digit << shift;
     }
-    return prefix > least ? prefix : least;
+    return static_cast<uint32_t>(Max(prefix, least));
   }
 
  private:

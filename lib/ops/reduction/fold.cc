@@ -163,7 +163,7 @@ SOFTHALF_NOINLINE void FoldAlong(const Fold& fold, size_t first_line, Range bloc
       size_t count = StretchLength(*fold.x.rows, rest);
       if (kHasDy) count = Min(count, StretchLength(*fold.dy.rows, rest));
       rest.end = rest.begin + count;
-      const Source dy = kHasDy ? ReadLine(fold.dy, line, rest, stages[kHasDy ? 1 : 0]) : Source{};
+      const Source dy = kHasDy ? ReadLine(fold.dy, line, rest, stages[size_t{kHasDy}]) : Source{};
       Stretch stretch = {ReadLine(fold.x, line, rest, stages[0]),
                          dy,
                          count,

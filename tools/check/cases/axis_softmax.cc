@@ -53,6 +53,16 @@ void CrossEntropy(Trial& trial) {
       trial.AbsorbEach(losses, logits);
     }
   });
+  // Without classes, each target must be ignored.
+  if (!trial.Reserve(64)) return;
+  auto args = softhalf_axis_cross_entropy_defaults(Stored(SOFTHALF_BF16, {{2, 1}}), 1);
+  args.logits.sizes[1] = args.gradient.sizes[1] = 0;
+  args.ignore_index = 0;
+  const Tensor targets = trial.Zeros(Flat(SOFTHALF_INT32, 2)),
+               losses = trial.Random(Flat(SOFTHALF_FP32, 2));
+  trial.Expect(CPU_OPERATION(axis_cross_entropy)(trial.context(), &args, nullptr, targets.data,
+                                                 losses.floats(), nullptr, nullptr));
+  trial.Absorb(losses);
 }
 
 }  // namespace

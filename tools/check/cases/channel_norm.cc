@@ -4,7 +4,7 @@
 namespace check {
 namespace {
 
-constexpr Shape kShapes[] = {{{3, 12, 2, 3}}, {{2, 2, 70}}, {{2, 140}}};
+constexpr Shape kShapes[] = {{{3, 12, 2, 3}}, {{2, 2, 70}}, {{2, 140}}, {{2, 4, 5, 5}}};
 
 struct Norm {
   Norm(Trial& trial, const Shape& shape, size_t round) : types(trial) {

@@ -138,14 +138,34 @@ void Usual(Trial& trial) {
   }
 }
 
+// Pieces that are all padding, tasks that get a group or nothing, odd layouts, and no samples.
+void Edges(Trial& trial) {
+  constexpr Layer kLayers[] = {
+      {{{1, 2, 3}}, {{2, 1, 3}}, 1, 1100, 1, 2, 0},
+      {{{1, 3, 4}}, {{2, 3, 3}}, 1, 200, 1, 1, 0},
+      {{{1, 2, 21, 20}}, {{16, 2, 1, 1}}, 1, 0, 1, 1, 0},
+      {{{1, 96, 12, 12}}, {{24, 16, 3, 3}}, 1, 1, 1, 6, 0},
+      {{{1, 8000, 4}}, {{16, 8000, 2}}, 1, 1, 1, 1, 0},
+  };
+  for (const Layer& layer : kLayers) {
+    for (const Storage storage : {kFirst, kReversed}) {
+      if (!trial.Reserve(2 * layer.weights.Count() + 90000)) return;
+      softhalf_convolution_args args = ArgsOf(layer, Types(trial, SOFTHALF_BF16), storage, kFirst);
+      Forward(trial, trial.context(), args, layer.weights.Count() < 1000);
+    }
+  }
+  if (!trial.Reserve(200)) return;
+  softhalf_convolution_args args = ArgsOf(kLayers[1], Types(trial), kFirst, kFirst);
+  args.x.sizes[0] = args.y.sizes[0] = 0;
+  Forward(trial, trial.context(), args, false);
+}
+
 }  // namespace
 
 const Case convolution_cases[] = {
-    {"convolution/small", Small, kCpuOnly},
-    {"convolution/dense", Dense, kCpuOnly},
-    {"convolution/depthwise", Depthwise, kCpuOnly},
-    {"convolution/usual", Usual, kCpuOnly},
-    {nullptr, nullptr},
+    {"convolution/small", Small, kCpuOnly},         {"convolution/dense", Dense, kCpuOnly},
+    {"convolution/depthwise", Depthwise, kCpuOnly}, {"convolution/usual", Usual, kCpuOnly},
+    {"convolution/edges", Edges, kCpuOnly},         {nullptr, nullptr},
 };
 
 }  // namespace check

@@ -11,7 +11,7 @@ void Fills(Trial& trial) {
                                  Stored(kFloats[i % 3], {{2, 9, 10}}, i % 2 == 0 ? kFirst : kLast));
     args.counter = AnyCounter(trial);
     args.a = i < 12 ? 0 : -2;
-    args.b = i < 12 ? 1 + static_cast<float>(i % 2) / 999 : i < 18 ? 0 : -1.75f;
+    args.b = i < 12 ? 1 + static_cast<float>(i % 2) / 999 : i < 18 ? 0 : i < 23 ? -1.75f : -2;
     const Tensor y = trial.Zeros(Flat(args.y));
     trial.Expect(CPU_OPERATION(random)(trial.context(), &args, y.data));
     trial.Absorb(y);
