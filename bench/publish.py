@@ -1,9 +1,10 @@
-"""Rewrites the table and the chart of docs/performance.md from the benchmark's JSON output.
+"""Rewrites the tables and the chart of docs/performance.md from the benchmark's JSON output.
 
 usage: python3 bench/publish.py RUN.json...
 
 Each run becomes a column, and the first is also charted. Only comparisons with peers and with the
-machine's limits are published, and of those the first of each row.
+machine's limits are published, and of those the first of each row. The many rows on tensors go to
+a summary of their own, from the first run. A table for which that run has no row stays as it is.
 """
 
 import json
@@ -13,9 +14,13 @@ import sys
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
+from statistics import geometric_mean
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 TABLE = re.compile(r"(<!-- table -->\n).*?(<!-- end -->)", re.DOTALL)
+SUMMARY = re.compile(r"(<!-- summary -->\n).*?(<!-- end -->)", re.DOTALL)
+# The start of the name of a row on tensors, which is its kind in the summary.
+KIND = re.compile(r"convolution/(dense/)?\w+|pooling|resize|norm|pointwise|reduce|scatter-add")
 COLOURS = {"bf16": "#1f6fb2", "fp16": "#d9822b"}
 
 
@@ -45,6 +50,11 @@ class Run:
     level: str
     setup: dict[str, str]
     lines: dict[str, Line]  # by row
+    kinds: dict[str, list[Line]]  # the rows on tensors
+
+    def describe(self) -> str:
+        parts = (f"{key}: {text}" for key, text in self.setup.items() if "workspace" not in key)
+        return "; ".join(parts)
 
 
 def read_run(path: Path) -> Run:
@@ -63,7 +73,11 @@ def read_run(path: Path) -> Run:
             lines.setdefault(row, Line(row, result["label"], {})).ratios[ours] = ratio
     context = document["context"]
     setup = {key[len("setup/") :]: text for key, text in context.items() if "setup/" in key}
-    return Run(context["level"], setup, lines)
+    kinds: dict[str, list[Line]] = {}
+    for row in list(lines):
+        if kind := KIND.match(row):
+            kinds.setdefault(kind[0], []).append(lines.pop(row))
+    return Run(context["level"], setup, lines, kinds)
 
 
 def cell(line: Line) -> str:
@@ -86,8 +100,26 @@ def table(runs: list[Run]) -> str:
             found = run.lines.get(key)
             cells += [cell(found), found.rival()] if found else ["", ""]
         rows.append(cells)
-    setup = (f"{key}: {text}" for key, text in runs[0].setup.items() if "workspace" not in key)
-    return f"{markdown(rows)}\n{'; '.join(setup)}.\n"
+    return f"{markdown(rows)}\n{runs[0].describe()}.\n"
+
+
+def summary(run: Run) -> str:
+    heads = ["Kind", "Rows", "Beside", "Geometric mean", "The slowest", "Its ratio"]
+    rows = [heads, ["---"] * len(heads)]
+    for kind, lines in run.kinds.items():
+        means = (geometric_mean(line.ratios[name].median for line in lines) for name in COLOURS)
+        slowest = min(lines, key=lambda line: min(ratio.median for ratio in line.ratios.values()))
+        rows.append(
+            [
+                f"`{kind}`",
+                str(len(lines)),
+                slowest.rival(),
+                " / ".join(f"{mean:.2f}" for mean in means),
+                f"`{slowest.row.removeprefix(kind + '/')}`",
+                cell(slowest),
+            ]
+        )
+    return f"{markdown(rows)}\n{run.describe()}.\n"
 
 
 def chart(run: Run) -> str:
@@ -137,10 +169,13 @@ def main(paths: list[str]) -> None:
         except (OSError, ValueError, KeyError, TypeError) as error:
             sys.exit(f"publish.py: {path} is not the output of a good benchmark run: {error!r}")
     page = DOCS / "performance.md"
-    new_page = TABLE.sub(lambda old: old[1] + table(runs) + old[2], page.read_text("utf-8"))
-    new_chart = chart(runs[0])
-    page.write_text(new_page, "utf-8")
-    (DOCS / "performance.svg").write_text(new_chart, "utf-8")
+    text = page.read_text("utf-8")
+    if runs[0].kinds:
+        text = SUMMARY.sub(lambda old: old[1] + summary(runs[0]) + old[2], text)
+    if runs[0].lines:
+        text = TABLE.sub(lambda old: old[1] + table(runs) + old[2], text)
+        (DOCS / "performance.svg").write_text(chart(runs[0]), "utf-8")
+    page.write_text(text, "utf-8")
 
 
 if __name__ == "__main__":

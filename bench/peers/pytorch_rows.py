@@ -59,7 +59,9 @@ def evaluate(expression: str, *tensors: Tensor) -> Row:
     scope = {"torch": torch, "F": torch.nn.functional, "G": torch.nn.grad, **names}
     run = eval(f"lambda: {code}", scope)
     if code != expression:
-        inputs = [names[name].requires_grad_() for name in ("a", "c", "d")[: max(len(tensors) - 3, 1)]]
+        inputs = [
+            names[name].requires_grad_() for name in ("a", "c", "d")[: max(len(tensors) - 3, 1)]
+        ]
         output = run()
 
         def run() -> Tensor:

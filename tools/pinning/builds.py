@@ -6,7 +6,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 
 # The port and levels of each. Between them: 128-bit vectors without FMA, 256-bit ones without and
-# with it, one lane, the compact build, a small stack, a port's own kernels, and the scalar twins of ARMv7.
+# with it, one lane, the compact build, a small stack, a port's own kernels, and the scalar twins
+# of ARMv7.
 PORTS = {
     "x86": ("x86", "sse2;avx2"),
     "avx": ("x86", "avx"),
