@@ -24,7 +24,8 @@ struct Layer {
     return shape;
   }
   double Flops() const {
-    return 2.0 * static_cast<double>(CountOf(Dense(Y())) / outputs * CountOf(Dense(Weights())));
+    const size_t pixels = CountOf(Dense(Y())) / outputs;
+    return 2.0 * static_cast<double>(pixels * CountOf(Dense(Weights())));
   }
   softhalf::ConvolutionOptions Options() const {
     return {softhalf::window(stride, kernel / 2), groups};

@@ -54,7 +54,7 @@ struct TensorJob {
 
 // For a job with nothing to prepare: call(context, operands).
 template <class Call>
-auto Plainly(Call call) {
+auto Plainly(const Call& call) {
   return [call](const softhalf_context* context, const Operands& operands) {
     return [=] { return call(context, operands); };
   };

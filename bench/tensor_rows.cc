@@ -5,7 +5,6 @@
 namespace bench {
 namespace {
 
-using softhalf::Status;
 using Context = const softhalf_context*;
 
 constexpr const char* kUnit = "elements/ns";
@@ -183,15 +182,16 @@ void AddAlongAxes() {
                                     {{8, 65536}, 0}}) {
     const std::string where = "/" + NameOf(shape) + "/axis" + std::to_string(axis),
                       dim = "(dim=" + std::to_string(axis) + ")";
-    for (const auto& [reducer, name] : reducers)
-      AddBesidePyTorch("reduce/" + name + where, kUnit, Reduction(reducer, shape, axis),
-                       "a." + name + dim);
+    const auto add = [&](const std::string& name, const TensorJob& job) {
+      AddBesidePyTorch(std::string("reduce/").append(name).append(where), kUnit, job,
+                       std::string("a.").append(name).append(dim));
+    };
+    for (const auto& [reducer, name] : reducers) add(name, Reduction(reducer, shape, axis));
     const auto along = [&, axis = axis, x = Dense(shape)](const std::string& name, auto* function) {
       const auto call = [=](Context context, const Operands& o) {
         return function(context, o[0], axis, o[1], 0);
       };
-      AddBesidePyTorch("reduce/" + name + where, kUnit, {{x, x}, Plainly(call), Elements(x)},
-                       "a." + name + dim);
+      add(name, {{x, x}, Plainly(call), Elements(x)});
     };
     along("cumsum", softhalf::cumulative_sum);
     along("softmax", softhalf::axis_softmax);

@@ -161,7 +161,7 @@ constexpr Kernel kKernels[] = {
     {"layer-norm", kSome, Norm<softhalf_layer_norm>},
     {"silu", kSome, Silu},
     {"rotary", kSome, Rotary},
-    {"convolution", 28 * 28 * 64 * 64 * 9, Convolution},
+    {"convolution", size_t{28} * 28 * 64 * 64 * 9, Convolution},
 };
 
 void KeepBits(float (&pairs)[kCount], uint32_t mask) {

@@ -184,7 +184,7 @@ class LineGroups {
  public:
   LineGroups(size_t lines, size_t run, size_t most)
       : run_(run),
-        width_(Min(run, most)),
+        width_(Max(Min(run, most), 1)),
         in_run_(DivideUp(run, width_)),
         count_(lines / run * in_run_) {}
 

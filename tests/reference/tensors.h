@@ -34,7 +34,9 @@ void ForEachIndex(const softhalf_tensor& shape, const Body& body) {
   Indices at = {};
   for (size_t flat = 0, count = CountOf(shape); flat < count; ++flat) {
     body(at, flat);
-    for (size_t axis = shape.rank; axis-- > 0 && ++at[axis] == shape.sizes[axis];) at[axis] = 0;
+    for (size_t axis = shape.rank; axis-- > 0; at[axis] = 0) {
+      if (++at[axis] < shape.sizes[axis]) break;
+    }
   }
 }
 

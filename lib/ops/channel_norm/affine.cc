@@ -112,7 +112,7 @@ void ApplyToRun(const AffineJob& job) {
   const bool has_dy = job.dy.dtype != SOFTHALF_NONE;
   const auto suits = [&](const Grid<const void>& input) {
     return input.col_stride == 1 && input.dtype == job.y.dtype &&
-           !(kVectorsFlush && input.data == job.y.data);
+           (!kVectorsFlush || input.data != job.y.data);
   };
   if (job.y.col_stride == 1 && suits(job.x) && (!has_dy || suits(job.dy)))
     return Exactly<ApplyToGrid>(job);

@@ -52,12 +52,10 @@ Plan MakePlan(const Product& product, size_t rows, size_t cols, size_t floats) {
       plan.depth = kRun;
     } else if (plan.block > 2 * Max(plan.cols, plan.strip)) {
       plan.block = RoundUp(plan.block / 2, kTileRows);
-    } else if (plan.strip > kTileRows && plan.strip >= plan.cols) {
+    } else if (plan.strip > kTileRows && (plan.strip >= plan.cols || plan.cols <= kTileCols)) {
       plan.strip /= 2;
     } else if (plan.cols > kTileCols) {
       plan.cols = RoundUp(plan.cols / 2, kTileCols);
-    } else if (plan.strip > kTileRows) {
-      plan.strip /= 2;
     } else if (plan.block > plan.strip) {
       plan.block = RoundDown(plan.block - 1, plan.strip);
     } else if (plan.cols > kVectorFloats) {
@@ -160,7 +158,7 @@ class Piece {
   // fetches its share of the next slab, or of the next piece.
   void PlanPrefetch(Range slab, size_t rows) {
     const Weights* const weights = product_.weights;
-    if (kTileCols != op::kPanelCols || weights == nullptr ||
+    if (weights == nullptr || kTileCols != op::kPanelCols ||
         weights->channel_stride != op::kPanelCols)
       return;
     const size_t size = SizeOf(weights->dtype), next = slab.end < product_.Depth() ? slab.end : 0;

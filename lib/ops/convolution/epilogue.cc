@@ -121,7 +121,7 @@ void Epilogue::StageBias(size_t cols, float* to) const {
 bool Epilogue::IsDirect() const {
   return IsClamp(function.name) && y.col_stride == 1 &&
          (!residual.present() ||
-          (residual.col_stride == 1 && !(kVectorsFlush && residual.data == y.data)));
+          (residual.col_stride == 1 && (!kVectorsFlush || residual.data != y.data)));
 }
 
 void Epilogue::Finish(Range rows, size_t cols, const float* totals, size_t pitch,

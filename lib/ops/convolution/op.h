@@ -28,7 +28,7 @@ static inline softhalf_status DescribePacked(const softhalf_convolution_args& ar
                                              Operand& operand) {
   SOFTHALF_TRY(operand.CheckDtype(args.weights.dtype));
   const size_t count = PackedCount(FiltersOf(args.weights, args.groups, IsTransposed(args)));
-  const size_t header = sizeof(FiltersHeader) / softhalf_dtype_size(args.weights.dtype);
+  const size_t header = sizeof(FiltersHeader) / (args.weights.dtype == SOFTHALF_FP32 ? 4 : 2);
   return operand.Describe(args.weights.dtype, Saturated(count, 1, header));
 }
 

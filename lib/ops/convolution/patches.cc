@@ -121,7 +121,8 @@ void Patches::JoinAxes() {
     return axis.taps == 1 && axis.first == 0 && axis.step == 1 && axis.outputs == axis.inputs;
   };
   Axis& width = axes[kWidth];
-  for (size_t i = kWidth; i-- > 0 && is_plain(width) && is_plain(axes[i]); axes[i] = {}) {
+  for (size_t i = kWidth; i-- > 0; axes[i] = {}) {
+    if (!is_plain(width) || !is_plain(axes[i])) break;
     if (width.inputs == 1) width.stride = axes[i].stride;
     if (axes[i].inputs > 1 && axes[i].stride != width.inputs * width.stride) break;
     width.inputs = width.outputs = width.inputs * axes[i].inputs;

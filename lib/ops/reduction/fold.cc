@@ -301,7 +301,7 @@ SOFTHALF_NOINLINE void FoldAcross(const Fold& fold, Range block, float* results)
   float* const stage = memory + (kFloats - kStageFloats);
   const size_t staged_lines =
       RoundDown(Min((kFloats - kStageFloats) / PartialsFor(Count(block)),
-                    kStageFloats / (kHasDy ? 2 : 1) / Min(Count(block), kRound)),
+                    kStageFloats / (kHasDy ? 2 : 1) / Min(Max(Count(block), 1), kRound)),
                 kLanes);
   const bool is_contiguous = fold.x.col_stride == 1 && (!kHasDy || fold.dy.col_stride == 1);
   Round round;
@@ -407,7 +407,7 @@ void FoldLines(const softhalf_context& context, const Fold& fold, PerLine& resul
     sums[i] = {0, 0};
     keys[i] = 0;
   }
-  ForEachPiece({0, DivideUp(length, kBlock)}, kWaiting / lines, [&](Range blocks) {
+  ForEachPiece({0, DivideUp(length, kBlock)}, kWaiting / Max(lines, 1), [&](Range blocks) {
     const size_t tasks =
         TaskCount(context.threads, Count(blocks), DivideUp(kElementsPerTask, kBlock * lines));
     RunTasks(context, tasks, [&](size_t task) {
