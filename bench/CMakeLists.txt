@@ -1,8 +1,9 @@
 find_package(benchmark REQUIRED)
 softhalf_add_program(softhalf-bench
-  attention_rows.cc builds.cc comparison.cc convolution_rows.cc gemm_rows.cc machine.cc main.cc
-  optimizer_rows.cc softmax_rows.cc streaming_rows.cc tensor_jobs.cc tensor_rows.cc workspaces.cc
-  peers/blas.cc peers/ggml.cc peers/library.cc peers/onednn_convolution.cc peers/pytorch.cc)
+  attention_rows.cc builds.cc comparison.cc convolution_cases.cc convolution_rows.cc gemm_rows.cc
+  machine.cc main.cc matrix_cases.cc optimizer_rows.cc shape_rows.cc softmax_rows.cc
+  streaming_rows.cc sweep_rows.cc tensor_cases.cc tensor_jobs.cc tensor_rows.cc workspaces.cc
+  peers/blas.cc peers/ggml.cc peers/library.cc peers/onednn.cc peers/pytorch.cc)
 target_include_directories(softhalf-bench PRIVATE .)
 target_compile_definitions(softhalf-bench PRIVATE
   SOFTHALF_PEERS_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/peers")

@@ -25,28 +25,32 @@ std::vector<Row>& Rows() {
   return rows;
 }
 
-struct Mean {
+// A goal for several rows: a geometric mean, or with a share, a spread.
+struct Group {
   std::string prefix;
-  double goal;
-  std::map<std::string, std::vector<double>> ratios = {};  // of each of our contenders
+  double goal, share;
+  // For each of our contenders, its ratio in each row.
+  std::map<std::string, std::multimap<double, std::string>> ratios = {};
 };
 
-std::vector<Mean>& Means() {
-  static std::vector<Mean> means;
-  return means;
+std::vector<Group>& Groups() {
+  static std::vector<Group> groups;
+  return groups;
 }
 
-void ReportMeans() {
-  for (const Mean& mean : Means()) {
-    for (const auto& [name, ratios] : mean.ratios) {
-      double product = 1;
-      for (const double ratio : ratios)
-        product *= std::pow(ratio, 1 / static_cast<double>(ratios.size()));
-      std::printf("%s, geometric mean of %zu rows: %s %.2fx, %s %.2f\n", mean.prefix.c_str(),
-                  ratios.size(), name.c_str(), product, product >= mean.goal ? "meets" : "MISSES",
-                  mean.goal);
-    }
+void ReportGroup(const Group& group, const std::string& name, const std::multimap<double, std::string>& ratios) {
+  const auto count = static_cast<double>(ratios.size());
+  double mean = 1;
+  for (const auto& row : ratios) mean *= std::pow(row.first, 1 / count);
+  std::printf("%s, %zu rows in %s: geometric mean %.2fx", group.prefix.c_str(), ratios.size(), name.c_str(), mean);
+  if (group.share == 0) {
+    std::printf(", %s %.2f\n", mean >= group.goal ? "meets" : "MISSES", group.goal);
+    return;
   }
+  const double share = static_cast<double>(std::distance(ratios.lower_bound(group.goal), ratios.end())) / count;
+  std::printf("; %.2f of them reach %.2fx, %s %.2f. The worst:\n", share, group.goal, share >= group.share ? "meets" : "MISSES", group.share);
+  auto row = ratios.begin();
+  for (size_t i = 0; i < 10 && row != ratios.end(); ++i, ++row) std::printf("    %.2fx %s\n", row->first, row->second.c_str());
 }
 
 double Seconds(const Contender& contender, int repeats) {
@@ -122,7 +126,7 @@ void Report(benchmark::State& state, const Row& row, const std::vector<Goal>& go
       const std::vector<double> ratios = timing.RatiosTo(*rival);
       const std::string key =
           "/" + std::to_string(index) + "/" + timing.name() + "/" + rival->name();
-      const double goal = goals[index].ratio;
+      const double goal = timing.name() == "fp16" ? goals[index].fp16_ratio : goals[index].ratio;
       const double ratio = state.counters["ratio" + key] = Quantile(ratios, 0.5);
       const double low = state.counters["low" + key] = Quantile(ratios, 0.25);
       const double high = state.counters["high" + key] = Quantile(ratios, 0.75);
@@ -130,9 +134,9 @@ void Report(benchmark::State& state, const Row& row, const std::vector<Goal>& go
                   rival->name().c_str());
       if (goal > 0) std::printf(", %s %.2f;", ratio >= goal ? "meets" : "MISSES", goal);
       start = "  ";
-      for (Mean& mean : Means()) {
-        if (index == 0 && row.name.rfind(mean.prefix, 0) == 0)
-          mean.ratios[timing.name()].push_back(ratio);
+      for (Group& group : Groups()) {
+        if (index == 0 && row.name.rfind(group.prefix, 0) == 0)
+          group.ratios[timing.name()].emplace(ratio, row.name);
       }
     }
   }
@@ -183,8 +187,10 @@ void AddRow(const std::string& name, const std::string& unit, std::function<Cont
 }
 
 void AddGeometricMean(const std::string& prefix, double ratio) {
-  Means().push_back({prefix, ratio});
+  Groups().push_back({prefix, ratio, 0});
 }
+
+void AddSpread(const std::string& prefix, double ratio, double share) { Groups().push_back({prefix, ratio, share}); }
 
 bool RunRows(int rounds) {
   bool all_right = true;
@@ -197,7 +203,9 @@ bool RunRows(int rounds) {
               rounds);
   SilentReporter reporter;
   const size_t rows = benchmark::RunSpecifiedBenchmarks(&reporter);
-  ReportMeans();
+  for (const Group& group : Groups()) {
+    for (const auto& [name, ratios] : group.ratios) ReportGroup(group, name, ratios);
+  }
   return rows > 0 && all_right;
 }
 

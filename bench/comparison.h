@@ -22,6 +22,7 @@ struct Contender {
 struct Goal {
   std::vector<std::string> peers;
   double ratio;  // 0 if the comparison is only for information
+  double fp16_ratio = ratio;
 };
 
 struct Contest {
@@ -35,6 +36,9 @@ void AddRow(const std::string& name, const std::string& unit, std::function<Cont
 
 // The rows whose names start so are together to reach this ratio for their first goal.
 void AddGeometricMean(const std::string& prefix, double ratio);
+
+// Of the rows whose names start so, this share is to reach the ratio. The worst are printed again.
+void AddSpread(const std::string& prefix, double ratio, double share);
 
 // Runs the selected rows, and returns false if a result was wrong.
 bool RunRows(int rounds = 15);

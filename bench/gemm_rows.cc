@@ -2,18 +2,19 @@
 #include "data.h"
 #include "machine.h"
 #include "peers/gemm_peers.h"
+#include "peers/onednn.h"
 #include "rows.h"
 
 namespace bench {
 namespace {
 
-struct Operands {
+struct Matrices {
   GemmShape shape;
   softhalf_gemm_args args;
   Array a, b, c;
 
   // With a `pitch`, the stored rows of all three matrices are that far apart.
-  Operands(const GemmShape& s, softhalf_dtype dtype, softhalf_dtype c_dtype, size_t pitch = 0)
+  Matrices(const GemmShape& s, softhalf_dtype dtype, softhalf_dtype c_dtype, size_t pitch = 0)
       : shape(s),
         args(softhalf_gemm_defaults(Layout(dtype, s.m, s.k, s.transposed_a, pitch),
                                     Layout(dtype, s.k, s.n, s.transposed_b, pitch),
@@ -62,7 +63,7 @@ struct Options {
 std::vector<Contender> Ours(const GemmShape& shape, const Options& options = {}) {
   std::vector<Contender> ours;
   for (const softhalf_dtype dtype : kHalves) {
-    const Operands x(shape, dtype, dtype, options.pitch);
+    const Matrices x(shape, dtype, dtype, options.pitch);
     softhalf_gemm_args args = x.args;
     Array b = x.b;
     if (options.packed) {
@@ -83,7 +84,7 @@ std::vector<Contender> Ours(const GemmShape& shape, const Options& options = {})
 std::vector<Contender> Theirs(const std::vector<GemmPeer>& peers, const GemmShape& shape) {
   std::vector<Contender> theirs;
   for (const GemmPeer& peer : peers) {
-    const Operands x(shape, peer.dtype, SOFTHALF_FP32);
+    const Matrices x(shape, peer.dtype, SOFTHALF_FP32);
     if (const auto run = peer.prepare(shape, x.a.data(), x.b.data(), x.c.floats()))
       theirs.push_back({peer.name, run, [=] { return x.IsRight(); }, x.Flops()});
   }
@@ -97,10 +98,64 @@ std::string NameOf(const GemmShape& shape, const std::string& form) {
          std::to_string(shape.k) + "/" + form;
 }
 
-void AddPeerRows() {
-  std::vector<GemmPeer> peers;
-  FindBlasPeers(peers);
-  FindGgmlPeers(peers);
+// One token through SmolLM2-135M: 30 layers of seven products, and then the logits. `make` gives
+// the contenders for one product, each on weights of its own.
+std::vector<Contender> Decoding(const std::function<std::vector<Contender>(const GemmShape&)>& make) {
+  constexpr size_t kLayer[][2] = {{576, 576}, {192, 576}, {192, 576}, {576, 576}, {1536, 576}, {1536, 576}, {576, 1536}};
+  std::vector<std::vector<Contender>> products;
+  for (size_t i = 0; i < 30 * std::size(kLayer); ++i)
+    products.push_back(make({1, kLayer[i % 7][0], kLayer[i % 7][1], false, true}));
+  products.push_back(make({1, 49152, 576, false, true}));
+  std::vector<Contender> models = products.back();
+  for (size_t i = 0; i < models.size(); ++i) {
+    std::vector<std::function<void()>> runs;
+    models[i].work = 0;
+    for (const std::vector<Contender>& product : products) {
+      runs.push_back([kept = product[i]] { kept.run(); });
+      models[i].work += product[i].work;
+    }
+    models[i].run = [runs] {
+      for (const auto& run : runs) run();
+    };
+  }
+  return models;
+}
+
+std::vector<Contender> OursDecoding(bool packed) {
+  return Decoding([=](const GemmShape& shape) { return Ours(shape, {packed}); });
+}
+
+std::vector<Contender> TheirsDecoding(const std::vector<GemmPeer>& peers, const std::string& name) {
+  std::vector<GemmPeer> chosen;
+  for (const GemmPeer& peer : peers) {
+    if (peer.name.find(name) != std::string::npos) chosen.push_back(peer);
+  }
+  return Decoding([&](const GemmShape& shape) { return Theirs(chosen, shape); });
+}
+
+void AddDecodingRows(const std::vector<GemmPeer>& peers) {
+  AddRow("gemm/SmolLM2/NT", "GFLOP/s", [=] {
+    return Contest{OursDecoding(false), TheirsDecoding(peers, "ggml fp16"), {{{"ggml"}, 1.1}}};
+  });
+  AddRow("gemm/SmolLM2/packed", "GFLOP/s", [=] {
+    Contest contest = {OursDecoding(true), AsPeers(OursDecoding(false), "unpacked"), {{{"ggml"}, 1.1}, {{"our *"}, 1}}};
+    for (const Contender& peer : TheirsDecoding(peers, "ggml fp16")) contest.peers.push_back(peer);
+    return contest;
+  });
+}
+
+// Beside the peers that use VDPBF16PS too.
+void AddNativeBf16Rows(std::vector<GemmPeer> peers) {
+  if (softhalf_level() == nullptr || std::string(softhalf_level()) != "avx512bf16") return;
+  peers.push_back(OneDnnBf16());
+  for (const GemmShape& shape : {Cube(256), Cube(1024), Cube(2048), GemmShape{128, 4096, 4096, false, true}, GemmShape{1024, 1024, 1024, true, false}}) {
+    AddRow(NameOf(shape, shape.transposed_a ? "TN/avx512bf16" : "NT/avx512bf16"), "GFLOP/s", [=] {
+      return Contest{{Ours(shape)[0]}, Theirs(peers, shape), {{{"bf16"}, 1}}};
+    });
+  }
+}
+
+void AddPeerRows(const std::vector<GemmPeer>& peers) {
   // `form` is two letters for A and B, N or T, or "packed".
   const auto add = [&](size_t m, size_t n, size_t k, const std::string& form,
                        const std::vector<Goal>& goals) {
@@ -135,8 +190,9 @@ void AddPeerRows() {
   for (const size_t rows : {32, 16, 4}) add(rows, 4096, 4096, "NT", {best(0)});
   for (const size_t rows : {128, 8}) add(rows, 4096, 4096, "NN", {best(0)});
   add(1, 8192, 8192, "NN", {best(0)});
-  for (const char* form : {"NT", "packed"}) add(1, 1536, 576, form, {best(0)});
-  add(16, 16, 16, "NT", {best(0)});
+  add(1, 1536, 576, "NT", {{{"ggml *"}, 1.1, 0.85}});
+  add(1, 1536, 576, "packed", {best(0)});
+  add(16, 16, 16, "NT", {{{"fp32"}, 0.95}});
   add(1, 1, 1, "NT", {{{"cycles"}, 0}});
 }
 
@@ -170,6 +226,12 @@ void AddOldLevelRows(const std::string& core, const std::vector<std::string>& le
       for (Contender& contender : contest.ours) contender = AtLevel(contender, level);
       return contest;
     });
+    if (level == "avx") continue;
+    AddRow("gemm/SmolLM2/" + level, "GFLOP/s", [=] {
+      Contest contest = {OursDecoding(false), TheirsDecoding(peers, ""), {{{"OpenBLAS"}, 1.3, 0.9}}};
+      for (Contender& contender : contest.ours) contender = AtLevel(contender, level);
+      return contest;
+    });
   }
 }
 
@@ -186,7 +248,12 @@ void AddBesideOurselves(const std::string& name, size_t size, const Options& opt
 }  // namespace
 
 void AddGemmRows() {
-  AddPeerRows();
+  std::vector<GemmPeer> peers;
+  FindBlasPeers(peers);
+  FindGgmlPeers(peers);
+  AddPeerRows(peers);
+  AddDecodingRows(peers);
+  AddNativeBf16Rows(peers);
   AddOldLevelRows("Nehalem", {"sse2", "sse4"});
   AddOldLevelRows("Sandybridge", {"avx"});
   for (const size_t size : {1000, 1023, 1025})

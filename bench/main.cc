@@ -13,7 +13,7 @@ namespace {
 int Usage() {
   std::fprintf(stderr,
                "usage: softhalf-bench [--peers=PREFIX]... [--level=NAME] [--rounds=N]\n"
-               "                      [--baseline=LIBSOFTHALF.so]\n"
+               "                      [--baseline=LIBSOFTHALF.so] [--seed=N]\n"
                "                      [--benchmark_filter=REGEX] [--benchmark_out=FILE.json]\n");
   return 2;
 }
@@ -42,6 +42,7 @@ void HoldPeersToAvx2() {
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   int rounds = 15;
+  uint64_t seed = 1;
   std::string baseline;
   for (int i = 1; i < argc; ++i) {
     const std::string argument = argv[i];
@@ -54,7 +55,9 @@ int main(int argc, char** argv) {
       if (argument == "--level=avx2") HoldPeersToAvx2();
     } else if (option == "--baseline=") {
       baseline = value;
-    } else if (option == "--rounds=") {
+    } else if (option == "--seed=") {
+ seed = std::strtoull(value, nullptr, 10);
+ } else if (option == "--rounds=") {
       rounds = std::atoi(value);
     } else {
       return Usage();
@@ -67,6 +70,7 @@ int main(int argc, char** argv) {
   bench::Announce("CPU", bench::CpuName());
   bench::Announce("softhalf", std::string(softhalf_version()) + ", port " + softhalf_port() +
                                   ", level " + (level != nullptr ? level : "none"));
+  bench::Announce("seed", std::to_string(seed));
   benchmark::AddCustomContext("level", level != nullptr ? level : "none");
   bench::FindPyTorch();
   bench::AddGemmRows();
@@ -77,6 +81,8 @@ int main(int argc, char** argv) {
   if (baseline.empty()) {  // their calls do not go through builds.h
     bench::AddConvolutionRows();
     bench::AddTensorRows();
+    bench::AddShapeRows();
+    bench::AddSweepRows(seed);
   }
   const bool grow_slowly = bench::WorkspacesGrowSlowly();
   return bench::RunRows(rounds) && grow_slowly ? 0 : 1;

@@ -59,7 +59,7 @@ std::vector<Contender> Decayed() {
 
 void AddOptimizerRows() {
   AddRow("adamw/16M", "parameters/ns", [] {
-    Contest contest = {Ordinary(kParameters), {}, {{{"PyTorch fp32"}, 1}}};
+    Contest contest = {Ordinary(kParameters), {}, {{{"PyTorch fp32"}, 1.1}}};
     for (const softhalf_dtype dtype : {SOFTHALF_BF16, SOFTHALF_FP32}) {
       const Array weights(dtype, kParameters), gradients = Array::Random(dtype, kParameters);
       AddPyTorch(

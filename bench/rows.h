@@ -1,6 +1,8 @@
 #ifndef SOFTHALF_BENCH_ROWS_H_
 #define SOFTHALF_BENCH_ROWS_H_
 
+#include <cstdint>
+
 #include "comparison.h"
 
 namespace bench {
@@ -12,6 +14,8 @@ void AddOptimizerRows();
 void AddStreamingRows();
 void AddConvolutionRows();
 void AddTensorRows();
+void AddShapeRows();
+void AddSweepRows(uint64_t seed);
 
 // Prints the workspaces of some jobs, and returns false if one grows faster than its job.
 bool WorkspacesGrowSlowly();

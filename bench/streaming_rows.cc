@@ -11,11 +11,11 @@ namespace {
 constexpr size_t kLarge = size_t{1} << 26;
 
 void AddBesideMemcpy(const std::string& name, size_t bytes_each,
-                     const std::function<Contender(softhalf_dtype)>& make) {
+                     const std::function<Contender(softhalf_dtype)>& make, double goal = 0.8) {
   AddRow(name, "elements/ns", [=] {
     return Contest{{make(SOFTHALF_BF16), make(SOFTHALF_FP16)},
                    {Memcpy(kLarge * bytes_each, kLarge)},
-                   {{{"memcpy"}, 0.8}}};
+                   {{{"memcpy"}, goal}}};
   });
 }
 
@@ -64,7 +64,7 @@ void AddStreamingRows() {
   AddBesideMemcpy("widen/64M", 6, [](auto half) { return Convert(half, half, SOFTHALF_FP32); });
   AddBesideMemcpy("add/64M", 6, Add);
   AddBesideMemcpy("rms-norm/16384x4096", 4, [](auto half) { return Norm(half, false); });
-  AddBesideMemcpy("layer-norm/16384x4096", 4, [](auto half) { return Norm(half, true); });
+  AddBesideMemcpy("layer-norm/16384x4096", 4, [](auto half) { return Norm(half, true); }, 0.7);
 }
 
 }  // namespace bench

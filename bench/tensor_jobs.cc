@@ -5,6 +5,25 @@
 
 namespace bench {
 
+Operand::operator softhalf::Output() const {
+  const auto size = [&](uint32_t back) { return back > layout.rank ? 1 : layout.sizes[layout.rank - back]; };
+  const auto stride = [&](uint32_t back) {
+    return back > layout.rank ? CountOf(layout) : layout.strides[layout.rank - back];
+  };
+  softhalf::Output output;
+  output.data = values.data();
+  output.layout = {layout.dtype, size(3), size(2), size(1), stride(3), stride(2), stride(1)};
+  return output;
+}
+
+Operand::operator softhalf::Input() const {
+  const softhalf::Output output = *this;
+  softhalf::Input input;
+  input.data = output.data;
+  input.layout = output.layout;
+  return input;
+}
+
 size_t CountOf(const softhalf_tensor& layout) {
   size_t count = 1;
   for (size_t axis = 0; axis < layout.rank; ++axis) count *= layout.sizes[axis];
@@ -32,16 +51,17 @@ Operands TensorJob::Make(softhalf_dtype dtype) const {
       if (layout.dtype == SOFTHALF_INT64)
         static_cast<int64_t*>(array.data())[i] =
             static_cast<int64_t>(std::abs(value) * (static_cast<double>(index_limit) - 1e-3));
-      value = std::round(value * 128) / 128;
+      value = std::rint(value * 128) / 128 * scale;
     }
     if (layout.dtype == SOFTHALF_INT64) continue;
-    const auto args = softhalf_convert_defaults(SOFTHALF_FP32, dtype, CountOf(layout));
+    const auto args = softhalf_convert_defaults(SOFTHALF_FP32, layout.dtype, CountOf(layout));
     Require(softhalf_convert(nullptr, &args, values.data(), array.data()));
   }
   return operands;
 }
 
 std::function<bool()> TensorJob::Check(const Operands& operands) const {
+  if (!is_checked) return nullptr;
   return [job = *this, operands] {
     const Operands exact = job.Make(SOFTHALF_FP32);
     Require(job.prepare(OneThread(), exact)());
@@ -74,19 +94,17 @@ void TensorJob::AddPyTorch(std::vector<Contender>& peers, const std::string& exp
             Check(operands), work);
 }
 
-void AddBesidePyTorch(const std::string& name, const std::string& unit, const TensorJob& job,
-                      const std::string& expression, double goal) {
-  AddRow(name, unit, [=] {
-    Contest contest = {job.Ours(), {}, {{{"PyTorch"}, goal}}};
-    job.AddPyTorch(contest.peers, expression);
+void AddBesidePyTorch(const Case& work, double goal, const std::string& prefix) {
+  AddRow(prefix + work.name, work.unit, [=] {
+    Contest contest = {work.job.Ours(), {}, {{{"PyTorch"}, goal}}};
+    work.job.AddPyTorch(contest.peers, work.expression);
     return contest;
   });
 }
 
-void AddGrowth(const std::string& name, const std::string& unit, const TensorJob& large,
-               const TensorJob& small) {
-  AddRow("growth/" + name, unit, [=] {
-    return Contest{large.Ours(), AsPeers(small.Ours(), "at a tenth"), {{{"*"}, kSteady}}};
+void AddGrowth(const std::string& name, const Case& large, const Case& small) {
+  AddRow("growth/" + name, large.unit, [=] {
+    return Contest{large.job.Ours(), AsPeers(small.job.Ours(), "at a tenth"), {{{"*"}, kSteady}}};
   });
 }
 

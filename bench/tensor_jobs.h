@@ -10,6 +10,9 @@ namespace bench {
 struct Operand {
   operator softhalf::InputTensor() const { return {values.data(), layout}; }
   operator softhalf::OutputTensor() const { return {values.data(), layout}; }
+  // For a rank of at most 3.
+  operator softhalf::Input() const;
+  operator softhalf::Output() const;
 
   Array values;
   softhalf_tensor layout;
@@ -42,7 +45,7 @@ struct TensorJob {
   // PyTorch in fp32, if it was found. In the expression, the operands are a, b, c and so on.
   void AddPyTorch(std::vector<Contender>& peers, const std::string& expression) const;
 
-  // Dense, and without a dtype unless they are indices. The last is the result.
+  // Dense, and without a dtype unless theirs is fixed. The last is the result.
   std::vector<softhalf_tensor> layouts;
   // Does what need not be timed, and returns the rest.
   std::function<std::function<softhalf::Status()>(const softhalf_context*, const Operands&)>
@@ -50,6 +53,16 @@ struct TensorJob {
   double work;
   bool is_positive = false;  // of all values
   size_t index_limit = 0;
+  float scale = 1;         // of all values; a power of two
+  bool is_checked = true;  // false if a peer need not find the same values
+};
+
+// A job, and the same in PyTorch: see `evaluate` in peers/pytorch_rows.py.
+struct Case {
+  std::string name;
+  TensorJob job;
+  std::string expression;
+  std::string unit = "elements/ns";
 };
 
 // For a job with nothing to prepare: call(context, operands).
@@ -61,14 +74,14 @@ auto Plainly(const Call& call) {
 }
 
 // A row beside PyTorch's fp32, which it is to reach `goal` times.
-void AddBesidePyTorch(const std::string& name, const std::string& unit, const TensorJob& job,
-                      const std::string& expression, double goal = 1);
+void AddBesidePyTorch(const Case& work, double goal = 1, const std::string& prefix = "");
 
 // A row that compares a job with one of a tenth of its size.
-void AddGrowth(const std::string& name, const std::string& unit, const TensorJob& large,
-               const TensorJob& small);
+void AddGrowth(const std::string& name, const Case& large, const Case& small);
 
 size_t CountOf(const softhalf_tensor& layout);
+
+inline double Elements(const softhalf_tensor& layout) { return static_cast<double>(CountOf(layout)); }
 
 }  // namespace bench
 

@@ -67,7 +67,7 @@ void AddPython(std::vector<Contender>& peers, const std::string& name, const std
   if (run_python(call.str().c_str()) != 0) std::exit(1);
   const auto publish_and_check = [publish = callbacks[1], check, tensors] {
     publish();
-    return check();
+    return !check || check();
   };
   peers.push_back({name, callbacks[0], publish_and_check, work});
 }

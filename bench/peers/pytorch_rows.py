@@ -1,6 +1,7 @@
 """PyTorch's side of the benchmark. The C++ side owns the tensors, and times and checks the work."""
 
 import ctypes
+import functools
 import importlib
 import importlib.metadata
 import importlib.util
@@ -49,14 +50,39 @@ def attention_backward(q: Tensor, k: Tensor, v: Tensor, y: Tensor, dy: Tensor, d
     return run, lambda: (y.copy_(output.detach()), dq.copy_(run()[0]))
 
 
+def rotary(x: Tensor, table: Tensor) -> Tensor:
+    first, second = x.view(len(x), -1, table.size(1)).chunk(2, -1)
+    cos, sin = table[:, None].chunk(2, -1)
+    return torch.cat((first * cos - second * sin, second * cos + first * sin), -1).view_as(x)
+
+
+@functools.cache
+def causal(queries: int, keys: int) -> dict[str, object]:
+    """The quickest way to ask for a causal mask that is aligned to the last key."""
+    if queries == keys:
+        return {"is_causal": True}
+    return {"attn_mask": torch.full((queries, keys), -math.inf).triu(keys - queries + 1)}
+
+
+def adamw_of_each(gradients: Tensor, weights: Tensor) -> Row:
+    parameters = list(weights)
+    for parameter, gradient in zip(parameters, gradients, strict=True):
+        parameter.grad = gradient
+    return torch.optim.AdamW(parameters, fused=True).step, lambda: None
+
+
 def evaluate(expression: str, *tensors: Tensor) -> Row:
     """An expression of the tensors a, b, c and so on, whose value goes to the last of them.
 
     After "backward: ", the work is its backward pass for the gradient b, and the value that of a.
+    "adamw" is a step on each of b's subtensors, for the gradients in a.
     """
+    if expression == "adamw":
+        return adamw_of_each(*tensors)
     names = dict(zip("abcdef", tensors, strict=False))
     code = expression.removeprefix("backward: ")
     scope = {"torch": torch, "F": torch.nn.functional, "G": torch.nn.grad, **names}
+    scope |= {"rotary": rotary, "causal": causal}
     run = eval(f"lambda: {code}", scope)
     if code != expression:
         inputs = [

@@ -38,11 +38,12 @@ SOFTHALF_INLINE void WithDtypes(const Body& body, softhalf_dtype first, Rest... 
 // Of a bf16, fp16 or fp32 element.
 constexpr size_t SizeOf(softhalf_dtype dtype) { return dtype == SOFTHALF_FP32 ? 4 : 2; }
 
+// The index may be a negative one that has wrapped around.
 SOFTHALF_INLINE const char* At(softhalf_dtype dtype, const void* array, size_t index) {
-  return static_cast<const char*>(array) + index * SizeOf(dtype);
+  return static_cast<const char*>(array) + static_cast<ptrdiff_t>(index * SizeOf(dtype));
 }
 SOFTHALF_INLINE char* At(softhalf_dtype dtype, void* array, size_t index) {
-  return static_cast<char*>(array) + index * SizeOf(dtype);
+  return static_cast<char*>(array) + static_cast<ptrdiff_t>(index * SizeOf(dtype));
 }
 
 SOFTHALF_INLINE Floats LoadInline(softhalf_dtype dtype, const void* array, size_t index = 0) {

@@ -62,7 +62,8 @@ bool WithPhase(const Pass& pass, const Part& part, size_t number, const Body& bo
     phases[i] = op::IsTransposed(args) ? Transpose(axis, number % count) : Phase{0, 1, 0, 1};
     is_last &= number % count == count - 1;
     number /= count;
-    weights.data = At(weights.dtype, weights.data, phases[i].tap * weights.taps[i].stride);
+    if (weights.data != nullptr)
+ weights.data = At(weights.dtype, weights.data, phases[i].tap * weights.taps[i].stride);
     weights.taps[i] = {axis.taps, weights.taps[i].stride * phases[i].tap_spacing};
   }
   Walk y_rows, residual_rows;
@@ -108,7 +109,9 @@ Weights WeightsOf(const Pass& pass) {
   const Weights plain =
       Weights::Plain(args.weights, pass.weights, args.groups, op::IsTransposed(args));
   if (!IsMarkedPacked(args.weights)) return plain;
-  return plain.Packed(static_cast<const char*>(pass.weights) + sizeof(op::FiltersHeader));
+  // A workspace query has no buffers.
+  const char* const start = static_cast<const char*>(pass.weights);
+  return plain.Packed(start == nullptr ? nullptr : start + sizeof(op::FiltersHeader));
 }
 
 // Weights whose taps are contiguous, as PyTorch keeps them, would be gathered one by one for every

@@ -11,7 +11,7 @@ namespace softhalf::SOFTHALF_LEVEL {
 namespace {
 
 constexpr size_t kRun = SPEC_CHAIN_RUN;  // also the most sources in a row of a tile
-constexpr size_t kMostResults = kIsFrugal ? 4 : 32, kMostWeights = kIsFrugal ? kRun : 4 * kRun;
+constexpr size_t kMostResults = kIsFrugal ? 4 : 28, kMostWeights = kIsFrugal ? kRun : 4 * kRun;
 
 enum class Way {
   kSum,
@@ -367,7 +367,7 @@ void JoinSamples(Gathering& job) {
 }
 
 // Not inlined, so that its stages are not on the stack of a global average.
-SOFTHALF_NOINLINE void Gather(const softhalf_context& context, Gathering shared) {
+SOFTHALF_NOINLINE void Gather(const softhalf_context& context, Gathering& shared) {
   JoinSamples(shared);
   const GatherAxis* const axes = shared.axes;
   // All channels of a pixel go together if they lie together, and otherwise a strip of planes does.
@@ -455,7 +455,8 @@ template <>
 void Compute(const softhalf_context& context, const softhalf_resize_args& args,
              const op::ResizeBackward& call) {
   const Way way = args.interpolation < SOFTHALF_LINEAR ? Way::kSum : Way::kWeighted;
-  Gather(context, GatheringOf(args, true, way, call.dy, call.dx));
+  Gathering job = GatheringOf(args, true, way, call.dy, call.dx);
+  Gather(context, job);
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL

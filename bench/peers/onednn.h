@@ -1,7 +1,8 @@
 // oneDNN's direct fp32 convolution, with its weights in the order that it likes best.
-#ifndef SOFTHALF_BENCH_PEERS_ONEDNN_CONVOLUTION_H_
-#define SOFTHALF_BENCH_PEERS_ONEDNN_CONVOLUTION_H_
+#ifndef SOFTHALF_BENCH_PEERS_ONEDNN_H_
+#define SOFTHALF_BENCH_PEERS_ONEDNN_H_
 
+#include "peers/gemm_peers.h"
 #include "tensor_jobs.h"
 
 namespace bench {
@@ -10,6 +11,9 @@ namespace bench {
 void AddOneDnnConvolution(std::vector<Contender>& peers, const TensorJob& job, size_t stride,
                           size_t padding, size_t groups);
 
+// Its matrix product in bf16, which needs AVX-512.
+GemmPeer OneDnnBf16();
+
 }  // namespace bench
 
-#endif  // SOFTHALF_BENCH_PEERS_ONEDNN_CONVOLUTION_H_
+#endif  // SOFTHALF_BENCH_PEERS_ONEDNN_H_
