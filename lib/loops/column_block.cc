@@ -3,8 +3,8 @@
 namespace softhalf::SOFTHALF_LEVEL {
 namespace {
 
-void AddRow(ColumnBlock& block, const Source row) {
-  block.AddEach([&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA { return row.Read(i, width); });
+void AddRows(ColumnBlock& block, const Grid<const void> x, size_t rows) {
+  block.AddEach(rows, [](size_t, Floats value) SOFTHALF_INLINE_LAMBDA { return value; }, x);
 }
 
 void WriteSums(const Source values, const Source errors, const Target y, size_t count) {
@@ -18,15 +18,14 @@ void WriteSums(const Source values, const Source errors, const Target y, size_t 
 
 }  // namespace
 
-SOFTHALF_TWIN(AddRow);
+SOFTHALF_TWIN(AddRows);
 SOFTHALF_TWIN(WriteSums);
 
-void ColumnBlock::Start(bool slow) {
+void ColumnBlock::Clear() {
   __builtin_memset(values_, 0, kFloatsPerColumn * RoundUp(count_, kLanes) * sizeof(float));
-  slow_ = slow;
 }
 
-void ColumnBlock::Add(const Source row) { AddWith<AddRow>(row); }
+void ColumnBlock::Add(const Grid<const void>& x, size_t rows) { AddWith<AddRows>(x, rows); }
 
 void ColumnBlock::Write(const Target y) const {
   ExactlyOverSpan<WriteSums>(count_, Source{SOFTHALF_FP32, values_, 0},

@@ -3,8 +3,8 @@
 #ifndef SOFTHALF_LOOPS_COLUMN_BLOCK_H_
 #define SOFTHALF_LOOPS_COLUMN_BLOCK_H_
 
+#include "loops/row_groups.h"
 #include "loops/slow_spans.h"
-#include "simd/sums.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
 
@@ -13,45 +13,100 @@ class ColumnBlock {
  public:
   static constexpr size_t kFloatsPerColumn = 2;
 
-  // `memory` holds `count` columns, rounded up to whole vectors.
-  ColumnBlock(float* memory, size_t count)
-      : values_(memory), errors_(memory + RoundUp(count, kLanes)), count_(count) {}
+  // `memory` holds `count` columns, rounded up to whole vectors. If `slow`, the twin does the
+  // adding.
+  ColumnBlock(float* memory, size_t count, bool slow)
+      : values_(memory), errors_(memory + RoundUp(count, kLanes)), count_(count), slow_(slow) {}
 
-  // Starts from +0. If `slow`, the twin does the adding.
-  void Start(bool slow);
+  // Starts from +0.
+  void Clear();
 
-  // Calls function(*this, args...), which adds one row of terms with AddEach.
+  // Calls function(*this, args...), which adds rows of terms with AddEach.
   template <auto kFunction, class... Args>
   SOFTHALF_INLINE void AddWith(const Args&... args) {
     if (kVectorsFlush && HWY_UNLIKELY(slow_)) return Twin<kFunction>::Get()(*this, args...);
     kFunction(*this, args...);
   }
-  void Add(Source row);
+  // Contiguous rows.
+  void Add(const Grid<const void>& x, size_t rows);
 
-  // Adds term(index, width) to each strip of columns.
-  template <class Term>
-  SOFTHALF_INLINE void AddEach(const Term& term) {
-    float *const values = values_, *const errors = errors_;
-    ForEachStrip(count_, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
-      const Strip terms = term(i, width);
-      ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA {
-        if (v * kLanes >= width) return;
-        const size_t at = i + v * kLanes;
-        const RowSum::Partial sum =
-            RowSum::Added({LoadFloats(values + at), LoadFloats(errors + at)}, terms.vectors[v]);
-        StoreFloats(sum.value, values + at);
-        StoreFloats(sum.error, errors + at);
-      });
-    });
+  // The most rows that AddEach takes.
+  static constexpr size_t kMostRows = 32;
+
+  // Adds term(row, x...) for each row, where x is a vector of each grid. The sums of a few vectors
+  // stay in registers meanwhile.
+  template <class Term, class... Grids>
+  SOFTHALF_INLINE void AddEach(size_t rows, const Term& term, const Grid<const void> first,
+                               const Grids... rest) {
+    const size_t whole = RoundDown(count_, kLanes);
+    const auto add_whole = [&](auto... dtypes) SOFTHALF_INLINE_LAMBDA {
+      size_t col = 0;
+      const auto add = [&](auto vectors, auto first_dtype,
+                           auto... other_dtypes) SOFTHALF_INLINE_LAMBDA {
+        AddVectors<decltype(vectors)() + size_t{0}>(
+            col, rows, [&](size_t row, size_t at) SOFTHALF_INLINE_LAMBDA {
+              return term(row, LoadAhead(first_dtype, first, rows, row, col, at),
+                          LoadAhead(other_dtypes, rest, rows, row, col, at)...);
+            });
+      };
+      for (; kStripVectors > 1 && col + kStrip <= whole; col += kStrip)
+        add(Constant<kStripVectors>(), dtypes...);
+      for (; col < whole; col += kLanes) add(Constant<1>(), dtypes...);
+    };
+    WithDtypes(add_whole, first.dtype, rest.dtype...);
+    if (whole < count_) AddLast(rows, term, LastColumns(first, rows), LastColumns(rest, rows)...);
   }
 
   // Obeys SOFTHALF_ACCUMULATE.
   void Write(Target y) const;
 
  private:
+  struct Column {
+    float values[kMostRows * kLanes];
+  };
+
+  static SOFTHALF_INLINE Floats LoadAhead(softhalf_dtype dtype, const Grid<const void>& x,
+                                          size_t rows, size_t row, size_t col, size_t at) {
+    const char* const first = At(dtype, x.data, row * x.row_stride + col);
+    if (kLanes > 1 && at == 0) Prefetch(first, rows * x.row_stride * SizeOf(dtype));
+    return Load(dtype, first, at);
+  }
+
+  template <size_t kVectors, class Term>
+  SOFTHALF_INLINE void AddVectors(size_t col, size_t rows, const Term& term) {
+    float *const values = values_ + col, *const errors = errors_ + col;
+    RowSum::Partial sums[kVectors];
+    SOFTHALF_UNROLL
+    for (size_t v = 0; v < kVectors; ++v)
+      sums[v] = {LoadFloats(values + v * kLanes), LoadFloats(errors + v * kLanes)};
+    for (size_t row = 0; row < rows; ++row) {
+      SOFTHALF_UNROLL
+      for (size_t v = 0; v < kVectors; ++v) sums[v] = RowSum::Added(sums[v], term(row, v * kLanes));
+    }
+    SOFTHALF_UNROLL
+    for (size_t v = 0; v < kVectors; ++v) {
+      StoreFloats(sums[v].value, values + v * kLanes);
+      StoreFloats(sums[v].error, errors + v * kLanes);
+    }
+  }
+
+  // Those that do not fill a vector.
+  SOFTHALF_INLINE Column LastColumns(const Grid<const void>& x, size_t rows) const {
+    Column column;
+    LoadGrid(x.From(0, RoundDown(count_, kLanes)), rows, count_ % kLanes, column.values, kLanes);
+    return column;
+  }
+
+  template <class Term, class... Columns>
+  SOFTHALF_INLINE void AddLast(size_t rows, const Term& term, const Columns&... columns) {
+    AddVectors<1>(RoundDown(count_, kLanes), rows, [&](size_t row, size_t) SOFTHALF_INLINE_LAMBDA {
+      return term(row, LoadFloats(columns.values + row * kLanes)...);
+    });
+  }
+
   float *values_, *errors_;
   size_t count_;
-  bool slow_ = false;
+  bool slow_;
 };
 
 // Writes sums to the columns `cols` of one row of y, in blocks that fit the scratch. For each,
@@ -61,23 +116,23 @@ SOFTHALF_INLINE void SumColumns(Scratch scratch, Range cols, Target y, const Add
   const size_t width = scratch.floats / ColumnBlock::kFloatsPerColumn;
   for (size_t col = cols.begin; col < cols.end; col += width) {
     const size_t count = Min(width, cols.end - col);
-    ColumnBlock block(scratch.data, count);
     const Watch watch(kVectorsFlush);
     for (bool slow = false;; slow = true) {
-      block.Start(slow);
+      ColumnBlock block(scratch.data, count, slow);
+      block.Clear();
       add_rows(block, Span{{}, col, count});
       if (!watch.Tripped() || slow) break;
     }
-    block.Write(y.From(col));
+    ColumnBlock(scratch.data, count, false).Write(y.From(col));
   }
 }
 
 // Sums x down its columns into y, on all threads. y has one row, and a batch of 1 or that of x.
-// add_row(block, span) adds the terms for one span of x.
-template <class AddRow>
+// add_rows(block, group, col) adds the terms for some rows of x, from that column on.
+template <class AddRows>
 SOFTHALF_INLINE void ShareColumns(const softhalf_context& context, const softhalf_layout& x,
                                   const softhalf_layout& y, void* y_data, softhalf_flags flags,
-                                  const AddRow& add_row) {
+                                  const AddRows& add_rows) {
   const size_t rows = y.batch == 1 ? x.batch * x.rows : x.rows;
   const size_t grain = Max(kCacheLine, kElementsPerTask / Max(1, rows));
   const size_t tasks = TaskCount(context.threads, y.batch * y.cols, grain);
@@ -90,9 +145,10 @@ SOFTHALF_INLINE void ShareColumns(const softhalf_context& context, const softhal
       const Range cols = {Max(share.begin, first) - first, Min(share.end - first, y.cols)};
       const Target target = {y.dtype, RowOf(y, y_data, {matrix, 0, matrix}), 0, flags};
       SumColumns(stack, cols, target, [&](ColumnBlock& block, Span span) {
-        span.row = {matrix, 0, matrix * x.rows};
-        for (size_t left = rows; left > 0; --left, span.row = RowAfter(x, span.row))
-          add_row(block, span);
+        // Each row of a group is a stream of its own, unless they are short.
+        const size_t most = x.cols <= 8 * kStrip ? ColumnBlock::kMostRows : 8;
+        ForEachGroup(x, {matrix * x.rows, matrix * x.rows + rows}, most,
+                     [&](const RowGroup& group) { add_rows(block, group, span.col); });
       });
     }
   });

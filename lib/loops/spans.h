@@ -81,6 +81,22 @@ struct Span {
   size_t col, count;
 };
 
+// Whether an operand has all elements of `shape`, one after the other, or is absent.
+SOFTHALF_INLINE bool IsDense(const softhalf_layout& x, const softhalf_layout& shape) {
+  return x.dtype == SOFTHALF_NONE ||
+         (x.batch == shape.batch && x.rows == shape.rows && x.cols == shape.cols &&
+          (x.rows == 1 || x.row_stride == x.cols) &&
+          (x.batch == 1 || x.batch_stride == x.rows * x.cols));
+}
+
+// Makes one row of operands that all have no gaps, which saves the cost of starting each.
+template <class... Layouts>
+SOFTHALF_INLINE void FlattenIfDense(softhalf_layout& output, Layouts&... others) {
+  if (!IsDense(output, output) || !(IsDense(others, output) && ...)) return;
+  output = softhalf_matrix(output.dtype, 1, output.batch * output.rows * output.cols);
+  ((others = softhalf_matrix(others.dtype, 1, output.cols)), ...);
+}
+
 // Calls body(span) on all threads, until each element of an output is covered. A long row is shared
 // too. `cost` is that of an element, in additions.
 template <class Body>

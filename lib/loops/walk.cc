@@ -10,14 +10,22 @@ struct Side {
   size_t stride, line_stride;
 };
 
+// An element in each place of a word.
+template <size_t kSize>
+SOFTHALF_INLINE uint64_t Repeated(const char* from) {
+  hwy::UnsignedFromSize<kSize> element = 0;
+  __builtin_memcpy(&element, from, kSize);
+  return element * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * kSize)));
+}
+
 // One element, over and over.
 template <size_t kSize>
 SOFTHALF_INLINE void FillRun(const char* from, char* to, size_t length) {
-  char pattern[32];
-  for (size_t i = 0; i < sizeof pattern; i += kSize) __builtin_memcpy(pattern + i, from, kSize);
+  using Words __attribute__((vector_size(kLanes == 8 ? 32 : 16))) = uint64_t;
+  const Words pattern = Words{} + Repeated<kSize>(from);
   const size_t bytes = length * kSize;
   for (size_t i = 0; i < bytes; i += sizeof pattern)
-    __builtin_memcpy(to + Min(i, bytes - sizeof pattern), pattern, sizeof pattern);
+    __builtin_memcpy(to + Min(i, bytes - sizeof pattern), &pattern, sizeof pattern);
 }
 
 template <size_t kSize>
@@ -28,9 +36,7 @@ void MovePiece(Side<const char> from, Side<char> to, size_t lines, size_t length
       to.line_stride == length * kSize) {
     for (; lines * to.line_stride >= 16;
          --lines, from.data += from.line_stride, to.data += to.line_stride) {
-      hwy::UnsignedFromSize<kSize> element = 0;
-      __builtin_memcpy(&element, from.data, kSize);
-      const uint64_t word = element * (UINT64_MAX / (UINT64_MAX >> (64 - 8 * kSize)));
+      const uint64_t word = Repeated<kSize>(from.data);
       __builtin_memcpy(to.data, &word, 8);
       __builtin_memcpy(to.data + 8, &word, 8);
     }

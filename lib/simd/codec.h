@@ -20,6 +20,9 @@ struct DefaultCodec {
   static Halves NarrowBf16(Floats x);
   static Floats WidenFp16(Halves x);
   static Halves NarrowFp16(Floats x);
+  // Two adjacent vectors, which many CPUs load in one.
+  static void LoadTwoBf16(const uint16_t* from, Floats& first, Floats& second);
+  static void LoadTwoFp16(const uint16_t* from, Floats& first, Floats& second);
 };
 
 #if SOFTHALF_ONE_LANE
@@ -31,6 +34,9 @@ SOFTHALF_INLINE Halves OneHalf(uint32_t bits) {
 }
 SOFTHALF_INLINE Floats WidenBf16(Halves x) { return Splat(spec_widen_bf16(hn::GetLane(x))); }
 SOFTHALF_INLINE_IF_FAST Floats DefaultCodec::WidenFp16(Halves x) {
+  const auto bits = static_cast<uint32_t>(static_cast<int16_t>(hn::GetLane(x)));
+  if (!SOFTHALF_COMPACT && HWY_LIKELY(((bits + 0x400) & 0x7800) != 0))  // a normal number
+    return Pattern((bits << 13 & 0x8FFFFFFF) + SPEC_FP16_REBIAS);
   return Splat(spec_widen_fp16(hn::GetLane(x)));
 }
 SOFTHALF_INLINE Halves DefaultCodec::NarrowBf16(Floats x) {
@@ -133,6 +139,80 @@ SOFTHALF_INLINE Halves DefaultCodec::NarrowFp16(Floats x) {
 
 #endif  // SOFTHALF_HARDWARE_FP16
 #endif  // SOFTHALF_ONE_LANE
+
+#if !SOFTHALF_ONE_LANE && HWY_MAX_BYTES == 16
+
+// A whole register of 16-bit patterns.
+using OctetTag = hn::Repartition<uint16_t, FloatTag>;
+using Octet = hn::Vec<OctetTag>;
+
+SOFTHALF_INLINE void JoinHalves(Octet lower, Octet upper, Floats& first, Floats& second) {
+  first = hn::BitCast(FloatTag(), hn::InterleaveLower(OctetTag(), lower, upper));
+  second = hn::BitCast(FloatTag(), hn::InterleaveUpper(OctetTag(), lower, upper));
+}
+
+SOFTHALF_INLINE void DefaultCodec::LoadTwoBf16(const uint16_t* from, Floats& first,
+                                               Floats& second) {
+  JoinHalves(hn::Zero(OctetTag()), hn::LoadU(OctetTag(), from), first, second);
+}
+
+// Widens fp16. In software, normal numbers take a third of the steps that others do.
+template <size_t kCount>
+SOFTHALF_INLINE void WidenOctets(const Octet (&x)[kCount], Floats* to) {
+#if !SOFTHALF_HARDWARE_FP16
+  const hn::RebindToSigned<OctetTag> shorts;
+  const auto splat = [](uint16_t bits) SOFTHALF_INLINE_LAMBDA { return hn::Set(OctetTag(), bits); };
+  // Adding 1 to an exponent leaves 0 in its upper four bits if it was all zeros or all ones.
+  const auto key = [&](Octet any) SOFTHALF_INLINE_LAMBDA {
+    return hn::BitCast(shorts, (any + splat(0x0400)) & splat(0x7800));
+  };
+  auto least = key(x[0]);
+  SOFTHALF_UNROLL
+  for (size_t i = 1; i < kCount; ++i) least = hn::Min(least, key(x[i]));
+  if (HWY_LIKELY(hn::AllFalse(shorts, least == hn::Zero(shorts)))) {
+    SOFTHALF_UNROLL
+    for (size_t i = 0; i < kCount; ++i) {
+      const Octet moved = hn::BitCast(OctetTag(), hn::ShiftRight<3>(hn::BitCast(shorts, x[i])));
+      JoinHalves(hn::ShiftLeft<13>(x[i]), (moved & splat(0x8FFF)) + splat(SPEC_FP16_REBIAS >> 16),
+                 to[2 * i], to[2 * i + 1]);
+    }
+    return;
+  }
+#endif
+  SOFTHALF_UNROLL
+  for (size_t i = 0; i < kCount; ++i) {
+#if SOFTHALF_HARDWARE_FP16 && defined(__aarch64__) && HWY_TARGET != HWY_EMU128
+    to[2 * i + 1] = Floats(vcvt_high_f32_f16(vreinterpretq_f16_u16(x[i].raw)));
+#else
+    to[2 * i + 1] = DefaultCodec::WidenFp16(hn::UpperHalf(HalvesTag(), x[i]));
+#endif
+    to[2 * i] = DefaultCodec::WidenFp16(hn::LowerHalf(HalvesTag(), x[i]));
+  }
+}
+
+SOFTHALF_INLINE void DefaultCodec::LoadTwoFp16(const uint16_t* from, Floats& first,
+                                               Floats& second) {
+  Floats both[2];
+  WidenOctets({hn::LoadU(OctetTag(), from)}, both);
+  first = both[0];
+  second = both[1];
+}
+
+#else
+
+SOFTHALF_INLINE void DefaultCodec::LoadTwoBf16(const uint16_t* from, Floats& first,
+                                               Floats& second) {
+  first = LoadBf16(from);
+  second = LoadBf16(from + kLanes);
+}
+
+SOFTHALF_INLINE void DefaultCodec::LoadTwoFp16(const uint16_t* from, Floats& first,
+                                               Floats& second) {
+  first = WidenFp16(hn::LoadU(HalvesTag(), from));
+  second = WidenFp16(hn::LoadU(HalvesTag(), from + kLanes));
+}
+
+#endif
 
 }  // namespace softhalf::SOFTHALF_LEVEL
 

@@ -23,6 +23,10 @@ SOFTHALF_INLINE void LoadRows(const Grid<const void> from, size_t rows, size_t c
   const char* row = static_cast<const char*>(from.data);
   const auto move = [&](size_t j)
                         SOFTHALF_INLINE_LAMBDA { StoreFloats(Load(kDtype, row, j), to + j); };
+  if (cols == pitch && cols == from.row_stride) {
+    cols *= rows;
+    rows = 1;
+  }
   if (cols == 2 * kLanes) {
     for (; rows > 0; --rows, row += step, to += pitch) {
       move(0);
@@ -30,7 +34,9 @@ SOFTHALF_INLINE void LoadRows(const Grid<const void> from, size_t rows, size_t c
     }
     return;
   }
-  const size_t ahead = rows * step;  // callers mostly go on with the next rows
+  const size_t ahead = rows == 1 && from.row_stride == pitch
+                           ? cols * SizeOf(kDtype)
+                           : rows * step;  // callers mostly go on with the next rows
   const size_t quads = RoundDown(cols, 4 * kLanes), whole = RoundDown(cols, kLanes);
   for (; rows > 0; --rows, row += step, to += pitch) {
     size_t j = 0;
@@ -38,7 +44,12 @@ SOFTHALF_INLINE void LoadRows(const Grid<const void> from, size_t rows, size_t c
     for (; j < quads; j += 4 * kLanes) {
       if (j > 0 && step != 0) Prefetch(row, ahead + j * SizeOf(kDtype));
       SOFTHALF_UNROLL
-      for (size_t v = 0; v < 4; ++v) move(j + v * kLanes);
+      for (size_t v = 0; v < 4; v += 2) {
+        Floats first, second;
+        LoadTwo(kDtype, row, j + v * kLanes, first, second);
+        StoreFloats(first, to + j + v * kLanes);
+        StoreFloats(second, to + j + (v + 1) * kLanes);
+      }
     }
     for (; j < whole; j += kLanes) move(j);
     if (whole == cols) continue;
@@ -77,7 +88,14 @@ SOFTHALF_INLINE void LoadScattered(const Grid<const void> from, size_t rows, siz
                                    size_t pitch) {
   const size_t stride = from.col_stride;
   const size_t evens = stride == 2 ? RoundDown(cols - 1, kLanes) : 0;
-  for (size_t i = 0; i < rows; ++i, to += pitch) {
+  size_t i = 0;
+  // Short rows without gaps: a whole vector reaches into the next ones, and is masked.
+  if (stride == 1 && from.row_stride == cols) {
+    const Mask wanted = hn::FirstN(FloatTag(), cols);
+    for (; (rows - i) * cols >= kLanes; ++i, to += pitch)
+      StoreFloats(hn::IfThenElseZero(wanted, Load(kDtype, from.data, i * cols)), to);
+  }
+  for (; i < rows; ++i, to += pitch) {
     const char* const row = At(kDtype, from.data, i * from.row_stride);
     for (size_t j = 0; j < evens; j += kLanes)
       StoreFloats(LoadEvens<kDtype>(At(kDtype, row, 2 * j)), to + j);
@@ -108,6 +126,36 @@ SOFTHALF_INLINE void StoreColumns(const float* from, size_t pitch, size_t rows, 
         if (j + i < cols) Store(kDtype, x, to.data, (j + i) * to.col_stride + first);
       });
     });
+  }
+}
+
+// For contiguous rows.
+template <softhalf_dtype kDtype>
+SOFTHALF_INLINE void StoreRows(const float* from, size_t pitch, size_t rows, size_t cols,
+                               const Grid<void> to) {
+  if (cols == pitch && cols == to.row_stride) {
+    cols *= rows;
+    rows = 1;
+  }
+  char* row = static_cast<char*>(to.data);
+  for (; rows > 0; --rows, from += pitch, row = At(kDtype, row, to.row_stride)) {
+    const auto store = [&](size_t j, auto count) SOFTHALF_INLINE_LAMBDA {
+      Floats x[decltype(count)()];
+      SOFTHALF_UNROLL
+      for (size_t v = 0; v < sizeof x / sizeof *x; ++v) x[v] = LoadFloats(from + j + v * kLanes);
+      StoreVectors(kDtype, x, row, j);
+    };
+    // Without gaps, a last vector may reach into the next rows, which then overwrite it.
+    const size_t padded = RoundUp(cols, kLanes);
+    const size_t end = to.row_stride == cols && rows * cols >= padded ? padded : cols;
+    size_t j = 0;
+    for (; j + 4 * kLanes <= end; j += 4 * kLanes) store(j, Constant<4>());
+    if (j + 2 * kLanes <= end) {
+      store(j, Constant<2>());
+      j += 2 * kLanes;
+    }
+    if (end < kLanes) Scatter(kDtype, LoadFloats(from), row, 1, cols);
+    for (; end >= kLanes && j < end; j += kLanes) store(Min(j, end - kLanes), Constant<1>());
   }
 }
 
@@ -180,9 +228,10 @@ void LoadGrid(const Grid<const void>& from, size_t rows, size_t cols, float* to,
 }
 
 void StoreGrid(const float* from, size_t pitch, size_t rows, size_t cols, const Grid<void>& to) {
-  if (kIsVectorised && to.row_stride == 1 && to.col_stride != 1 && rows >= kLanes) {
+  if (kIsVectorised && (to.col_stride == 1 || (to.row_stride == 1 && rows >= kLanes))) {
     return WithConstant(to.dtype, [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
       constexpr softhalf_dtype kDtype = decltype(dtype)();
+      if (to.col_stride == 1) return StoreRows<kDtype>(from, pitch, rows, cols, to);
       StoreColumns<kDtype>(from, pitch, rows, cols, to);
     });
   }
@@ -190,14 +239,8 @@ void StoreGrid(const float* from, size_t pitch, size_t rows, size_t cols, const 
   const auto store = [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
     for (size_t i = 0; i < rows; ++i, from += pitch) {
       char* const row = At(dtype, grid.data, i * grid.row_stride);
-      const auto value = [&](size_t j, size_t)
-                             SOFTHALF_INLINE_LAMBDA { return LoadFloats(from + j); };
-      if (kIsVectorised && grid.col_stride == 1) {
-        StoreEach(dtype, row, cols, false, value);
-        continue;
-      }
       for (size_t j = 0; j < cols; j += kLanes)
-        Store(dtype, value(j, 0), row, j, Min(cols - j, kLanes), grid.col_stride);
+        Store(dtype, LoadFloats(from + j), row, j, Min(cols - j, kLanes), grid.col_stride);
     }
   };
   WithDtypes(store, grid.dtype);

@@ -57,6 +57,15 @@ SOFTHALF_INLINE_IF_FAST Floats Load(softhalf_dtype dtype, const void* array, siz
   return LoadInline(dtype, array, index);
 }
 
+SOFTHALF_INLINE void LoadTwo(softhalf_dtype dtype, const void* array, size_t index, Floats& first,
+                             Floats& second) {
+  const uint16_t* const halves = static_cast<const uint16_t*>(array) + index;
+  if (dtype == SOFTHALF_BF16) return Codec::LoadTwoBf16(halves, first, second);
+  if (dtype == SOFTHALF_FP16) return Codec::LoadTwoFp16(halves, first, second);
+  first = LoadInline(dtype, array, index);
+  second = LoadInline(dtype, array, index + kLanes);
+}
+
 SOFTHALF_INLINE Halves NarrowWatchedFp16(Floats x) {
 #ifdef SOFTHALF_NARROWING_RAISES_FLAGS
   return Halves(NarrowFp16Quietly(x));
@@ -106,6 +115,24 @@ SOFTHALF_INLINE void StoreVectors(softhalf_dtype dtype, const Floats (&x)[kCount
 #endif
   SOFTHALF_UNROLL
   for (size_t v = 0; v < kCount; ++v) Store<kIsWatched>(dtype, x[v], array, index + v * kLanes);
+}
+
+// Rounds adjacent vectors to 16 bits, with no test for NaN. For bf16, the lower half of a NaN must
+// be 0, as it is in the default one and in any that comes from bf16 operands.
+template <size_t kCount>
+SOFTHALF_INLINE void StoreUntested(softhalf_dtype dtype, const Floats* x, void* array) {
+  auto* const to = static_cast<uint16_t*>(array);
+  SOFTHALF_UNROLL
+  for (size_t v = 0; v < kCount; ++v) {
+#if !SOFTHALF_ONE_LANE
+    if (dtype == SOFTHALF_BF16 && v % 2 == 1) {
+      StoreUpperHalves(CarryToBf16(x[v - 1]), CarryToBf16(x[v]), to + (v - 1) * kLanes);
+    } else if (dtype == SOFTHALF_BF16 && v + 1 == kCount) {
+      hn::StoreU(UpperHalves(CarryToBf16(x[v])), HalvesTag(), to + v * kLanes);
+    }
+#endif
+    if (kLanes == 1 || dtype != SOFTHALF_BF16) Store(dtype, x[v], to, v * kLanes);
+  }
 }
 
 // The first `lanes` lanes, `stride` elements apart. Other lanes load as +0 and are not stored.

@@ -120,9 +120,7 @@ class RowSum {
 
   // Ends the sum.
   SOFTHALF_INLINE float Finish() {
-    const auto merge = [](Partial a, Partial b) SOFTHALF_INLINE_LAMBDA {
-      return Added({a.value, a.error + b.error}, b.value);
-    };
+    const auto merge = [](Partial a, Partial b) SOFTHALF_INLINE_LAMBDA { return Merged(a, b); };
     const auto exchange = [](Partial x, auto width) SOFTHALF_INLINE_LAMBDA {
       return Partial{LaneExchange()(x.value, width), LaneExchange()(x.error, width)};
     };
@@ -139,7 +137,13 @@ class RowSum {
   static SOFTHALF_INLINE Partial Added(Partial sum, Floats term) {
     const Floats value = sum.value + term;
     const Floats added = value - sum.value;
-    return {value, sum.error + ((sum.value - (value - added)) + (term - added))};
+    const Floats of_sum = sum.value - SubtractOnMultiplier(value, added);
+    return {value, sum.error + AddOnMultiplier(of_sum, SubtractOnMultiplier(term, added))};
+  }
+
+  // spec_sum_merge.
+  static SOFTHALF_INLINE Partial Merged(Partial a, Partial b) {
+    return Added({a.value, a.error + b.error}, b.value);
   }
 
   // spec_sum_result.

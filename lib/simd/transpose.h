@@ -80,6 +80,19 @@ SOFTHALF_INLINE hn::Vec<Tag> LoadBlocks(const LanePointers& lines, size_t j, siz
 // Which of four vectors holds word i of the lines, after two rounds of Interleave.
 constexpr size_t HomeOfWord(size_t i) { return i % 2 * 2 + i / 2 % 2; }
 
+// A vector of 16-bit values from each line. Within each block, every four lines are transposed.
+SOFTHALF_INLINE void LoadHalvesInFours(const LanePointers& lines, size_t index, Bits (&x)[kLanes]) {
+  SOFTHALF_UNROLL
+  for (size_t j = 0; j < kLanes; ++j) x[j] = LoadUnaligned(BitsTag(), lines.start[j] + 2 * index);
+  SOFTHALF_UNROLL
+  for (size_t j = 0; j < kLanes; j += 4) {
+    Interleave<uint16_t>(x[j], x[j + 1]);
+    Interleave<uint16_t>(x[j + 2], x[j + 3]);
+    Interleave<uint32_t>(x[j], x[j + 2]);
+    Interleave<uint32_t>(x[j + 1], x[j + 3]);
+  }
+}
+
 // Two 16-bit values move as one word. Assumes a little-endian CPU.
 template <softhalf_dtype kDtype>
 class TransposedStep {
@@ -107,46 +120,50 @@ class TransposedStep {
   Bits x_[4];
 };
 
-#if SOFTHALF_HARDWARE_FP16
+#if HWY_MAX_BYTES == 16
+
+// fp16 is widened from adjacent values, so these are transposed 16 bits at a time.
+template <>
+class TransposedStep<SOFTHALF_FP16> {
+ public:
+  SOFTHALF_INLINE void Load(const LanePointers& lines, size_t index) {
+    Bits x[kLanes];
+    LoadHalvesInFours(lines, index, x);
+    const auto pair = [&](size_t i) SOFTHALF_INLINE_LAMBDA {
+      return hn::BitCast(OctetTag(), x[HomeOfWord(i)]);
+    };
+    WidenOctets({pair(0), pair(1), pair(2), pair(3)}, x_);
+  }
+
+  SOFTHALF_INLINE Floats operator[](size_t i) const { return x_[i]; }
+
+ private:
+  Floats x_[2 * kLanes];
+};
+
+#elif SOFTHALF_HARDWARE_FP16
 
 // The hardware widens only adjacent fp16 values, so these are transposed 16 bits at a time.
 template <>
 class TransposedStep<SOFTHALF_FP16> {
  public:
   SOFTHALF_INLINE void Load(const LanePointers& lines, size_t index) {
+    LoadHalvesInFours(lines, index, x_);
     SOFTHALF_UNROLL
-    for (size_t j = 0; j < kLanes; ++j)
-      x_[j] = LoadUnaligned(BitsTag(), lines.start[j] + 2 * index);
-    SOFTHALF_UNROLL
-    for (size_t j = 0; j < kLanes; j += 4) {
-      Interleave<uint16_t>(x_[j], x_[j + 1]);
-      Interleave<uint16_t>(x_[j + 2], x_[j + 3]);
-      Interleave<uint32_t>(x_[j], x_[j + 2]);
-      Interleave<uint32_t>(x_[j + 1], x_[j + 3]);
-    }
-    if constexpr (kLanes == 8) {
-      SOFTHALF_UNROLL
-      for (size_t j = 0; j < 4; ++j) Interleave<uint64_t>(x_[j], x_[(j + 4) % kLanes]);
-      // From here on they are read from memory, where taking half of a vector is free.
-      asm("" : "+m"(x_));
-    }
+    for (size_t j = 0; j < 4; ++j) Interleave<uint64_t>(x_[j], x_[j + 4]);
+    // From here on they are read from memory, where taking half of a vector is free.
+    asm("" : "+m"(x_));
   }
 
   SOFTHALF_INLINE Floats operator[](size_t i) const {
-    if constexpr (kLanes == 8) {
-      return LoadInline(SOFTHALF_FP16, &x_[HomeOfWord(i % 8 / 2) + i % 2 * 4], i / 8 * kLanes);
-    } else {
-      const auto pair = hn::BitCast(hn::Repartition<uint16_t, BitsTag>(), x_[HomeOfWord(i / 2)]);
-      return Codec::WidenFp16(i % 2 == 0 ? hn::LowerHalf(HalvesTag(), pair)
-                                         : hn::UpperHalf(HalvesTag(), pair));
-    }
+    return LoadInline(SOFTHALF_FP16, &x_[HomeOfWord(i % 8 / 2) + i % 2 * 4], i / 8 * kLanes);
   }
 
  private:
   Bits x_[kLanes];
 };
 
-#endif  // SOFTHALF_HARDWARE_FP16
+#endif
 #endif  // SOFTHALF_ONE_LANE
 
 // Calls body(i, vector) for each element of a step, in order.
@@ -159,11 +176,17 @@ SOFTHALF_INLINE void ForEachTransposed(const LanePointers& lines, size_t index, 
   for (size_t i = 0; i < kStep; ++i) body(i, step[i]);
 }
 
-// The same for the last `count` elements of the lines, fewer than a step, into `to`.
+// The same for the last `count` elements of the lines, fewer than a step, into `to`. The lines
+// start at index 0.
 template <softhalf_dtype kDtype>
 SOFTHALF_NOINLINE void TransposeTail(const LanePointers& lines, size_t index, size_t count,
                                      Floats (&to)[kMaxTransposeStep]) {
-  constexpr size_t kLineBytes = TransposeStep(kDtype) * SizeOf(kDtype);
+  constexpr size_t kStep = TransposeStep(kDtype), kLineBytes = kStep * SizeOf(kDtype);
+  if (index + count >= kStep) {  // a step can end where the lines do
+    return ForEachTransposed<kDtype>(lines, index + count - kStep,
+                                     [&](size_t i, Floats x)
+                                         SOFTHALF_INLINE_LAMBDA { to[(i + count) % kStep] = x; });
+  }
   alignas(Floats) char padded[kLanes * kLineBytes] = {};
   for (size_t j = 0; j < kLanes; ++j) {
     __builtin_memcpy(padded + j * kLineBytes, At(kDtype, lines.start[j], index),

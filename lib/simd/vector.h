@@ -115,6 +115,14 @@ SOFTHALF_INLINE Vector AddProduct(Vector sum, Vector a, Vector b) {
   }
 }
 
+// a + b and a - b, for loops that would fill a CPU's adders and leave its multipliers idle.
+SOFTHALF_INLINE Floats AddOnMultiplier(Floats a, Floats b) {
+  return kHasFma && kLanes == 8 ? hn::MulAdd(b, Splat(1), a) : a + b;
+}
+SOFTHALF_INLINE Floats SubtractOnMultiplier(Floats a, Floats b) {
+  return kHasFma && kLanes == 8 ? hn::NegMulAdd(b, Splat(1), a) : a - b;
+}
+
 // AddProduct for the slow path, where it fuses on every level.
 template <bool kExact>
 SOFTHALF_INLINE Floats AddProductSlowly(Floats sum, Floats a, Floats b) {

@@ -19,6 +19,11 @@ struct OwnMicrokernel {
   }
 
   template <size_t kWidth>
+  static constexpr size_t Start(size_t k) {
+    return k * kWidth;
+  }
+
+  template <size_t kWidth>
   static void Pack(const GemmOperand& from, size_t line, size_t count, size_t /*end*/, size_t k,
                    size_t depth, Element* panels) {
     for (size_t j = 0; j < RoundUp(count, kWidth); ++j) {

@@ -10,17 +10,38 @@ namespace {
 
 constexpr size_t kCost = 4;
 
-// One loop serves whole and partial strips, since a second copy of every function would not pay.
+// The chain of steps in a smooth function is longer than a CPU looks ahead. So a block of elements
+// is widened in one loop, gets its exponentials in a second, and the rest in a third.
+constexpr size_t kBlock = kLanes == 1 ? 1 : 8 * kStrip;
+
+// Calls body(points, index, width) for each strip. One loop serves whole and partial ones, since a
+// second copy of every function would not pay.
+template <class Body>
+SOFTHALF_INLINE void ForEachActivated(const Function function, const Source x, Range range,
+                                      const Body& body) {
+  for (size_t first = range.begin; first < range.end; first += kBlock) {
+    const size_t count = Min(range.end - first, kBlock);
+    Strip inputs[kBlock / kStrip], exponentials[kBlock / kStrip];
+    for (size_t i = 0; i < count; i += kStrip)
+      inputs[i / kStrip] = x.Read(first + i, Min(count - i, kStrip));
+    if (IsSmooth(function.name))
+      FindExponentials(function.name, inputs, DivideUp(count, kStrip), exponentials);
+    for (size_t i = 0; i < count; i += kStrip) {
+      body(Activate(function.name, function.negative_slope, inputs[i / kStrip],
+                    exponentials[i / kStrip]),
+           first + i, Min(count - i, kStrip));
+    }
+  }
+}
 
 void DifferentiateStrips(const Function function, const Source x, const Source up, const Source dy,
                          const Target dx, const Target dup, size_t count) {
-  for (size_t i = 0; i < count; i += kStrip) {
-    const size_t width = Min(count - i, kStrip);
-    const Points f = Activate(function.name, function.negative_slope, x.Read(i, width));
-    const Strip g = dy.Read(i, width);
-    dx.Write((up.present() ? g * up.Read(i, width) : g) * f.slopes, i, width);
-    if (up.present()) dup.Write(g * f.values, i, width);
-  }
+  ForEachActivated(function, x, {0, count},
+                   [&](const Points& f, size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
+                     const Strip g = dy.Read(i, width);
+                     dx.Write((up.present() ? g * up.Read(i, width) : g) * f.slopes, i, width);
+                     if (up.present()) dup.Write(g * f.values, i, width);
+                   });
 }
 
 // Returns the elements done.
@@ -38,11 +59,10 @@ size_t ActivatePlainly(const Function function, const Source x, const Target y, 
 void ActivateStrips(const Function function, const Source x, const Source up, const Target y,
                     size_t count) {
   const size_t done = up.present() ? 0 : ActivatePlainly(function, x, y, count);
-  for (size_t i = done; i < count; i += kStrip) {
-    const size_t width = Min(count - i, kStrip);
-    const Strip f = Activate(function.name, function.negative_slope, x.Read(i, width)).values;
-    y.Write(up.present() ? f * up.Read(i, width) : f, i, width);
-  }
+  ForEachActivated(function, x, {done, count},
+                   [&](const Points& f, size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
+                     y.Write(up.present() ? f.values * up.Read(i, width) : f.values, i, width);
+                   });
 }
 
 }  // namespace
@@ -61,8 +81,10 @@ void DifferentiateSpan(Function function, const Source x, const Source up, const
 }
 
 template <>
-void Compute(const softhalf_context& context, const softhalf_activation_args& args,
+void Compute(const softhalf_context& context, const softhalf_activation_args& given,
              const op::Activation& call) {
+  softhalf_activation_args args = given;
+  FlattenIfDense(args.y, args.x, args.up);
   ShareSpans(context, args.y, kCost, [&](const Span& span) {
     ActivateSpan({args.function}, span.Of(args.x, call.x), span.Of(args.up, call.up),
                  span.Of(args.y, call.y, args.flags), span.count);
@@ -70,8 +92,10 @@ void Compute(const softhalf_context& context, const softhalf_activation_args& ar
 }
 
 template <>
-void Compute(const softhalf_context& context, const softhalf_activation_backward_args& args,
+void Compute(const softhalf_context& context, const softhalf_activation_backward_args& given,
              const op::ActivationBackward& call) {
+  softhalf_activation_backward_args args = given;
+  FlattenIfDense(args.dx, args.x, args.up, args.dy, args.dup);
   ShareSpans(context, args.dx, kCost, [&](const Span& span) {
     DifferentiateSpan({args.function}, span.Of(args.x, call.x), span.Of(args.up, call.up),
                       span.Of(args.dy, call.dy), span.Of(args.dx, call.dx, args.flags),

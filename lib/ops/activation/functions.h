@@ -18,8 +18,7 @@ struct Tail {
 };
 
 SOFTHALF_INLINE Floats TailStart(Floats x) {
-  const Floats a = x & Pattern(SPEC_MAGNITUDE);
-  return hn::IfThenElse(a > Splat(SPEC_TAIL_END), Splat(SPEC_TAIL_END), a);
+  return NotAbove(x & Pattern(SPEC_MAGNITUDE), Splat(SPEC_TAIL_END));
 }
 
 SOFTHALF_INLINE Floats Reflect(Floats x, Floats lifted) {
@@ -51,9 +50,11 @@ SOFTHALF_INLINE Tail GeluTanhTail(Floats a, Floats odds) {
 }
 
 SOFTHALF_INLINE Point Weigh(Floats x, Floats a, Tail tail) {
-  const Floats negative = (a * tail.mass) * Splat(-SPEC_UNLIFT);
-  const Floats positive = x * ((Splat(SPEC_LIFTED_ONE) - tail.mass) * Splat(SPEC_UNLIFT));
-  return {hn::IfThenElse(x < Zeros(), negative, positive),
+  // The factors are chosen first, so that no product is subnormal, and slow, only to be dropped.
+  const Mask is_negative = x < Zeros();
+  const Floats below = (Splat(SPEC_LIFTED_ONE) - tail.mass) * Splat(SPEC_UNLIFT);
+  return {hn::IfThenElse(is_negative, a * tail.mass, x) *
+              hn::IfThenElse(is_negative, Splat(-SPEC_UNLIFT), below),
           Reflect(x, tail.mass - a * tail.density)};
 }
 
@@ -144,8 +145,21 @@ struct Points {
   Strip values, slopes;
 };
 
-// In stages, since one vector's chain of steps is longer than a CPU looks ahead.
-SOFTHALF_INLINE Points Activate(softhalf_function chosen, float negative_slope, const Strip& x) {
+// For a smooth function.
+SOFTHALF_INLINE void FindExponentials(softhalf_function function, const Strip* x, size_t strips,
+                                      Strip* to) {
+  for (size_t i = 0; i < strips; ++i) {
+    Strip e =
+        Map([&](Floats any) SOFTHALF_INLINE_LAMBDA { return Exponent(function, TailStart(any)); },
+            x[i]);
+    ExpEach<true>(e.vectors, spec_exp_floor(SPEC_LIFT), SPEC_LIFT);
+    to[i] = e;
+  }
+}
+
+// Only a smooth function reads `exponentials`.
+SOFTHALF_INLINE Points Activate(softhalf_function chosen, float negative_slope, const Strip& x,
+                                const Strip& exponentials) {
   Points points;
   const auto keep = [&](const auto& point_at) SOFTHALF_INLINE_LAMBDA {
     ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA {
@@ -160,12 +174,9 @@ SOFTHALF_INLINE Points Activate(softhalf_function chosen, float negative_slope, 
         return Piecewise(function, negative_slope, x.vectors[v]);
       });
     }
-    const Strip a = Map([](Floats any) SOFTHALF_INLINE_LAMBDA { return TailStart(any); }, x);
-    Strip e =
-        Map([&](Floats start) SOFTHALF_INLINE_LAMBDA { return Exponent(function, start); }, a);
-    e = Map([](Floats exponent) SOFTHALF_INLINE_LAMBDA { return Exp(exponent, SPEC_LIFT); }, e);
     keep([&](size_t v) SOFTHALF_INLINE_LAMBDA {
-      return FinishActivation(function, x.vectors[v], a.vectors[v], e.vectors[v]);
+      return FinishActivation(function, x.vectors[v], TailStart(x.vectors[v]),
+                              exponentials.vectors[v]);
     });
   });
   return points;

@@ -33,25 +33,6 @@ SOFTHALF_INLINE void Clamp(softhalf_function function, Floats (&totals)[kRows][k
   change([](Floats x) SOFTHALF_INLINE_LAMBDA { return NotAbove(x, Splat(6)); });
 }
 
-// Rounds adjacent vectors. Any NaN in bf16 comes from bf16 operands or from StageBias, so its lower
-// half is 0, and rounding leaves it a NaN.
-template <size_t kCount>
-SOFTHALF_INLINE void StoreFused(softhalf_dtype dtype, const Floats* totals, void* y) {
-  auto* const to = static_cast<uint16_t*>(y);
-  SOFTHALF_UNROLL
-  for (size_t v = 0; v < kCount; ++v) {
-    if (dtype == SOFTHALF_FP16) {
-      Store(SOFTHALF_FP16, totals[v], to, v * kLanes);
-#if !SOFTHALF_ONE_LANE
-    } else if (v % 2 == 1) {
-      StoreUpperHalves(CarryToBf16(totals[v - 1]), CarryToBf16(totals[v]), to + (v - 1) * kLanes);
-    } else if (v + 1 == kCount) {
-      hn::StoreU(UpperHalves(CarryToBf16(totals[v])), HalvesTag(), to + v * kLanes);
-#endif
-    }
-  }
-}
-
 }  // namespace softhalf::SOFTHALF_LEVEL::convolution
 
 #endif  // SOFTHALF_OPS_CONVOLUTION_FUSED_H_

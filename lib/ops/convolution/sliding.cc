@@ -77,7 +77,7 @@ SOFTHALF_NOINLINE void Slide(const Table& table, const Shift& shift) {
     const size_t place = shift.outputs + channel;
     SOFTHALF_UNROLL
     for (size_t i = 0; i < kOutputs; ++i)
-      StoreFused<1>(kDtype, &sums[i], At(kDtype, table.outputs[i], place));
+      StoreUntested<1>(kDtype, &sums[i], At(kDtype, table.outputs[i], place));
   }
 }
 

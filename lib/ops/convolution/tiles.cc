@@ -1,5 +1,7 @@
 #include "ops/convolution/tiles.h"
 
+#include "simd/by_lane.h"
+
 namespace softhalf::SOFTHALF_LEVEL::convolution {
 namespace {
 
@@ -25,10 +27,13 @@ SOFTHALF_INLINE void FinishTile(const Run& run, size_t row, size_t col,
     char* y = At(dtype, fused.y.data, row * fused.y.row_stride + col);
     SOFTHALF_UNROLL
     for (size_t i = 0; i < kRows; ++i, y = At(dtype, y, fused.y.row_stride))
-      StoreFused<kVectors>(dtype, sums[i], y);
+      StoreUntested<kVectors>(dtype, sums[i], y);
   };
   fused.y.dtype == SOFTHALF_BF16 ? finish(SOFTHALF_BF16) : finish(SOFTHALF_FP16);
 }
+
+// Where a load has no free index, or serves four lanes, steps come in fours.
+constexpr bool kTakesFours = !SOFTHALF_COMPACT && !HWY_ARCH_X86 && hwy::IsSame<Vector, Floats>();
 
 // The micro-kernel: kRows x kVectors sums stay in registers for the run. One vector beyond
 // kTileVectors comes from the next panel.
@@ -49,7 +54,7 @@ SOFTHALF_INLINE void MultiplyTile(const Run& run, size_t row, size_t col) {
     rows[i] = run.a.data + run.a.rows[row + i];
   });
   const size_t k_stride = run.a.k_stride;
-  const auto step = [&](size_t at) SOFTHALF_INLINE_LAMBDA {
+  const auto step = [&](const auto& add_product) SOFTHALF_INLINE_LAMBDA {
     Vector columns[kVectors];
     each([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
       if (i == 0) columns[v] = Vectors::Load(v < kTileVectors ? b + v * kVectorFloats : beyond);
@@ -57,7 +62,7 @@ SOFTHALF_INLINE void MultiplyTile(const Run& run, size_t row, size_t col) {
       // With few rows, GCC would load it again for each.
       if constexpr (kVectors > kTileVectors) asm("" : "+x"(columns[v].raw));
 #endif
-      sums[i][v] = AddProduct<kExact>(sums[i][v], Vectors::Splat(rows[i][at]), columns[v]);
+      sums[i][v] = add_product(sums[i][v], columns[v], i);
     });
     b += kPanelCols;
     beyond += kVectorFloats;
@@ -66,8 +71,24 @@ SOFTHALF_INLINE void MultiplyTile(const Run& run, size_t row, size_t col) {
   do {
     size_t at = segment->offset;
     const size_t stop = at + segment->count * k_stride;
+    if constexpr (kTakesFours && kRows + 1 >= kTileRows && kVectors == kTileVectors) {
+      for (size_t fours = k_stride == 1 ? segment->count / LaneFactors::kCount : 0; fours > 0;
+           --fours, at += LaneFactors::kCount) {
+        LaneFactors factors[kRows];
+        SOFTHALF_UNROLL
+        for (size_t i = 0; i < kRows; ++i) factors[i] = LaneFactors(rows[i] + at);
+        SOFTHALF_UNROLL
+        for (size_t k = 0; k < LaneFactors::kCount; ++k)
+          step([&](Vector sum, auto column, size_t i) SOFTHALF_INLINE_LAMBDA {
+            return factors[i].template AddProduct<kExact>(sum, column, k);
+          });
+      }
+      if (at == stop) continue;
+    }
     do {
-      step(at);
+      step([&](Vector sum, Vector column, size_t i) SOFTHALF_INLINE_LAMBDA {
+        return AddProduct<kExact>(sum, Vectors::Splat(rows[i][at]), column);
+      });
       at += k_stride;
     } while (at != stop);
   } while (kMostSegments > 1 && ++segment != end);

@@ -1,7 +1,6 @@
 #include "ops/elementwise/elementwise.h"
 
-#include <initializer_list>
-
+#include "loops/plain_spans.h"
 #include "loops/slow_spans.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
@@ -11,8 +10,13 @@ namespace {
 // itself, and prefetching would only hinder it.
 void CombineStrips(op::Operator op, const Source a, const Source b, float repeated, const Target y,
                    size_t count) {
+  const auto add = [](Floats p, Floats q) SOFTHALF_INLINE_LAMBDA { return p + q; };
+  const auto multiply = [](Floats p, Floats q) SOFTHALF_INLINE_LAMBDA { return p * q; };
+  const size_t done = op == op::Operator::kAdd ? MapPlainly(add, y, count, a, b)
+                                               : MapPlainly(multiply, y, count, a, b);
   const auto combine = [&](auto a_type, auto b_type, auto y_type) SOFTHALF_INLINE_LAMBDA {
-    ForEachStrip(count, [&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
+    ForEachStrip(count - done, [&](size_t rest, size_t width) SOFTHALF_INLINE_LAMBDA {
+      const size_t i = done + rest;
       const Strip left = LoadStrip(a_type, a.data, i, width);
       const Strip right = b.present() ? LoadStrip(b_type, b.data, i, width) : SplatStrip(repeated);
       const Strip result = op == op::Operator::kAdd ? left + right : left * right;
@@ -22,24 +26,27 @@ void CombineStrips(op::Operator op, const Source a, const Source b, float repeat
   WithDtypes(combine, a.dtype, b.present() ? b.dtype : a.dtype, y.dtype);
 }
 
-bool IsDense(const softhalf_layout& x, const softhalf_layout& shape) {
-  return x.batch == shape.batch && x.rows == shape.rows && x.cols == shape.cols &&
-         (x.rows == 1 || x.row_stride == x.cols) &&
-         (x.batch == 1 || x.batch_stride == x.rows * x.cols);
+// A short row of b that serves all rows is written out many times, so that spans can be long.
+constexpr size_t kRepeatedSpan = 1024, kMostRepeated = 512;
+
+bool RepeatsShortRow(const softhalf_binary_args& args) {
+  return kLanes > 1 && !SOFTHALF_COMPACT && args.b.batch * args.b.rows == 1 &&
+         args.b.cols - 2 < kMostRepeated &&
+         args.y.batch * args.y.rows * args.y.cols >= 4 * kRepeatedSpan && IsDense(args.a, args.y) &&
+         IsDense(args.y, args.y);
 }
 
-// Makes one row of operands without gaps, which saves the cost of starting each.
-softhalf_binary_args Flattened(softhalf_binary_args args) {
-  const softhalf_layout shape = args.y;
-  const bool is_b_scalar = args.b.batch * args.b.rows * args.b.cols == 1;
-  if (!IsDense(args.a, shape) || !IsDense(args.y, shape) ||
-      !(is_b_scalar || IsDense(args.b, shape)))
-    return args;
-  for (softhalf_layout* x : {&args.a, &args.b, &args.y}) {
-    x->cols *= x->batch * x->rows;
-    x->batch = x->rows = 1;
-  }
-  return args;
+SOFTHALF_NOINLINE void CombineWithRepeated(const softhalf_binary_args& args, const op::Binary& call,
+                                           Range range) {
+  float repeated[kRepeatedSpan + 2 * kMostRepeated + 1];
+  const size_t cols = args.b.cols;
+  for (size_t i = 0; i < kRepeatedSpan + cols; i += cols)
+    __builtin_memcpy(At(args.b.dtype, repeated, i), call.b, cols * SizeOf(args.b.dtype));
+  ForEachPiece(range, kRepeatedSpan, [&](Range span) {
+    CombineSpan(call.op, Source{args.a.dtype, call.a, 0}.From(span.begin),
+                Source{args.b.dtype, repeated, 0}.From(span.begin % cols), false,
+                Target{args.y.dtype, call.y, 0, args.flags}.From(span.begin), Count(span));
+  });
 }
 
 }  // namespace
@@ -58,7 +65,14 @@ void CombineSpan(op::Operator op, const Source a, const Source b, bool repeat, c
 template <>
 void Compute(const softhalf_context& context, const softhalf_binary_args& args,
              const op::Binary& call) {
-  const softhalf_binary_args flat = Flattened(args);
+  if (RepeatsShortRow(args)) {
+    return ShareElements(
+        context, args.y.batch * args.y.rows * args.y.cols, kElementsPerTask,
+        [&](size_t begin, size_t end) { CombineWithRepeated(args, call, {begin, end}); });
+  }
+  softhalf_binary_args flat = args;
+  args.b.batch* args.b.rows* args.b.cols == 1 ? FlattenIfDense(flat.y, flat.a)
+                                              : FlattenIfDense(flat.y, flat.a, flat.b);
   ShareSpans(context, flat.y, 1, [&](const Span& span) {
     CombineSpan(call.op, span.Of(flat.a, call.a), span.Of(flat.b, call.b), flat.b.cols == 1,
                 span.Of(flat.y, call.y, flat.flags), span.count);

@@ -23,6 +23,11 @@ constexpr size_t PanelFloats(size_t panels, size_t depth) {
   return (DivideUp(bytes, kCacheLine) + 1) * kLineFloats;
 }
 
+// The values that a panel holds in the place of one float. Its slabs are that much deeper.
+template <class Kernel>
+constexpr size_t kDensity =
+    PanelFloats<Kernel, Kernel::kCols>(1, kRun) < Kernel::kCols * kRun * 3 / 4 ? 2 : 1;
+
 template <class Kernel>
 struct Plan {
   size_t depth;       // of a slab
@@ -49,9 +54,10 @@ Plan<Kernel> MakePlan(const Product& product, size_t floats) {
   constexpr size_t kLongestSide = 4096;
   Plan<Kernel> plan;
   const bool roomy = floats >= 2 * tuning.block_depth * tuning.block_cols;
-  plan.depth = Min(product.k, roomy ? tuning.block_depth : kRun);
+  plan.depth = Min(product.k, (roomy ? tuning.block_depth : kRun) * kDensity<Kernel>);
   plan.keeps_totals = plan.depth < product.k;
-  const size_t piece_limit = Min(tuning.block_cols, floats / 2 / plan.depth);
+  const size_t piece_limit =
+      Min(tuning.block_cols, floats / 2 / DivideUp(plan.depth, kDensity<Kernel>));
   plan.rows = EvenPart(product.m, kLongestSide, Kernel::kRows);
   plan.cols = EvenPart(product.n, plan.keeps_totals ? kLongestSide : SIZE_MAX, Kernel::kCols);
   for (;;) {
@@ -97,7 +103,8 @@ SOFTHALF_NOINLINE void Macrokernel(const MacrokernelArgs<Kernel> job) {
     job.wanted->next_b.Step();
     job.wanted->results.Step();
     for (size_t k = 0; k < job.depth; k += kRun) {
-      Kernel::template Run<kExact, kUsedRows>(job.a + k * Kernel::kRows, b + k * Kernel::kCols,
+      Kernel::template Run<kExact, kUsedRows>(job.a + Kernel::template Start<Kernel::kRows>(k),
+                                              b + Kernel::template Start<Kernel::kCols>(k),
                                               Min(job.depth - k, kRun), job.first && k == 0,
                                               job.totals + j, job.stride);
     }
@@ -256,8 +263,9 @@ template <class Kernel>
 size_t ScratchFloatsWith(Kernel /*kernel*/, const Product& product) {
   // MakePlan gives B at most half of the scratch, and deep slabs only if a full piece would fit.
   const auto plan = MakePlan<Kernel>(product, kMaxScratchFloats);
-  const size_t cols = plan.depth > kRun ? port::kTuning.block_cols : plan.piece_cols;
-  const size_t depth = plan.depth > kRun ? port::kTuning.block_depth : plan.depth;
+  const bool is_deep = plan.depth > kRun * kDensity<Kernel>;
+  const size_t cols = is_deep ? port::kTuning.block_cols : plan.piece_cols;
+  const size_t depth = is_deep ? port::kTuning.block_depth : plan.depth;
   return Max(plan.Floats(), 2 * depth * cols);
 }
 

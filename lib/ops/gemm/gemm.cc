@@ -11,6 +11,7 @@ static_assert(kRun == SOFTHALF_GEMM_RUN);
 constexpr size_t kProductsPerTask = size_t{1} << 20;
 // Below this many rows, reading B costs more than multiplying by it.
 constexpr size_t kBandwidthRows = 8;
+constexpr bool kHasVectors = kLanes > 1 && !SOFTHALF_COMPACT;
 
 // A dimension of size 1 may have any stride; give it one that suits the paths.
 GemmOperand MakeOperand(const void* data, softhalf_dtype dtype, size_t lines, size_t line_stride,
@@ -32,13 +33,6 @@ SOFTHALF_INLINE void Swap(T& a, T& b) {
   a = b;
   b = old;
 }
-
-// A batch of products with one shape.
-struct Batch {
-  Product first;
-  size_t count;
-  size_t a_stride, b_stride, c_stride, bias_stride;
-};
 
 // Products commute, so C' = B' * A' has the same bits.
 void Transpose(Batch& batch) {
@@ -151,16 +145,16 @@ Block PieceOf(const Product& product, const Split& split, size_t part) {
 
 SOFTHALF_INLINE void Restrict(const Batch& batch, size_t index, const Block& block,
                               Product& piece) {
+  const Product& first = batch.first;
   piece.m = block.rows;
   piece.n = block.cols;
-  piece.c.data = At(piece.c.dtype, piece.c.Element(block.row, block.col), index * batch.c_stride);
-  if (piece.bias.data != nullptr) {
+  piece.c.data = At(first.c.dtype, first.c.Element(block.row, block.col), index * batch.c_stride);
+  if (first.bias.data != nullptr)
     piece.bias.data =
-        At(piece.bias.dtype, piece.bias.Element(block.row, block.col), index * batch.bias_stride);
-  }
-  if (piece.k > 0) {
-    piece.a.data = At(piece.a.dtype, piece.a.Element(block.row, 0), index * batch.a_stride);
-    piece.b.data = At(piece.b.dtype, piece.b.Element(block.col, 0), index * batch.b_stride);
+        At(first.bias.dtype, first.bias.Element(block.row, block.col), index * batch.bias_stride);
+  if (first.k > 0) {
+    piece.a.data = At(first.a.dtype, first.a.Element(block.row, 0), index * batch.a_stride);
+    piece.b.data = At(first.b.dtype, first.b.Element(block.col, 0), index * batch.b_stride);
   }
 }
 
@@ -171,10 +165,14 @@ bool WantsPanels(const Product& product) {
          (product.b.k_stride == 1 ? tuning.transposing_sweep_rows : 4 * tuning.sweep_rows);
 }
 
-// Streaming transposes A and C in place of B, so B must be much the largest.
+// Streaming transposes A and C in place of B, so B must be much the largest. A port's own 16-bit
+// micro-kernel takes over sooner.
 bool WantsStreaming(const Product& product) {
-  return product.m <= port::kTuning.streamed_rows && product.fused && product.b.k_stride == 1 &&
-         WantsPanels(product) && Min(product.n / 4, product.k) >= 2 * product.m;
+  const bool has_own = kExists<GemmKernels::Bf16Microkernel> && product.a.dtype == SOFTHALF_BF16 &&
+                       product.b.dtype == SOFTHALF_BF16;
+  return product.m <= (has_own ? 0 : port::kTuning.streamed_rows) && product.fused &&
+         product.b.k_stride == 1 && WantsPanels(product) &&
+         Min(product.n / 4, product.k) >= 2 * product.m;
 }
 
 SOFTHALF_NOINLINE void Multiply(const Product& product, const softhalf_context& context,
@@ -185,9 +183,18 @@ SOFTHALF_NOINLINE void Multiply(const Product& product, const softhalf_context& 
   if constexpr (SOFTHALF_COMPACT && !kHasMicrokernel) return MultiplyCompact(product);
   TaskMemory memory;
   const Scratch scratch = memory.Get(context, tasks, task);
+  if (kHasVectors && (MultiplyDirect(product, scratch) || MultiplyAcrossRuns(product, scratch)))
+    return;
   if (!SOFTHALF_COMPACT && WantsStreaming(product) && MultiplyStreamed(product, scratch)) return;
   if (WantsPanels(product) && MultiplyBlocked(product, scratch)) return;
   SOFTHALF_COMPACT ? MultiplyCompact(product) : MultiplySmallM(product, scratch);
+}
+
+SOFTHALF_NOINLINE size_t MultiplyInLanes(const Batch& batch, Range products,
+                                         const softhalf_context& context, size_t tasks,
+                                         size_t task) {
+  TaskMemory memory;
+  return MultiplyAcrossBatch(batch, products, memory.Get(context, tasks, task));
 }
 
 // Reading the flags after each piece would show in the time of a small product. So it first runs
@@ -235,10 +242,15 @@ void RunGemm(const softhalf_context& context, const softhalf_gemm_args& args,
       Multiply(product, context, split.tasks, task);
     };
     if (!SOFTHALF_COMPACT && batch.count * parts == 1) return multiply(batch.first);
-    const Range pieces = Partition(batch.count * parts, split.tasks, task);
+    Range pieces = Partition(batch.count * parts, split.tasks, task);
+    if (kHasVectors && parts == 1)
+      pieces.begin = MultiplyInLanes(batch, pieces, context, split.tasks, task);
+    Product piece = batch.first;
     for (size_t i = pieces.begin; i < pieces.end; ++i) {
-      Product piece = batch.first;
-      Restrict(batch, i / parts, PieceOf(batch.first, split, i % parts), piece);
+      const bool is_whole = !SOFTHALF_COMPACT && parts == 1;
+      Restrict(batch, is_whole ? i : i / parts,
+               is_whole ? Block{0, piece.m, 0, piece.n} : PieceOf(batch.first, split, i % parts),
+               piece);
       multiply(piece);
     }
   });
@@ -253,7 +265,8 @@ softhalf_workspace_size Workspace<op::Gemm>(const softhalf_gemm_args& args, size
   Product& piece = batch.first;
   piece.m = largest.rows;
   piece.n = largest.cols;
-  return {0, WorkspaceBytes(split.tasks, ScratchFloats(piece))};
+  return {0, WorkspaceBytes(split.tasks, Max(ScratchFloats(piece),
+                                             kHasVectors ? AcrossScratchFloats(batch) : 0))};
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL

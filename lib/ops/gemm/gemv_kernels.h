@@ -2,6 +2,7 @@
 #ifndef SOFTHALF_OPS_GEMM_GEMV_KERNELS_H_
 #define SOFTHALF_OPS_GEMM_GEMV_KERNELS_H_
 
+#include "simd/by_lane.h"
 #include "simd/panels.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
@@ -55,22 +56,35 @@ void GemvRowMajor(const GemvArgs& job) {
       for_each_sum([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
         sums[i][v] = gemv.resumes ? LoadFloats(at(gemv.open_sums, i, v)) : Zeros();
       });
-      for (const size_t end = Min(k + kRun, gemv.depth); k < end; ++k) {
+      const auto step = [&](const auto& add_product) SOFTHALF_INLINE_LAMBDA {
         Floats columns[kVectors];
         for_each_sum([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
-          if (i == 0) {
+          if (i == 0 && v % 2 == 0) {
             const size_t index =
                 v / kGroupVectors * gemv.b.group_stride + v % kGroupVectors * kLanes;
-            if (kLanes > 1 && v * kLanes * SizeOf(kDtype) % kCacheLine == 0) {
+            if (kLanes > 1 && v * kLanes * SizeOf(kDtype) % kCacheLine == 0)
               Prefetch(nullptr, ahead + index * SizeOf(kDtype));
-            }
-            columns[v] = Load(kDtype, b, index);
+            LoadTwo(kDtype, b, index, columns[v], columns[v + 1]);
           }
-          const Floats row = Splat(gemv.a[i * gemv.a_stride + k]);
-          sums[i][v] = AddProduct<kExact>(sums[i][v], row, columns[v]);
+          sums[i][v] = add_product(sums[i][v], columns[v], i);
         });
         b = At(kDtype, b, gemv.b.k_stride);
         ahead += ahead_step;
+      };
+      const size_t end = Min(k + kRun, gemv.depth);
+      if constexpr (kRows == 1 && SOFTHALF_MULTIPLIES_BY_LANE) {
+        for (; k + LaneFactors::kCount <= end; k += LaneFactors::kCount) {
+          const LaneFactors row(gemv.a + k);
+          SOFTHALF_UNROLL
+          for (size_t lane = 0; lane < LaneFactors::kCount; ++lane)
+            step([&](Floats sum, Floats column, size_t)
+                     SOFTHALF_INLINE_LAMBDA { return row.AddProduct<kExact>(sum, column, lane); });
+        }
+      }
+      for (; k < end; ++k) {
+        step([&](Floats sum, Floats column, size_t i) SOFTHALF_INLINE_LAMBDA {
+          return AddProduct<kExact>(sum, Splat(gemv.a[i * gemv.a_stride + k]), column);
+        });
       }
       if (gemv.suspends) {
         for_each_sum([&](size_t i, size_t v) SOFTHALF_INLINE_LAMBDA {
@@ -166,33 +180,55 @@ SOFTHALF_INLINE void AddRuns(const GemvArgs& gemv, const LanePointers& lines, si
   }
 }
 
-// One row times two vectors of columns, whose lines are `apart` elements from each other. That
-// hides the latency of adding as two runs do, but reads each line in order, and shares the
-// broadcasts.
+// One row takes this many values of k at a time.
+constexpr size_t kRowStep = kLanes == 1 ? LaneFactors::kCount : 16;
+
+// The chains of additions that one row keeps going, to hide their latency.
+constexpr size_t kRowVectors = kLanes == 1 ? 4 : 2;
+
+// One row times kRowVectors vectors of columns, each `apart` vectors after the last, over `depth`
+// values of k. That is a multiple of kRowStep. Unlike several runs, they share the row's values,
+// and read each line in order.
 template <softhalf_dtype kDtype, bool kExact>
-SOFTHALF_INLINE void AddTwoVectors(const GemvArgs& gemv, const LanePointers& lines, size_t apart,
-                                   float* totals, float* other_totals) {
-  constexpr size_t kStep = TransposeStep(kDtype);
-  constexpr size_t kSize = SizeOf(kDtype), kHalfLine = kCacheLine / 2;
-  for (size_t k = 0; k < gemv.depth;) {
-    Floats sum = Zeros(), other_sum = Zeros();
-    for (const size_t end = Min(k + kRun, gemv.depth); k < end; k += kStep) {
-      if (k * kSize % kHalfLine == 0) {
-        const size_t turn = k * kSize / kHalfLine % 2;
-        lines.PrefetchAt((k + turn * apart) * kSize + 5 * kCacheLine);
-      }
-      TransposedStep<kDtype> step, other_step;
-      step.Load(lines, k);
-      other_step.Load(lines, k + apart);
+SOFTHALF_INLINE void AddVectors(const GemvArgs& gemv, const LanePointers& lines, size_t apart,
+                                size_t depth, float* totals) {
+  constexpr size_t kStep = kLanes == 1 ? 2 : TransposeStep(kDtype), kSize = SizeOf(kDtype);
+  const size_t distance = apart * gemv.b.line_stride;
+  for (size_t k = 0; k < depth;) {
+    Floats sums[kRowVectors];
+    SOFTHALF_UNROLL
+    for (Floats& sum : sums) sum = Zeros();
+    for (const size_t end = Min(k + kRun, depth); k < end; k += kRowStep) {
+      // Over each cache line, the vectors take turns to prefetch.
+      constexpr size_t kTurns = kCacheLine / (kRowStep * kSize);
       SOFTHALF_UNROLL
-      for (size_t i = 0; i < kStep; ++i) {
-        const Floats row = Splat(gemv.a[k + i]);
-        sum = AddProduct<kExact>(sum, row, step[i]);
-        other_sum = AddProduct<kExact>(other_sum, row, other_step[i]);
+      for (size_t v = 0; kLanes > 1 && v < kRowVectors; v += kTurns)
+        lines.PrefetchAt((k + (v + k / kRowStep % kTurns) * distance) * kSize + 5 * kCacheLine);
+      SOFTHALF_UNROLL
+      for (size_t first = 0; first < kRowStep; first += kStep) {
+        SOFTHALF_UNROLL
+        for (size_t v = 0; v < kRowVectors; ++v) {
+          const auto add = [&](size_t i, Floats x) SOFTHALF_INLINE_LAMBDA {
+            const size_t lane = (first + i) % LaneFactors::kCount;
+            sums[v] =
+                LaneFactors(gemv.a + k + first + i - lane).AddProduct<kExact>(sums[v], x, lane);
+          };
+          if constexpr (kLanes == 1) {
+            Floats even, odd;
+            LoadTwo(kDtype, lines.start[0], k + first + v * distance, even, odd);
+            add(0, even);
+            add(1, odd);
+          } else {
+            ForEachTransposed<kDtype>(lines, k + first + v * distance, add);
+          }
+        }
       }
     }
-    StoreFloats(LoadFloats(totals) + sum, totals);
-    StoreFloats(LoadFloats(other_totals) + other_sum, other_totals);
+    SOFTHALF_UNROLL
+    for (size_t v = 0; v < kRowVectors; ++v) {
+      float* const total = totals + v * apart * kLanes;
+      StoreFloats(LoadFloats(total) + sums[v], total);
+    }
   }
 }
 
@@ -222,17 +258,18 @@ void GemvColumnMajor(const GemvArgs& job) {
   };
   const size_t end = Min(gemv.end_vector, spacing);
   size_t i = gemv.first_vector;
-  // Widening fp16 in software needs the registers. And twice as many streams are too many where all
-  // of them fall into the same cache sets.
-  constexpr bool kTakesTwo =
-      kRows == 1 && kLanes > 1 && (kDtype != SOFTHALF_FP16 || SOFTHALF_HARDWARE_FP16);
-  if (kTakesTwo && line_bytes % 2048 != 0 && gemv.depth % TransposeStep(kDtype) == 0) {
-    const size_t half = (end - i) / 2;
-    for (const size_t middle = i + half; i < middle; ++i) {
-      AddTwoVectors<kDtype, kExact>(gemv, lines_of(i), half * gemv.b.line_stride,
-                                    gemv.totals + i * kLanes, gemv.totals + (i + half) * kLanes);
+  // More streams are too many where all of them fall into the same cache sets.
+  if (kRows == 1 && (kLanes == 1 || line_bytes % 2048 != 0)) {
+    const size_t share = (end - i) / kRowVectors;
+    const size_t depth = RoundDown(gemv.depth, gemv.depth % kRowStep == 0 ? kRowStep : kRun);
+    for (size_t j = i; depth > 0 && j < i + share; ++j) {
+      AddVectors<kDtype, kExact>(gemv, lines_of(j), share, depth, gemv.totals + j * kLanes);
     }
-    i += half;
+    for (size_t j = i; depth < gemv.depth && j < i + share * kRowVectors; ++j) {
+      AddRuns<kDtype, kExact, 1, 1>(gemv, lines_of(j), depth, gemv.depth - depth,
+                                    gemv.totals + j * kLanes);
+    }
+    i += share * kRowVectors;
   }
   for (; i < end; ++i) {
     const LanePointers lines = lines_of(i);

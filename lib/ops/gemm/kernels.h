@@ -26,10 +26,16 @@ struct Fp32Microkernel {
   static constexpr size_t kCols = Tile::kCols;  // a multiple of kLanes
 
   // The elements from one panel to the next. A panel holds `depth` values of kWidth lines, where
-  // kWidth is kRows for A and kCols for B. The run from k on starts k * kWidth elements into it.
+  // kWidth is kRows for A and kCols for B.
   template <size_t kWidth>
   static constexpr size_t Pitch(size_t depth) {
     return PanelPitch<kWidth>(depth);
+  }
+
+  // The elements before the run from k on.
+  template <size_t kWidth>
+  static constexpr size_t Start(size_t k) {
+    return k * kWidth;
   }
 
   // Fills consecutive panels with `count` lines from `line` on, and `depth` values from k on. The

@@ -85,6 +85,13 @@ struct Product {
   RangeGuard* guard;  // unless kGemmCheck is kNone
 };
 
+// A batch of products with one shape.
+struct Batch {
+  Product first;
+  size_t count;
+  size_t a_stride, b_stride, c_stride, bias_stride;
+};
+
 // No product of fp16 values, and no sum of those, comes near the ends of fp32's range.
 SOFTHALF_INLINE bool MayLeaveRange(const Product& product) {
   if (product.k == 0 || (product.a.dtype == SOFTHALF_FP16 && product.b.dtype == SOFTHALF_FP16))
@@ -98,6 +105,16 @@ RangeGuard::RangeGuard(const Product& any, bool is_needed)
                                                         : kInDoubt),
       watch_(first_state_ == kWatching),
       state_(first_state_) {}
+
+// For a path that has no slow path of its own: whether it can tell, from a Watch or without, that
+// its totals are right.
+SOFTHALF_INLINE bool CanVouchFor(const Product& product) {
+  return ProductCheckFor(false) != ProductCheck::kExponents || !MayLeaveRange(product);
+}
+
+SOFTHALF_INLINE bool NeedsWatch(const Product& product) {
+  return ProductCheckFor(false) == ProductCheck::kFlags && MayLeaveRange(product);
+}
 
 // Whether alpha, beta and the bias leave the totals as they are.
 SOFTHALF_INLINE bool IsJustTheTotals(const Product& product) {
@@ -134,6 +151,19 @@ void Combine(const Product& product, const Block& block, const float* totals, si
 
 // A port's own GEMV. Returns false, with nothing done, if that does not take the product.
 bool MultiplyByGemv(const Product& product);
+
+// A small product, or one with a short K, all in one 16-bit type: each tile is one run, and is
+// rounded from its registers. Returns false if the product is not of that kind, or has left the
+// range. C is not read, so another path may then write it.
+bool MultiplyDirect(const Product& product, Scratch scratch);
+
+// Too few results to fill a vector. Each lane takes a run of one long product, which returns false,
+// with nothing done, if it is not of that kind or leaves the range.
+bool MultiplyAcrossRuns(const Product& product, Scratch scratch);
+// Or each lane takes one of some products of a batch. Returns the first that it has not done.
+size_t MultiplyAcrossBatch(const Batch& batch, Range products, Scratch scratch);
+// What either would best have, or 0 if neither suits.
+size_t AcrossScratchFloats(const Batch& batch);
 
 // Up to Tuning::streamed_rows, with exact products and a B that is contiguous along k. Returns
 // false, with nothing done, if the scratch is too small.

@@ -1,20 +1,18 @@
 #include "loops/column_block.h"
 #include "ops/norm/normalizer.h"
+#include "ops/norm/short_rows.h"
 #include "ops/sums/op.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
 namespace {
 
-SOFTHALF_INLINE spec_norm StatisticsOf(const float* statistics, const Span& span) {
-  const float* const row = statistics + span.row.flat * SOFTHALF_NORM_STATISTICS;
-  return {row[0], row[1], row[2], row[3]};
-}
-
-void AddWeightTerms(ColumnBlock& block, const spec_norm& norm, const Source x, const Source dy) {
-  const Normalizer normalize(norm);
-  block.AddEach([&](size_t i, size_t width) SOFTHALF_INLINE_LAMBDA {
-    return dy.Read(i, width) * normalize(x.Read(i, width));
-  });
+// `statistics` are those of the first row.
+void AddWeightTerms(ColumnBlock& block, const float* statistics, const Grid<const void> x,
+                    const Grid<const void> dy, size_t rows) {
+  const auto term = [&](size_t row, Floats value, Floats gradient) SOFTHALF_INLINE_LAMBDA {
+    return gradient * Normalized(StatisticsOf(statistics, row), value);
+  };
+  block.AddEach(rows, term, x, dy);
 }
 
 struct Row {
@@ -85,19 +83,23 @@ void Compute(const softhalf_context& context, const softhalf_norm_backward_args&
              const op::NormBackward& call) {
   if (args.dweight.dtype != SOFTHALF_NONE) {
     ShareColumns(context, args.x, args.dweight, call.dweight, args.flags,
-                 [&](ColumnBlock& block, const Span& span) {
-                   block.AddWith<AddWeightTerms>(StatisticsOf(call.statistics, span),
-                                                 span.Of(args.x, call.x),
-                                                 span.Of(args.dy, call.dy));
+                 [&](ColumnBlock& block, const RowGroup& group, size_t col) {
+                   block.AddWith<AddWeightTerms>(
+                       call.statistics + group.first.flat * SOFTHALF_NORM_STATISTICS,
+                       group.Of(args.x, call.x, col), group.Of(args.dy, call.dy, col), group.rows);
                  });
   }
   if (args.dbias.dtype != SOFTHALF_NONE) {
     const softhalf_sums_args sums = {sizeof sums, args.flags, args.dy, args.dbias};
     Compute(context, sums, op::ColumnSums{call.dy, call.dbias});
   }
+  if (HasShortRows(args.x))
+    return ShareRowRanges(context, args.x,
+                          [&](Range rows) { DifferentiateShortRows(args, call, rows); });
   ShareRows(context, args.x, [&](const Span& span) {
     const Row row = {span.Of(args.x, call.x), span.Of(args.weight, call.weight),
-                     span.Of(args.dy, call.dy), span.count, StatisticsOf(call.statistics, span)};
+                     span.Of(args.dy, call.dy), span.count,
+                     StatisticsOf(call.statistics, span.row.flat)};
     ExactlyOverSpan<WriteNormGradient>(row.count, row.norm, Exactly<MeansOf>(row, call.kind), row.x,
                                        row.weight, row.dy, span.Of(args.dsum, call.dsum),
                                        span.Of(args.dx, call.dx, args.flags));

@@ -1,6 +1,7 @@
 #include "loops/slow_spans.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/norm/normalizer.h"
+#include "ops/norm/short_rows.h"
 #include "simd/pairs.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
@@ -142,26 +143,33 @@ void WriteNormalized(const spec_norm& norm, const Source x, const Source weight,
 SOFTHALF_TWIN(MeasureRow);
 SOFTHALF_TWIN(WriteNormalized);
 
+void AddResidual(const softhalf_norm_args& args, const op::Norm& call, const Span& span) {
+  CombineSpan(op::Operator::kAdd, span.Of(args.x, call.x), span.Of(args.residual, call.residual),
+              false, span.Of(args.sum, call.sum, args.flags), span.count);
+}
+
+void NormalizeRow(const softhalf_norm_args& args, const op::Norm& call, const Span& span) {
+  const Source x = span.Of(args.x, call.x);
+  const Row row = {args.sum.dtype == SOFTHALF_NONE ? x : span.Of(args.sum, call.sum),
+                   static_cast<const char*>(x.data) + x.ahead, span.count, call.kind};
+  const spec_norm norm = Exactly<MeasureRow>(row, args.epsilon);
+  if (call.statistics != nullptr)
+    __builtin_memcpy(call.statistics + span.row.flat * SOFTHALF_NORM_STATISTICS, &norm,
+                     sizeof norm);
+  ExactlyOverSpan<WriteNormalized>(row.count, norm, row.x, span.Of(args.weight, call.weight),
+                                   span.Of(args.bias, call.bias),
+                                   span.Of(args.y, call.y, args.flags));
+}
+
 template <>
 void Compute(const softhalf_context& context, const softhalf_norm_args& args,
              const op::Norm& call) {
+  if (HasShortRows(args.x))
+    return ShareRowRanges(context, args.x,
+                          [&](Range rows) { NormalizeShortRows(args, call, rows); });
   ShareRows(context, args.x, [&](const Span& span) {
-    const Source x = span.Of(args.x, call.x);
-    Row row = {x, static_cast<const char*>(x.data) + x.ahead, span.count, call.kind};
-    if (args.sum.dtype != SOFTHALF_NONE) {
-      const Target sum = span.Of(args.sum, call.sum, args.flags);
-      CombineSpan(op::Operator::kAdd, row.x, span.Of(args.residual, call.residual), false, sum,
-                  row.count);
-      row.x = {sum.dtype, sum.data, 0};
-    }
-    const spec_norm norm = Exactly<MeasureRow>(row, args.epsilon);
-    if (call.statistics != nullptr) {
-      __builtin_memcpy(call.statistics + span.row.flat * SOFTHALF_NORM_STATISTICS, &norm,
-                       sizeof norm);
-    }
-    ExactlyOverSpan<WriteNormalized>(row.count, norm, row.x, span.Of(args.weight, call.weight),
-                                     span.Of(args.bias, call.bias),
-                                     span.Of(args.y, call.y, args.flags));
+    if (args.sum.dtype != SOFTHALF_NONE) AddResidual(args, call, span);
+    NormalizeRow(args, call, span);
   });
 }
 

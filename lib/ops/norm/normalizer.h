@@ -13,6 +13,17 @@ using op::NormKind;
 
 static_assert(sizeof(spec_norm) == SOFTHALF_NORM_STATISTICS * sizeof(float));
 
+SOFTHALF_INLINE spec_norm StatisticsOf(const float* statistics, size_t row) {
+  const float* const own = statistics + row * SOFTHALF_NORM_STATISTICS;
+  return {own[0], own[1], own[2], own[3]};
+}
+
+// With every step.
+SOFTHALF_INLINE Floats Normalized(const spec_norm& norm, Floats x) {
+  return ((x * Splat(norm.scale) - Splat(norm.mean)) - Splat(norm.mean_error)) *
+         Splat(norm.inverse);
+}
+
 // What a row needs before it is multiplied by the inverse. Each includes the steps before it.
 enum NormSteps : int32_t { kNoSteps, kCentring, kScaling };
 

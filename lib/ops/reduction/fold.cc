@@ -180,33 +180,43 @@ SOFTHALF_NOINLINE void FoldAlong(const Fold& fold, size_t first_line, Range bloc
   }
 }
 
-// For lines of at most a round that follow each other without gaps, but not for the last. A line's
+// For lines of a few rounds that follow each other without gaps, but not for the last. A line's
 // last vector reaches into the next one, and is masked.
 template <Term kTerm>
 SOFTHALF_NOINLINE void FoldShort(const Fold& fold, size_t lines, float* results) {
   // GCC 7 crashes if these are const.
-  size_t length = fold.x.rows->count(), last = (length - 1) / kLanes;
-  Mask tail = hn::FirstN(FloatTag(), length - last * kLanes);
+  size_t length = fold.x.rows->count(), whole = RoundDown(length - 1, kRound),
+         last = (length - whole - 1) / kLanes;
+  Mask tail = hn::FirstN(FloatTag(), length - whole - last * kLanes);
   const auto merge = [](Floats a, Floats b) SOFTHALF_INLINE_LAMBDA { return Merge<kTerm>(a, b); };
   const void *const x = fold.x.data, *const dy = fold.dy.data;
   WithConstant(fold.x.dtype, [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
     for (size_t line = 0, at = 0; line < lines; ++line, at += length) {
       const Floats centre = Splat(fold.centres[line]), scale = Splat(fold.scales[line]);
-      const auto term = [&](size_t v) SOFTHALF_INLINE_LAMBDA {
-        if (v > last) return Zeros();
-        const size_t i = at + v * kLanes;
-        const Floats t =
-            TermOf<kTerm>(Load(dtype, x, i), kTerm == Term::kProduct ? Load(dtype, dy, i) : Zeros(),
-                          centre, scale, SplatBits(0));
-        return v == last ? hn::IfThenElseZero(tail, t) : t;
+      const auto term = [&](size_t i) SOFTHALF_INLINE_LAMBDA {
+        return TermOf<kTerm>(Load(dtype, x, at + i),
+                             kTerm == Term::kProduct ? Load(dtype, dy, at + i) : Zeros(), centre,
+                             scale, SplatBits(0));
       };
       Floats partials[kSlots];
+      const auto add_round = [&](const auto& vector) SOFTHALF_INLINE_LAMBDA {
+        SOFTHALF_UNROLL
+        for (size_t v = 0; v < kSlots; ++v)
+          partials[v] =
+              merge(partials[v], merge(merge(vector(v), vector(v + kSlots)),
+                                       merge(vector(v + 2 * kSlots), vector(v + 3 * kSlots))));
+      };
       SOFTHALF_UNROLL
-      for (size_t v = 0; v < kSlots; ++v)
-        partials[v] = merge(merge(term(v), term(v + kSlots)),
-                            merge(term(v + 2 * kSlots), term(v + 3 * kSlots)));
+      for (Floats& partial : partials) partial = Zeros();
+      for (size_t done = 0; done < whole; done += kRound)
+        add_round([&](size_t v) SOFTHALF_INLINE_LAMBDA { return term(done + v * kLanes); });
+      add_round([&](size_t v) SOFTHALF_INLINE_LAMBDA {
+        if (v > last) return Zeros();
+        const Floats t = term(whole + v * kLanes);
+        return v == last ? hn::IfThenElseZero(tail, t) : t;
+      });
       MergeSlots(partials, merge);
-      results[line] = hn::GetLane(Zeros() + Halve(partials[0], LaneExchange(), merge));
+      results[line] = hn::GetLane(Halve(partials[0], LaneExchange(), merge));
     }
   });
 }
@@ -341,7 +351,7 @@ SOFTHALF_NOINLINE void FoldAcross(const Fold& fold, Range block, float* results)
 [[maybe_unused]] bool IsShort(const Sheet<const void>& x) {
   const Walk& line = *x.rows;
   return line.stride() == 1 && line.run() == line.count() && x.col_stride == line.count() &&
-         line.count() > 2 * kLanes && line.count() <= kRound;
+         line.count() > 2 * kLanes && line.count() <= 8 * kRound;
 }
 
 bool IsFoldedAcross(const Sheet<const void>& x, size_t lines) {

@@ -9,7 +9,7 @@ namespace softhalf::SOFTHALF_LEVEL {
 namespace {
 
 // Where vectors flush, the scalar code is the slow path too.
-void AddRow(const float* x, size_t count, float* values, float* errors) {
+SOFTHALF_INLINE void AddRow(const float* x, size_t count, float* values, float* errors) {
   size_t i = 0;
   for (; !kVectorsFlush && i + kLanes <= count; i += kLanes) {
     const RowSum::Partial sum =
@@ -56,16 +56,23 @@ struct Scattering {
         static_cast<const char*>(indices.data) +
         indices.across.OffsetOf(lines.begin) * softhalf_dtype_size(indices.dtype);
     alignas(kStageAlignment) float stage[kChunk + kLanes];
-    ForEachPiece({0, x.along.count()}, kChunk, [&](Range chunk) {
-      if (width == 1) LoadStream(line, chunk, stage);
+    // If every row is wanted, many are widened at once.
+    const size_t pitch = width == 1 ? 1 : RoundUp(width, kLanes);
+    const bool is_bulk = width == 1 || Count(window) == y.along.count();
+    ForEachPiece({0, x.along.count()}, Max(kChunk / pitch, 1), [&](Range chunk) {
+      if (width == 1) {
+        LoadStream(line, chunk, stage);
+      } else if (is_bulk) {
+        LoadSheet(terms, chunk, width, stage, pitch);
+      }
       for (size_t i = chunk.begin; i < chunk.end; ++i) {
         const auto place =
             static_cast<size_t>(IndexAt(indices.dtype, first_index, i * indices.along.stride())) -
             window.begin;
         if (place >= Count(window)) continue;
-        if (width > 1) LoadGrid(terms.GridAt(i * x.along.stride()), 1, width, stage, 0);
-        AddRow(width == 1 ? stage + (i - chunk.begin) : stage, width, sums + 2 * place * width,
-               sums + (2 * place + 1) * width);
+        float* const row = stage + (i - chunk.begin) * pitch;
+        if (!is_bulk) LoadGrid(terms.GridAt(i * x.along.stride()), 1, width, row, 0);
+        AddRow(row, width, sums + 2 * place * width, sums + (2 * place + 1) * width);
       }
     });
     const Sheet<void> results = y.Columns(lines.begin);
@@ -79,7 +86,11 @@ struct Scattering {
     Stream<void> row = {y.dtype, nullptr, {}};
     row.walk.Add(width, results.col_stride);
     for (size_t place = window.begin; place < window.end; ++place, sums += 2 * width) {
-      for (size_t i = 0; i < width; ++i) stage[i] = spec_sum_result({sums[i], sums[width + i]});
+      size_t i = 0;
+      for (; !kVectorsFlush && i + kLanes <= width; i += kLanes)
+        StoreFloats(RowSum::ResultOf({LoadFloats(sums + i), LoadFloats(sums + width + i)}),
+                    stage + i);
+      for (; i < width; ++i) stage[i] = spec_sum_result({sums[i], sums[width + i]});
       row.data = results.GridAt(place * y.along.stride()).data;
       StoreResults(stage, {0, width}, row, flags);
     }

@@ -1,5 +1,5 @@
 #include "loops/slow_spans.h"
-#include "ops/softmax/op.h"
+#include "ops/softmax/short_rows.h"
 #include "simd/functions.h"
 #include "simd/memory.h"
 #include "simd/sums.h"
@@ -51,6 +51,9 @@ SOFTHALF_TWIN(WriteSoftmaxGradient);
 template <>
 void Compute(const softhalf_context& context, const softhalf_softmax_backward_args& args,
              const op::SoftmaxBackward& call) {
+  if (HasShortRows(args.y, args.mask))
+    return ShareRowRanges(context, args.y,
+                          [&](Range rows) { DifferentiateShortRows(args, call, rows); });
   ShareRows(context, args.y, [&](const Span& row) {
     const Source y = row.Of(args.y, call.y), dy = row.Of(args.dy, call.dy);
     const float sum = Exactly<SumGradients>(call.is_log, y, dy, row.count);

@@ -1,6 +1,7 @@
 #include "loops/rows.h"
 #include "ops/softmax/op.h"
 #include "ops/softmax/row.h"
+#include "ops/softmax/short_rows.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
 namespace {
@@ -24,6 +25,9 @@ bool WriteLogSoftmax(SoftmaxRow& row, const RowOutput& output) {
 template <bool kIsLog>
 void WriteRows(const softhalf_context& context, const softhalf_softmax_args& args,
                const op::Softmax& call) {
+  if (HasShortRows(args.x, args.mask))
+    return ShareRowRanges(context, args.x,
+                          [&](Range rows) { WriteShortRows(args, call, kIsLog, rows); });
   const size_t tasks = RowTasks(context.threads, args.x);
   const float masked = (args.flags & SOFTHALF_ZERO_MASKED_ROWS) != 0 ? 0.0f : spec_float(SPEC_NAN);
   RunTasks(context, tasks, [&](size_t task) {

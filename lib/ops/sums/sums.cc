@@ -15,6 +15,28 @@ float SumSpan(const Source x, size_t count) {
   return sum.Finish();
 }
 
+#if !SOFTHALF_ONE_LANE
+constexpr size_t kMostStaged = 256;
+
+[[maybe_unused]] SOFTHALF_NOINLINE void SumShortRows(const softhalf_sums_args& args,
+                                                     const op::RowSums& call, Range rows) {
+  alignas(kCacheLine) float stage[kLanes * kMostStaged];
+  const StagedRows shape(args.x.cols, kLanes * kMostStaged);
+  ForEachGroup(args.x, rows, shape.most, [&](const RowGroup& group) {
+    LoadGrid(group.Of(args.x, call.x), group.rows, shape.cols, stage, shape.pitch);
+    const Grid<void> y = group.Of(args.y, call.y);
+    ForEachPiece({0, group.rows}, kLanes, [&](Range some) {
+      Floats sums = SumRows(shape, some, [&](size_t, size_t at) SOFTHALF_INLINE_LAMBDA {
+        return LoadFloats(stage + at);
+      });
+      if ((args.flags & SOFTHALF_ACCUMULATE) != 0)
+        sums = Load(y.dtype, y.data, some.begin, Count(some), y.row_stride) + sums;
+      Store(y.dtype, Flushed(args.flags, sums), y.data, some.begin, Count(some), y.row_stride);
+    });
+  });
+}
+#endif
+
 }  // namespace
 
 SOFTHALF_TWIN(SumSpan);
@@ -22,6 +44,10 @@ SOFTHALF_TWIN(SumSpan);
 template <>
 void Compute(const softhalf_context& context, const softhalf_sums_args& args,
              const op::RowSums& call) {
+#if !SOFTHALF_ONE_LANE
+  if (kGroupsRows && args.x.rows > 1 && args.x.cols - 1 < kMostStaged)
+    return ShareRowRanges(context, args.x, [&](Range rows) { SumShortRows(args, call, rows); });
+#endif
   ShareRows(context, args.x, [&](const Span& row) {
     float sum = row.count == 0 ? 0 : Exactly<SumSpan>(row.Of(args.x, call.x), row.count);
     const Target y = row.Of(args.y, call.y, args.flags);
@@ -34,7 +60,9 @@ template <>
 void Compute(const softhalf_context& context, const softhalf_sums_args& args,
              const op::ColumnSums& call) {
   ShareColumns(context, args.x, args.y, call.y, args.flags,
-               [&](ColumnBlock& block, const Span& span) { block.Add(span.Of(args.x, call.x)); });
+               [&](ColumnBlock& block, const RowGroup& group, size_t col) {
+                 block.Add(group.Of(args.x, call.x, col), group.rows);
+               });
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL
