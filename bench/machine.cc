@@ -64,7 +64,7 @@ float MultiplyTile(const float* ones) {
 // Runs probe(vector), which gives 1, with the vectors of softhalf's level.
 template <class Probe>
 Contender Arithmetic(const std::string& name, const Probe& probe) {
-  const bool widest = std::string(softhalf_level()) == "avx512";
+  const bool widest = std::string(softhalf_level()).rfind("avx512", 0) == 0;
   const size_t lanes = (widest ? sizeof(WidestFloats) : sizeof(NarrowFloats)) / sizeof(float);
   const auto result = std::make_shared<float>();
   return {name, [=] { *result = widest ? probe(WidestFloats{}) : probe(NarrowFloats{}); },

@@ -4,9 +4,11 @@
 
 #include "softhalf/softhalf.h"
 
-enum { SIDE = 20, COUNT = SIDE * SIDE, PAINTED_WORDS = 1024 };
+enum { SIDE = 20, COUNT = SIDE * SIDE, PAINTED_WORDS = 4096 };
 
-#if defined(__ARM_FP)
+#if SOFTHALF_CORTEX_M_FAST
+enum { STACK_LIMIT = 6144 };
+#elif defined(__ARM_FP)
 enum { STACK_LIMIT = 1024 };
 #else
 enum { STACK_LIMIT = 1152 }; /* software floating point adds frames of its own */

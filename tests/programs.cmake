@@ -48,6 +48,7 @@ if(SOFTHALF_QEMU_MACHINE)
   endif()
 
   softhalf_add_program(softhalf-stack footprint.c)
+  target_compile_definitions(softhalf-stack PRIVATE SOFTHALF_CORTEX_M_FAST=$<BOOL:${SOFTHALF_CORTEX_M_FAST}>)
   softhalf_add_test(stack COMMAND ${board} $<TARGET_FILE:softhalf-stack>)
   if(SOFTHALF_FLASH_LIMIT)
     add_executable(softhalf-flash footprint.c)

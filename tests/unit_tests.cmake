@@ -39,8 +39,12 @@ softhalf_add_test(bits ENVIRONMENT SOFTHALF_TRIALS=${trials}
                   COMMAND ${gtest} --gtest_filter=EachOperation.*)
 set(not_common "Exhaustive*:ManyThreads.*:EachOperation.*")
 foreach(level IN LISTS SOFTHALF_COMPILED_LEVELS)
+  set(runner ${gtest})
+  if("${SOFTHALF_TEST_CPUS};" MATCHES "([^;]*)=${level};")
+    set(runner ${CMAKE_CROSSCOMPILING_EMULATOR} -cpu ${CMAKE_MATCH_1} $<TARGET_FILE:softhalf-tests>)
+  endif()
   softhalf_add_test(kernels.${level} ENVIRONMENT SOFTHALF_TRIALS=${trials}
-                    COMMAND ${gtest} --gtest_filter=*/${level})
+                    COMMAND ${runner} --gtest_filter=*/${level})
   string(APPEND not_common ":*/${level}")
 endforeach()
 softhalf_add_test(common ENVIRONMENT SOFTHALF_TRIALS=${trials}

@@ -96,7 +96,7 @@ configure() {
     armv7) packages=(g++-arm-linux-gnueabihf qemu-user) ;;
     armv6) packages=(g++-arm-linux-gnueabi qemu-user) ;;
     i686 | riscv64 | s390x) packages=("g++-$preset-linux-gnu" qemu-user) ;;
-    cortex-m0 | cortex-m4f | cortex-m7)
+    cortex-m0 | cortex-m4f | cortex-m4f-fast | cortex-m7)
       packages=(gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib
         qemu-system-arm) ;;
     *) say "there is no preset '$preset'; see ./run help" && exit 2 ;;

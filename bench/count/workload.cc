@@ -20,7 +20,7 @@ constexpr size_t kSome = kSomeRows * kSide;
 
 // Each is read as whichever type the kernel takes. Most kernels write c from a and b.
 alignas(64) float a[kCount], b[kCount], c[kCount], d[kSome], e[kSome], statistics[kSome];
-alignas(64) char workspace[1 << 20], filters[1 << 17];
+alignas(64) char workspace[1 << 20], packed[(1 << 17) + 64];
 softhalf_context context;
 softhalf_dtype dtype;
 
@@ -121,23 +121,76 @@ softhalf_status Rotary() {
   return softhalf_rotary(&context, &args, a, e, nullptr, c);
 }
 
-// ResNet-18's 3 x 3 layer of 64 channels, on 28 x 28 pixels. Its packed weights are in `filters`.
-softhalf_convolution_args Layer() {
-  const size_t image[] = {1, 64, 28, 28}, kernel[] = {64, 64, 3, 3};
-  return softhalf_convolution_defaults(softhalf_channels_last(dtype, 4, image),
-                                       softhalf_dense(dtype, 4, kernel),
-                                       softhalf_even_window(1, 1));
+softhalf_status PackedGemv() {
+  softhalf_gemm_args args =
+      softhalf_gemm_defaults(Row(), softhalf_matrix(dtype, kSide, kSide), Row());
+  args.flags = SOFTHALF_PACKED_B;
+  return softhalf_gemm(&context, &args, a, packed, nullptr, c);
 }
 
+softhalf_status PackWeights() {
+  const softhalf_layout weights = softhalf_matrix(dtype, kSide, kSide);
+  return softhalf_pack(&context, &weights, b, packed, sizeof packed);
+}
+
+// What a microcontroller can spare.
+softhalf_status UseSmallWorkspace() {
+  context.workspace_bytes = 24 << 10;
+  return {};
+}
+
+softhalf_status SmallGemm() {
+  const softhalf_layout square = softhalf_matrix(dtype, 64, 64);
+  const softhalf_gemm_args args = softhalf_gemm_defaults(square, square, square);
+  return softhalf_gemm(&context, &args, a, b, nullptr, c);
+}
+
+// A convolution with its channels last, and packed weights.
+struct Layer {
+  constexpr size_t Products() const {
+    return (image[2] + stride - 1) / stride * ((image[3] + stride - 1) / stride) * kernel[0] *
+           kernel[1] * kernel[2] * kernel[3];
+  }
+
+  softhalf_convolution_args Args() const {
+    softhalf_window window = softhalf_even_window(stride, 0);
+    for (size_t axis = 0; axis < 2; ++axis) {
+      window.pad_before[axis] = (kernel[2 + axis] - 1) / 2;
+      window.pad_after[axis] = kernel[2 + axis] / 2;
+    }
+    softhalf_convolution_args args = softhalf_convolution_defaults(
+        softhalf_channels_last(dtype, 4, image), softhalf_dense(dtype, 4, kernel), window);
+    args.y = softhalf_channels_last(dtype, 4, args.y.sizes);
+    args.groups = image[1] / kernel[1];
+    if (!is_small) return args;
+    args.bias = softhalf_dense(dtype, 1, kernel);
+    args.function = SOFTHALF_RELU;
+    return args;
+  }
+
+  size_t image[4], kernel[4], stride;
+  bool is_small;  // it has a bias and ReLU, and a microcontroller's workspace
+};
+
+constexpr Layer kResNet = {{1, 64, 28, 28}, {64, 64, 3, 3}, 1, false};
+// MLPerf Tiny's keyword spotter has the first of these once, and then the others four times.
+constexpr Layer kDsCnnFirst = {{1, 1, 49, 10}, {64, 1, 10, 4}, 2, true};
+constexpr Layer kDsCnnDepthwise = {{1, 64, 25, 5}, {64, 1, 3, 3}, 1, true};
+constexpr Layer kDsCnnPointwise = {{1, 64, 25, 5}, {64, 64, 1, 1}, 1, true};
+
+template <const Layer& kLayer>
 softhalf_status Convolution() {
-  softhalf_convolution_args args = Layer();
+  softhalf_convolution_args args = kLayer.Args();
   args.weights = softhalf_packed_weights(args.weights);
-  return softhalf_convolution(&context, &args, a, filters, nullptr, nullptr, c);
+  return softhalf_convolution(&context, &args, a, packed, kLayer.is_small ? b : nullptr, nullptr,
+                              c);
 }
 
-void PackFilters() {
-  const softhalf_convolution_args args = Layer();
-  softhalf_convolution_pack(&context, &args, b, filters, sizeof filters);
+template <const Layer& kLayer>
+softhalf_status PackFilters() {
+  if (kLayer.is_small) UseSmallWorkspace();
+  const softhalf_convolution_args args = kLayer.Args();
+  return softhalf_convolution_pack(&context, &args, b, packed, sizeof packed);
 }
 
 struct Kernel {
@@ -145,7 +198,13 @@ struct Kernel {
   size_t work;
   softhalf_status (*run)();
   void (*plain)() = nullptr;
+  softhalf_status (*prepare)() = nullptr;
 };
+
+template <const Layer& kLayer>
+constexpr Kernel KernelOf(const char* name) {
+  return {name, kLayer.Products(), Convolution<kLayer>, nullptr, PackFilters<kLayer>};
+}
 
 constexpr Kernel kKernels[] = {
     {"gemm", kSide* kCount, Gemm<kSide>, [] { PlainGemm(kSide); }},
@@ -161,7 +220,12 @@ constexpr Kernel kKernels[] = {
     {"layer-norm", kSome, Norm<softhalf_layer_norm>},
     {"silu", kSome, Silu},
     {"rotary", kSome, Rotary},
-    {"convolution", size_t{28} * 28 * 64 * 64 * 9, Convolution},
+    {"gemv-packed", kCount, PackedGemv, nullptr, PackWeights},
+    {"gemm-64", size_t{64} * 64 * 64, SmallGemm, nullptr, UseSmallWorkspace},
+    KernelOf<kResNet>("convolution"),
+    KernelOf<kDsCnnFirst>("ds-cnn-first"),
+    KernelOf<kDsCnnDepthwise>("ds-cnn-depthwise"),
+    KernelOf<kDsCnnPointwise>("ds-cnn-pointwise"),
 };
 
 void KeepBits(float (&pairs)[kCount], uint32_t mask) {
@@ -192,10 +256,11 @@ void Prepare(const char* data) {
 int main(int argc, char** argv) {
   if (argc < 4 || (argc > 4 && softhalf_cap_level(argv[4]).code != SOFTHALF_OK)) return 2;
   Prepare(argv[2]);
-  if (strcmp(argv[1], "convolution") == 0) PackFilters();
+
   const bool is_plain = dtype == SOFTHALF_FP32;
   for (const Kernel& kernel : kKernels) {
     if (strcmp(kernel.name, argv[1]) != 0 || (is_plain && kernel.plain == nullptr)) continue;
+    if (kernel.prepare != nullptr && kernel.prepare().code != SOFTHALF_OK) return 1;
     for (long repeats = strtol(argv[3], nullptr, 10); repeats > 0; --repeats) {
       if (is_plain) {
         kernel.plain();

@@ -17,9 +17,9 @@ SOFTHALF_API const char* softhalf_level(void);
 /* The levels of this build, from the oldest at index 0. Null past the last. */
 SOFTHALF_API const char* softhalf_level_name(size_t index);
 
-/* Makes later calls, in the whole process, use the best level that is no newer than `name` and that
- * this CPU can run. Null lifts the cap, and a name that the build lacks is SOFTHALF_BAD_VALUE.
- * Meant for tests and benchmarks; safe while calls run. */
+/* Makes later calls, in the whole process, use the level `name` if this CPU can run it, and
+ * otherwise the best older one. Null lifts the cap, and a name that the build lacks is
+ * SOFTHALF_BAD_VALUE. Meant for tests and benchmarks; safe while calls run. */
 SOFTHALF_API softhalf_status softhalf_cap_level(const char* name);
 
 SOFTHALF_END_C

@@ -1,6 +1,16 @@
 #include "core/call.h"
 
 namespace softhalf {
+namespace port {
+
+// A port's own function of this name comes before the template.
+template <class Name>
+static bool IsFaster(Name /*level*/) {
+  return true;
+}
+
+}  // namespace port
+
 namespace {
 
 #define SOFTHALF_NAME_OF(level) #level,
@@ -10,7 +20,8 @@ constexpr size_t kLevels = SOFTHALF_LEVEL_COUNT;
 // The best level with an index below `end`, or kLevels.
 size_t BestLevelBelow(size_t end) {
   while (end > 0) {
-    if (port::CanRun(kLevelNames[--end])) return end;
+    const char* const name = kLevelNames[--end];
+    if (port::CanRun(name) && port::IsFaster(name)) return end;
   }
   return kLevels;
 }
@@ -52,7 +63,7 @@ softhalf_status softhalf_cap_level(const char* name) {
     size_t index = 0;
     while (index < kLevels && strcmp(kLevelNames[index], name) != 0) ++index;
     SOFTHALF_REQUIRE(index < kLevels, SOFTHALF_BAD_VALUE, "name: is not a level of this build");
-    capped = BestLevelBelow(index + 1) + 1;
+    capped = (port::CanRun(kLevelNames[index]) ? index : BestLevelBelow(index)) + 1;
   }
   __atomic_store_n(&capped_level, capped, __ATOMIC_RELAXED);
   return kOk;

@@ -98,12 +98,14 @@ SOFTHALF_INLINE void Exchange(Vector& a, Vector& b) {
 }  // namespace row_groups
 
 // Halve, for kLanes rows at once. Lane r of the result is that of value_of(r), or of `unused` from
-// row `rows` on.
-template <class Value, class ValueOf, class Merge>
+// row `rows` on. The first kUnrolled rows must exist.
+template <size_t kUnrolled = 0, class Value, class ValueOf, class Merge>
 SOFTHALF_INLINE Value HalveRows(size_t rows, Value unused, const ValueOf& value_of,
                                 const Merge& merge) {
   Value x[kLanes];
-  for (size_t r = 0; r < Min(rows, kLanes); ++r) x[r] = value_of(r);
+  SOFTHALF_UNROLL
+  for (size_t r = 0; r != kUnrolled; ++r) x[r] = value_of(r);
+  for (size_t r = kUnrolled; r < Min(rows, kLanes); ++r) x[r] = value_of(r);
   for (size_t r = rows; r < kLanes; ++r) x[r] = unused;
   const auto pair = [&](auto width, Value a, Value b) SOFTHALF_INLINE_LAMBDA {
     row_groups::Exchange<decltype(width)() + size_t{0}>(a, b);
@@ -145,11 +147,12 @@ class ShortSum {
 };
 
 // Ends the sums partial_of(r), with row r in lane r.
-template <class PartialOf>
+template <size_t kUnrolled = 0, class PartialOf>
 SOFTHALF_INLINE Floats FinishSums(size_t rows, const PartialOf& partial_of) {
   const auto merge = [](RowSum::Partial a, RowSum::Partial b)
                          SOFTHALF_INLINE_LAMBDA { return RowSum::Merged(a, b); };
-  return RowSum::ResultOf(HalveRows(rows, RowSum::Partial{Zeros(), Zeros()}, partial_of, merge));
+  return RowSum::ResultOf(
+      HalveRows<kUnrolled>(rows, RowSum::Partial{Zeros(), Zeros()}, partial_of, merge));
 }
 
 // RowSum of term(row, at) for up to kLanes rows from `first` on, where `at` is a place on the
@@ -158,6 +161,12 @@ template <class Term>
 SOFTHALF_INLINE Floats SumRows(const StagedRows& shape, Range rows, const Term& term) {
   const size_t pitch = shape.pitch;
   const Mask last = shape.last;
+  if (pitch == kLanes && Count(rows) == kLanes) {
+    return FinishSums<kLanes>(kLanes, [&](size_t r) SOFTHALF_INLINE_LAMBDA {
+      return RowSum::Partial{
+          hn::IfThenElseZero(last, term(rows.begin + r, (rows.begin + r) * kLanes)), Zeros()};
+    });
+  }
   return FinishSums(Count(rows), [&](size_t r) SOFTHALF_INLINE_LAMBDA {
     const size_t row = rows.begin + r;
     const auto at = [&](size_t i) SOFTHALF_INLINE_LAMBDA {
@@ -190,6 +199,11 @@ template <class Change>
 SOFTHALF_INLINE void ChangeRows(const StagedRows& shape, float* stage, size_t rows,
                                 const Change& change) {
   const size_t pitch = shape.pitch;
+  if (pitch == kLanes) {
+    for (size_t row = 0; row < rows; ++row)
+      StoreFloats(change(row)(row * kLanes, 0), stage + row * kLanes);
+    return;
+  }
   for (size_t row = 0, at = 0; row < rows; ++row) {
     const auto value = change(row);
     for (size_t col = 0; col < pitch; col += kLanes, at += kLanes)

@@ -124,14 +124,18 @@ SOFTHALF_INLINE void StoreUntested(softhalf_dtype dtype, const Floats* x, void* 
   auto* const to = static_cast<uint16_t*>(array);
   SOFTHALF_UNROLL
   for (size_t v = 0; v < kCount; ++v) {
-#if !SOFTHALF_ONE_LANE
-    if (dtype == SOFTHALF_BF16 && v % 2 == 1) {
+    if (dtype != SOFTHALF_BF16) {
+      Store(dtype, x[v], to, v * kLanes);
+#if SOFTHALF_ONE_LANE
+    } else {
+      to[v] = static_cast<uint16_t>(spec_shift_nearest(spec_bits(hn::GetLane(x[v])), 16));
+#else
+    } else if (v % 2 == 1) {
       StoreUpperHalves(CarryToBf16(x[v - 1]), CarryToBf16(x[v]), to + (v - 1) * kLanes);
-    } else if (dtype == SOFTHALF_BF16 && v + 1 == kCount) {
+    } else if (v + 1 == kCount) {
       hn::StoreU(UpperHalves(CarryToBf16(x[v])), HalvesTag(), to + v * kLanes);
-    }
 #endif
-    if (kLanes == 1 || dtype != SOFTHALF_BF16) Store(dtype, x[v], to, v * kLanes);
+    }
   }
 }
 
@@ -154,7 +158,11 @@ SOFTHALF_INLINE void Store(softhalf_dtype dtype, Floats x, void* array, size_t i
 }
 
 SOFTHALF_INLINE float LoadOne(softhalf_dtype dtype, const void* array, size_t index) {
-  return hn::GetLane(Load(dtype, array, index, 1));
+  if (kLanes == 1) return hn::GetLane(Load(dtype, array, index));
+  if (dtype == SOFTHALF_FP32) return static_cast<const float*>(array)[index];
+  const uint16_t bits = static_cast<const uint16_t*>(array)[index];
+  return dtype == SOFTHALF_BF16 ? spec_widen_bf16(bits)
+                                : hn::GetLane(Codec::WidenFp16(hn::Set(HalvesTag(), bits)));
 }
 
 // Which of `lanes` bytes are nonzero. Other lanes are false.

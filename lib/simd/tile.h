@@ -15,8 +15,8 @@ struct BroadcastRegisters {
   static constexpr size_t kVectors = kTileVectors;
 
   static SOFTHALF_INLINE Vector Zero() { return hn::Zero(Tag()); }
-  static SOFTHALF_INLINE Vector Load(const float* from) { return hn::LoadU(Tag(), from); }
-  static SOFTHALF_INLINE void Store(Vector x, float* to) { hn::StoreU(x, Tag(), to); }
+  static SOFTHALF_INLINE Vector Load(const float* from) { return LoadFloats(Tag(), from); }
+  static SOFTHALF_INLINE void Store(Vector x, float* to) { StoreFloats(x, Tag(), to); }
 
   // sums[i] += a[i] * b, for a row b of kVectors, fused only if kExact. Moves a and b to the next
   // k.

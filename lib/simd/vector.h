@@ -50,8 +50,26 @@ SOFTHALF_INLINE Bits SplatBits(uint32_t bits) { return hn::Set(BitsTag(), bits);
 SOFTHALF_INLINE Bits AsBits(Floats x) { return hn::BitCast(BitsTag(), x); }
 SOFTHALF_INLINE Floats AsFloats(Bits x) { return hn::BitCast(FloatTag(), x); }
 SOFTHALF_INLINE Floats Pattern(uint32_t bits) { return AsFloats(SplatBits(bits)); }
-SOFTHALF_INLINE Floats LoadFloats(const float* from) { return hn::LoadU(FloatTag(), from); }
-SOFTHALF_INLINE void StoreFloats(Floats x, float* to) { hn::StoreU(x, FloatTag(), to); }
+
+// As hn::LoadU and hn::StoreU, for floats. With one lane those copy bytes, which on ARM takes each
+// value through an integer register.
+using AnyFloat __attribute__((may_alias)) = float;
+
+template <class Tag>
+SOFTHALF_INLINE hn::Vec<Tag> LoadFloats(Tag tag, const AnyFloat* from) {
+  return kLanes == 1 ? hn::Set(tag, *from) : hn::LoadU(tag, from);
+}
+template <class Tag>
+SOFTHALF_INLINE void StoreFloats(hn::Vec<Tag> x, Tag tag, AnyFloat* to) {
+  if constexpr (kLanes == 1) {
+    *to = hn::GetLane(x);
+  } else {
+    hn::StoreU(x, tag, to);
+  }
+}
+
+SOFTHALF_INLINE Floats LoadFloats(const float* from) { return LoadFloats(FloatTag(), from); }
+SOFTHALF_INLINE void StoreFloats(Floats x, float* to) { StoreFloats(x, FloatTag(), to); }
 
 SOFTHALF_INLINE Ints Magnitude(Floats x) {
   return hn::BitCast(IntTag(), AsBits(x) & SplatBits(SPEC_MAGNITUDE));

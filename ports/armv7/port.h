@@ -11,6 +11,8 @@
 
 #if defined(__ARM_NEON)
 #define SOFTHALF_PORT_TILE "neon_tile.h"
+#elif defined(HWY_COMPILE_ONLY_SCALAR)
+#define SOFTHALF_PORT_CODEC "vfp_codec.h"
 #endif
 
 namespace softhalf::port {

@@ -14,7 +14,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GRE
   # Or a loop that is short of registers rebuilds each integer constant with three instructions.
   list(APPEND SOFTHALF_PORT_FLAGS -mtune-ctrl=^inter_unit_moves_to_vec)
   # GCC's own AVX-512 header sets this off, and a precompiled Highway cannot silence it.
-  set(quiet_intrinsics -Wno-maybe-uninitialized)
+  set(quiet_intrinsics -Wno-maybe-uninitialized -Wno-uninitialized)
 endif()
 set(SOFTHALF_PORT_DEFINITIONS HWY_DISABLE_PCLMUL_AES)
 
@@ -34,8 +34,12 @@ softhalf_add_level(avx TARGET HWY_SSE4 FLAGS -mavx
 
 set(avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -mtune=haswell)
 softhalf_add_level(avx2 TARGET HWY_AVX2 FLAGS ${avx2} DEFINITIONS SOFTHALF_HARDWARE_FP16=1)
-softhalf_add_level(avx512 TARGET HWY_AVX3 DEFINITIONS SOFTHALF_HARDWARE_FP16=1
-                   FLAGS ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512cd
-                         ${quiet_intrinsics}
+set(avx512 ${avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512cd ${quiet_intrinsics})
+softhalf_add_level(avx512 TARGET HWY_AVX3 FLAGS ${avx512} DEFINITIONS SOFTHALF_HARDWARE_FP16=1
                    INHERITS avx2 REBUILDS attention convert convolution elementwise embedding gemm norm
                                           optimizer rotary softmax statistics sums)
+if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 10)
+  softhalf_add_level(avx512bf16 TARGET HWY_AVX3 FLAGS ${avx512} -mavx512bf16
+                     DEFINITIONS SOFTHALF_HARDWARE_FP16=1 SOFTHALF_KERNELS_FUSE=1 SOFTHALF_X86_BF16_DOT
+                     INHERITS avx512 REBUILDS gemm)
+endif()

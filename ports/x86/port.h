@@ -10,6 +10,9 @@
 #if defined(__AVX__) && !defined(__AVX2__)
 #define SOFTHALF_PORT_TILE "avx_tile.h"
 #endif
+#if defined(SOFTHALF_X86_BF16_DOT)
+#define SOFTHALF_PORT_GEMM "bf16_dot.h"
+#endif
 #define SOFTHALF_PORT_STICKY_FLAGS "mxcsr_flags.h"
 
 namespace softhalf::port {
@@ -43,6 +46,9 @@ static inline bool CanRun(const char* level) {
   unsigned eax = 0, ebx = 0, basic = 0, legacy = 0, extended = 0, unused = 0, saved_state = 0;
   __get_cpuid(1, &eax, &ebx, &basic, &legacy);
   __get_cpuid_count(7, 0, &eax, &extended, &ebx, &unused);
+  unsigned newest = 0;
+  __get_cpuid_count(7, 1, &newest, &ebx, &eax, &unused);
+  constexpr unsigned kAvx512Bf16 = 1U << 5;
   if ((basic & bit_OSXSAVE) != 0) asm volatile("xgetbv" : "=a"(saved_state), "=d"(unused) : "c"(0));
   const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
 
@@ -58,12 +64,20 @@ static inline bool CanRun(const char* level) {
       {"avx2", has(basic, bit_FMA | bit_F16C) && has(extended, bit_AVX2 | bit_BMI | bit_BMI2)},
       {"avx512", has(saved_state, 0xE6) && has(extended, bit_AVX512F | bit_AVX512VL | bit_AVX512DQ |
                                                              bit_AVX512BW | bit_AVX512CD)},
+      {"avx512bf16", has(newest, kAvx512Bf16)},
   };
   for (const auto& candidate : levels) {
     if (!candidate.present) break;
     if (strcmp(candidate.name, level) == 0) return true;
   }
   return false;
+}
+
+// On AMD's cores VDPBF16PS has twice the rate of FMA. On Intel's it has no more.
+static inline bool IsFaster(const char* level) {
+  unsigned eax = 0, vendor = 0, ecx = 0, edx = 0;
+  __get_cpuid(0, &eax, &vendor, &ecx, &edx);
+  return strcmp(level, "avx512bf16") != 0 || vendor == signature_AMD_ebx;
 }
 
 constexpr Tuning kTuning = [] {

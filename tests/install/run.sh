@@ -110,7 +110,7 @@ compile_for() {
 
 # The flags that boards' own compilers and projects have. The last are those of Raspberry Pi OS.
 route_board_flags() {
-  compile_for aarch64-linux -mcpu=cortex-a76+crypto neon
+  compile_for aarch64-linux -mcpu=cortex-a76+crypto 'neon a53 fmlal'
   compile_for armv7-linux '-mcpu=cortex-a72 -mfpu=neon-fp-armv8' vfpv4
   compile_for armv7-linux '-marm -mcpu=arm1176jzf-s -mfpu=vfp' 'scalar vfpv4'
 }

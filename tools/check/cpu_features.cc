@@ -1,9 +1,12 @@
 #include "cpu_features.h"
 
 #include <stdio.h>
+#include <string.h>
 #if defined(__linux__)
 #include <sys/auxv.h>
 #endif
+
+#include "softhalf/cpu.h"
 
 namespace check {
 namespace {
@@ -13,6 +16,11 @@ void Print(const char* feature, bool present) {
 }
 
 }  // namespace
+
+bool UseLevel(const char* name) {
+  softhalf_cap_level(name);
+  return softhalf_level() != nullptr && strcmp(softhalf_level(), name) == 0;
+}
 
 void PrintCpuFeatures() {
   printf("cpu: %d-bit", static_cast<int>(8 * sizeof(void*)));
@@ -31,6 +39,9 @@ void PrintCpuFeatures() {
   Print("neon", has(1));
   Print("fp16-arithmetic", has(10));
   Print("sve", has(22));
+  unsigned long id = 0;
+  if (has(11)) asm volatile("mrs %0, midr_el1" : "=r"(id));
+  printf(", core %08lx", id);
 #else
   Print("vfp", has(6));
   Print("vfpv3", has(13));

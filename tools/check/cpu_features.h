@@ -6,6 +6,9 @@ namespace check {
 
 void PrintCpuFeatures();
 
+// Returns false if this CPU cannot run the level.
+bool UseLevel(const char* name);
+
 }  // namespace check
 
 #endif  // SOFTHALF_TOOLS_CHECK_CPU_FEATURES_H_

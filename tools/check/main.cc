@@ -60,8 +60,7 @@ bool RunCase(const Case& one, Range range, Tally& tally) {
 void RunEachLevel(Tally& tally) {
   for (size_t i = 0; softhalf_level_name(i) != nullptr; ++i) {
     const char* name = softhalf_level_name(i);
-    softhalf_cap_level(name);
-    const bool runs = softhalf_level() != nullptr && strcmp(softhalf_level(), name) == 0;
+    const bool runs = UseLevel(name);
     printf(runs ? "checking %s\n" : "this CPU cannot run %s\n", name);
     fflush(stdout);
     for (const Case* list : kCaseLists) {
@@ -79,9 +78,10 @@ void PrintCpuTimings() {
   Trial trial(&context, &context, memory, sizeof memory);
   // Microcontrollers get a size that takes them less than a second.
   const bool is_small = strcmp(softhalf_port(), "cortex-m") == 0 || sizeof memory < (1 << 20);
-  PrintTimings(
-      trial, is_small ? 32 : 256, "one thread",
-      {nullptr, [](void* /*state*/) { return static_cast<double>(clock()) / CLOCKS_PER_SEC; }});
+  const Stopwatch stopwatch = {
+      nullptr, [](void* /*state*/) { return static_cast<double>(clock()) / CLOCKS_PER_SEC; }};
+  PrintTimings(trial, is_small ? 32 : 256, "one thread", stopwatch);
+  PrintLevelTimings(trial, is_small ? 32 : 256, stopwatch);
 }
 
 int Run(bool timed) {

@@ -2,10 +2,12 @@
 
 #include <stdio.h>
 
+#include "cpu_features.h"
+
 namespace check {
 namespace {
 
-// Repeats `call` for a fifth of a second, and prints millions of `work` a second.
+// Repeats `call` for a tenth of a second, and prints millions of `work` a second.
 template <class Call>
 void Time(const Stopwatch& stopwatch, const char* name, size_t size, const char* unit, size_t work,
           const Call& call) {
@@ -13,7 +15,7 @@ void Time(const Stopwatch& stopwatch, const char* name, size_t size, const char*
   const double start = stopwatch.seconds(stopwatch.state);
   double done = 0;
   double seconds = 0;
-  for (size_t repeats = 1; seconds < 0.2; repeats *= 2) {
+  for (size_t repeats = 1; seconds < 0.1; repeats *= 2) {
     for (size_t i = 0; i < repeats; ++i) {
       if (call().code != SOFTHALF_OK) return;
     }
@@ -21,7 +23,7 @@ void Time(const Stopwatch& stopwatch, const char* name, size_t size, const char*
     seconds = stopwatch.seconds(stopwatch.state) - start;
   }
   const auto hundredths = static_cast<unsigned long>(done / seconds / 1e4);
-  printf("  %-8s %6lu  %7lu.%02lu M%s/s\n", name, static_cast<unsigned long>(size),
+  printf("  %-10s %6lu  %7lu.%02lu M%s/s\n", name, static_cast<unsigned long>(size),
          hundredths / 100, hundredths % 100, unit);
 }
 
@@ -57,6 +59,33 @@ void PrintTimings(Trial& trial, size_t side, const char* where, const Stopwatch&
     printf("%s on %s, by size:\n", dtype == SOFTHALF_BF16 ? "bf16" : "fp16", where);
     TimeFormat(trial, dtype, side, stopwatch);
   }
+}
+
+void PrintLevelTimings(Trial& trial, size_t side, const Stopwatch& stopwatch) {
+  if (softhalf_level_name(1) == nullptr || !trial.Reserve(TimingBytes(side))) return;
+  const softhalf_context* context = trial.context();
+  const softhalf_layout square = softhalf_matrix(SOFTHALF_BF16, side, side),
+                        row = Flat(SOFTHALF_BF16, side);
+  const Tensor a = trial.Random(square), b = trial.Random(square), c = trial.Zeros(square);
+  const softhalf_gemm_args gemm =
+      softhalf_gemm_defaults(square, softhalf_transposed(square), square);
+  softhalf_gemm_args gemv = softhalf_gemm_defaults(row, square, row);
+  gemv.flags = SOFTHALF_PACKED_B;
+  size_t bytes = 0;
+  softhalf_packed_size(&square, &bytes);
+  const Tensor packed = trial.Zeros(Flat(SOFTHALF_BOOL, bytes));
+  softhalf_pack(context, &square, b.data, packed.data, bytes);
+  for (const bool is_gemm : {true, false}) {
+    printf(is_gemm ? "bf16 gemm at each level:\n" : "bf16 one row, packed, at each level:\n");
+    for (size_t i = 0; softhalf_level_name(i) != nullptr; ++i) {
+      if (!UseLevel(softhalf_level_name(i))) continue;
+      Time(stopwatch, softhalf_level(), side, "FLOP", 2 * side * side * (is_gemm ? side : 1), [&] {
+        return softhalf_gemm(context, is_gemm ? &gemm : &gemv, a.data,
+                             is_gemm ? b.data : packed.data, nullptr, c.data);
+      });
+    }
+  }
+  softhalf_cap_level(nullptr);
 }
 
 }  // namespace check

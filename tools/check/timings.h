@@ -12,9 +12,13 @@ struct Stopwatch {
 };
 
 // The memory that a trial needs for squares with this side.
-constexpr size_t TimingBytes(size_t side) { return 8 * side * side + 64; }
+constexpr size_t TimingBytes(size_t side) { return 8 * side * side + 256; }
 
 void PrintTimings(Trial& trial, size_t side, const char* where, const Stopwatch& stopwatch);
+
+// If the build has several levels, each one's GEMM kernels, whether or not this CPU would choose
+// it.
+void PrintLevelTimings(Trial& trial, size_t side, const Stopwatch& stopwatch);
 
 }  // namespace check
 

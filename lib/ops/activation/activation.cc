@@ -11,7 +11,7 @@ namespace {
 constexpr size_t kCost = 4;
 
 // The chain of steps in a smooth function is longer than a CPU looks ahead. So a block of elements
-// is widened in one loop, gets its exponentials in a second, and the rest in a third.
+// gets its exponentials and quotients in one loop, and the rest in a second.
 constexpr size_t kBlock = kLanes == 1 ? 1 : 8 * kStrip;
 
 // Calls body(points, index, width) for each strip. One loop serves whole and partial ones, since a
@@ -21,16 +21,15 @@ SOFTHALF_INLINE void ForEachActivated(const Function function, const Source x, R
                                       const Body& body) {
   for (size_t first = range.begin; first < range.end; first += kBlock) {
     const size_t count = Min(range.end - first, kBlock);
-    Strip inputs[kBlock / kStrip], exponentials[kBlock / kStrip];
-    for (size_t i = 0; i < count; i += kStrip)
-      inputs[i / kStrip] = x.Read(first + i, Min(count - i, kStrip));
-    if (IsSmooth(function.name))
-      FindExponentials(function.name, inputs, DivideUp(count, kStrip), exponentials);
+    Activating strips[kBlock / kStrip];
     for (size_t i = 0; i < count; i += kStrip) {
-      body(Activate(function.name, function.negative_slope, inputs[i / kStrip],
-                    exponentials[i / kStrip]),
-           first + i, Min(count - i, kStrip));
+      strips[i / kStrip].x = x.Read(first + i, Min(count - i, kStrip));
+      if (kLanes == 1) strips[0].exponentials = strips[0].quotients = strips[0].x;  // or GCC warns
+      if (IsSmooth(function.name)) StartSmooth(function.name, strips[i / kStrip]);
     }
+    for (size_t i = 0; i < count; i += kStrip)
+      body(Activate(function.name, function.negative_slope, strips[i / kStrip]), first + i,
+           Min(count - i, kStrip));
   }
 }
 

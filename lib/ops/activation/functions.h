@@ -25,13 +25,21 @@ SOFTHALF_INLINE Floats Reflect(Floats x, Floats lifted) {
   return hn::IfThenElse(x < Zeros(), lifted, Splat(SPEC_LIFTED_ONE) - lifted) * Splat(SPEC_UNLIFT);
 }
 
-SOFTHALF_INLINE Tail LogisticTail(Floats odds) {
-  const Floats below = Divide(Splat(SPEC_LIFTED_ONE), Splat(SPEC_LIFTED_ONE) + odds);
+SOFTHALF_INLINE Floats ShareBelow(Floats odds) {
+  return Divide(Splat(SPEC_LIFTED_ONE), Splat(SPEC_LIFTED_ONE) + odds);
+}
+
+SOFTHALF_INLINE Tail LogisticTail(Floats odds, Floats below) {
   return {odds * below, (odds * below) * below};
 }
 
-SOFTHALF_INLINE Tail GaussTail(Floats a, Floats bell) {
-  const Floats s = Divide(Splat(1), Linear(SPEC_GAUSS_STRETCH, a, 1));
+SOFTHALF_INLINE Tail LogisticTail(Floats odds) { return LogisticTail(odds, ShareBelow(odds)); }
+
+SOFTHALF_INLINE Floats GaussArgument(Floats a) {
+  return Divide(Splat(1), Linear(SPEC_GAUSS_STRETCH, a, 1));
+}
+
+SOFTHALF_INLINE Tail GaussTail(Floats a, Floats s, Floats bell) {
   const Floats s2 = s * s;
   const Floats high = (Linear(SPEC_GAUSS_C9, s, SPEC_GAUSS_C8) * s + Splat(SPEC_GAUSS_C7)) * s2 +
                       Linear(SPEC_GAUSS_C6, s, SPEC_GAUSS_C5);
@@ -44,17 +52,22 @@ SOFTHALF_INLINE Tail GaussTail(Floats a, Floats bell) {
 
 SOFTHALF_INLINE Floats Cubic(Floats a) { return Splat(SPEC_GELU_CUBIC) * (a * a); }
 
-SOFTHALF_INLINE Tail GeluTanhTail(Floats a, Floats odds) {
-  const Tail tail = LogisticTail(odds);
+SOFTHALF_INLINE Tail GeluTanhTail(Floats a, Tail tail) {
   return {tail.mass, tail.density * Linear(3, Cubic(a), SPEC_GELU_LINEAR)};
 }
 
+// x * -SPEC_UNLIFT, for a finite x that is not negative. A subnormal product would be slow, so a
+// sum rounds such an x at the same place. Doubling the others gives all patterns one offset.
+SOFTHALF_INLINE Floats NegativeUnlifted(Floats x) {
+  if (kLanes == 1) return x * Splat(-SPEC_UNLIFT);
+  const Floats least_normal = Splat(0x1p-62f);
+  return AsFloats(AsBits(x + hn::Max(x, least_normal)) +
+                  (SplatBits(SPEC_SIGN) - AsBits(least_normal)));
+}
+
 SOFTHALF_INLINE Point Weigh(Floats x, Floats a, Tail tail) {
-  // The factors are chosen first, so that no product is subnormal, and slow, only to be dropped.
-  const Mask is_negative = x < Zeros();
-  const Floats below = (Splat(SPEC_LIFTED_ONE) - tail.mass) * Splat(SPEC_UNLIFT);
-  return {hn::IfThenElse(is_negative, a * tail.mass, x) *
-              hn::IfThenElse(is_negative, Splat(-SPEC_UNLIFT), below),
+  const Floats positive = x * ((Splat(SPEC_LIFTED_ONE) - tail.mass) * Splat(SPEC_UNLIFT));
+  return {hn::IfThenElse(x < Zeros(), NegativeUnlifted(a * tail.mass), positive),
           Reflect(x, tail.mass - a * tail.density)};
 }
 
@@ -111,21 +124,25 @@ SOFTHALF_INLINE Floats Exponent(softhalf_function function, Floats a) {
   return (function == SOFTHALF_TANH ? a + a : a) ^ Pattern(SPEC_SIGN);
 }
 
-SOFTHALF_INLINE Point FinishActivation(softhalf_function function, Floats x, Floats a,
-                                       Floats exponential) {
+// The one quotient that a function takes.
+SOFTHALF_INLINE Floats Quotient(softhalf_function function, Floats a, Floats exponential) {
+  return function == SOFTHALF_GELU ? GaussArgument(a) : ShareBelow(exponential);
+}
+
+SOFTHALF_INLINE Point FinishActivation(softhalf_function function, Floats x, Floats exponential,
+                                       Floats quotient) {
+  const Floats a = TailStart(x);
+  if (function == SOFTHALF_GELU) return Weigh(x, a, GaussTail(a, quotient, exponential));
+  const Tail tail = LogisticTail(exponential, quotient);
   switch (function) {
-    case SOFTHALF_GELU:
-      return Weigh(x, a, GaussTail(a, exponential));
     case SOFTHALF_GELU_TANH:
-      return Weigh(x, a, GeluTanhTail(a, exponential));
+      return Weigh(x, a, GeluTanhTail(a, tail));
     case SOFTHALF_SILU:
-      return Weigh(x, a, LogisticTail(exponential));
-    case SOFTHALF_SIGMOID: {
-      const Tail tail = LogisticTail(exponential);
+      return Weigh(x, a, tail);
+    case SOFTHALF_SIGMOID:
       return {Reflect(x, tail.mass), tail.density * Splat(SPEC_UNLIFT)};
-    }
     default:
-      return Tanh(x, a, LogisticTail(exponential));
+      return Tanh(x, a, tail);
   }
 }
 
@@ -145,21 +162,22 @@ struct Points {
   Strip values, slopes;
 };
 
-// For a smooth function.
-SOFTHALF_INLINE void FindExponentials(softhalf_function function, const Strip* x, size_t strips,
-                                      Strip* to) {
-  for (size_t i = 0; i < strips; ++i) {
-    Strip e =
-        Map([&](Floats any) SOFTHALF_INLINE_LAMBDA { return Exponent(function, TailStart(any)); },
-            x[i]);
-    ExpEach<true>(e.vectors, spec_exp_floor(SPEC_LIFT), SPEC_LIFT);
-    to[i] = e;
-  }
+// A strip on its way through a function. Only a smooth one has the other two.
+struct Activating {
+  Strip x, exponentials, quotients;
+};
+
+SOFTHALF_INLINE void StartSmooth(softhalf_function function, Activating& strip) {
+  const Strip a = Map([](Floats any) SOFTHALF_INLINE_LAMBDA { return TailStart(any); }, strip.x);
+  Strip e = Map([&](Floats start) SOFTHALF_INLINE_LAMBDA { return Exponent(function, start); }, a);
+  ExpEach<true>(e.vectors, spec_exp_floor(SPEC_LIFT), SPEC_LIFT);
+  strip.exponentials = e;
+  strip.quotients =
+      Map([&](auto... both) SOFTHALF_INLINE_LAMBDA { return Quotient(function, both...); }, a, e);
 }
 
-// Only a smooth function reads `exponentials`.
-SOFTHALF_INLINE Points Activate(softhalf_function chosen, float negative_slope, const Strip& x,
-                                const Strip& exponentials) {
+SOFTHALF_INLINE Points Activate(softhalf_function chosen, float negative_slope,
+                                const Activating& strip) {
   Points points;
   const auto keep = [&](const auto& point_at) SOFTHALF_INLINE_LAMBDA {
     ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA {
@@ -171,12 +189,12 @@ SOFTHALF_INLINE Points Activate(softhalf_function chosen, float negative_slope, 
   WithFunction(chosen, [&](auto function) SOFTHALF_INLINE_LAMBDA {
     if (!IsSmooth(function)) {
       return keep([&](size_t v) SOFTHALF_INLINE_LAMBDA {
-        return Piecewise(function, negative_slope, x.vectors[v]);
+        return Piecewise(function, negative_slope, strip.x.vectors[v]);
       });
     }
     keep([&](size_t v) SOFTHALF_INLINE_LAMBDA {
-      return FinishActivation(function, x.vectors[v], TailStart(x.vectors[v]),
-                              exponentials.vectors[v]);
+      return FinishActivation(function, strip.x.vectors[v], strip.exponentials.vectors[v],
+                              strip.quotients.vectors[v]);
     });
   });
   return points;

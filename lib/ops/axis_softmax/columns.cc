@@ -42,13 +42,16 @@ struct Work {
   alignas(kStageAlignment) float stage[kStageFloats];
 };
 
-// Sums term(at, j) down each column, where `at` is the element's place on the stage.
-template <class Term>
-SOFTHALF_INLINE void SumColumns(Work& work, bool is_read, PerColumn& sums, const Term& term) {
+// Sums term(at, j) down each column, where `at` is the element's place on the stage. Before that,
+// prepare(rows) is called for each chunk.
+template <class Prepare, class Term>
+SOFTHALF_INLINE void SumColumns(Work& work, bool is_read, PerColumn& sums, const Prepare& prepare,
+                                const Term& term) {
   const size_t pitch = work.pitch, used = Min(work.length, SPEC_ROW_LANES);
   PerColumn values[SPEC_ROW_LANES], errors[SPEC_ROW_LANES];
   ForEachPiece({0, work.length}, work.chunk, [&](Range rows) SOFTHALF_INLINE_LAMBDA {
     if (!is_read || !work.Fits()) work.Read(rows);
+    prepare(Count(rows));
     for (size_t row = rows.begin, at = 0; row < rows.end; ++row, at += pitch) {
       PerColumn &value = values[row % SPEC_ROW_LANES], &error = errors[row % SPEC_ROW_LANES];
       for (size_t j = 0; j < pitch; j += kLanes) {
@@ -76,6 +79,16 @@ SOFTHALF_INLINE void SumColumns(Work& work, bool is_read, PerColumn& sums, const
     sums.Set(j, RowSum::ResultOf({values[0].At(j), errors[0].At(j)}));
 }
 
+void Exponentiate(Work& work, size_t rows) {
+  for (size_t i = 0; i < rows; ++i) {
+    float* const row = work.stage + i * work.pitch;
+    for (size_t j = 0; j < work.pitch; j += kLanes)
+      StoreFloats(LoadFloats(row + j) - work.shifts.At(j), row + j);
+  }
+  ExpInPlace<kWatched>(work.stage, rows * work.pitch, spec_exp_floor(0), 0,
+                       [](Floats x, size_t) SOFTHALF_INLINE_LAMBDA { return x; });
+}
+
 void FindShifts(Work& work) {
   const Floats hidden = Pattern(SPEC_MINUS_INFINITY);
   ForEachPiece({0, work.length}, work.chunk, [&](Range rows) {
@@ -96,18 +109,20 @@ void FindShifts(Work& work) {
 void SumSplit(Work& work) {
   ClearRows(1, work.pitch, work.maxima.values, 0);
   const bool keeps = work.job.kind == Columns::kCrossEntropy;
-  SumColumns(work, true, work.sums, [&](size_t at, size_t j) SOFTHALF_INLINE_LAMBDA {
-    const Floats shifted = LoadFloats(work.stage + at) - work.shifts.At(j);
-    const Floats lifted = Exp<kWatched>(shifted, SPEC_LIFT);
-    const Mask is_maximum = shifted == Zeros();
-    work.maxima.Set(
-        j, AsFloats(AsBits(work.maxima.At(j)) - AsBits(hn::VecFromMask(FloatTag(), is_maximum))));
-    if (keeps)
-      StoreFloats(
-          hn::IfThenZeroElse(shifted < Splat(spec_exp_floor(0)), lifted) * Splat(SPEC_UNLIFT),
-          work.stage + at);
-    return hn::IfThenZeroElse(is_maximum, lifted);
-  });
+  SumColumns(
+      work, true, work.sums, [](size_t) {},
+      [&](size_t at, size_t j) SOFTHALF_INLINE_LAMBDA {
+        const Floats shifted = LoadFloats(work.stage + at) - work.shifts.At(j);
+        const Floats lifted = Exp<kWatched>(shifted, SPEC_LIFT);
+        const Mask is_maximum = shifted == Zeros();
+        work.maxima.Set(j, AsFloats(AsBits(work.maxima.At(j)) -
+                                    AsBits(hn::VecFromMask(FloatTag(), is_maximum))));
+        if (keeps)
+          StoreFloats(
+              hn::IfThenZeroElse(shifted < Splat(spec_exp_floor(0)), lifted) * Splat(SPEC_UNLIFT),
+              work.stage + at);
+        return hn::IfThenZeroElse(is_maximum, lifted);
+      });
   for (size_t j = 0; j < work.pitch; j += kLanes) {
     const Floats maxima = hn::ConvertTo(FloatTag(), hn::BitCast(IntTag(), work.maxima.At(j)));
     const Floats rest =
@@ -122,18 +137,18 @@ SOFTHALF_NOINLINE void MeasureColumns(Work* given) {
   Work& work = *given;
   if (work.IsBackward()) {
     const bool is_log = work.job.kind == Columns::kLogBackward;
-    return SumColumns(work, false, work.factors, [&](size_t at, size_t) SOFTHALF_INLINE_LAMBDA {
-      const Floats dy = LoadFloats(work.Gradients() + at);
-      return is_log ? dy : LoadFloats(work.stage + at) * dy;
-    });
+    return SumColumns(
+        work, false, work.factors, [](size_t) {},
+        [&](size_t at, size_t) SOFTHALF_INLINE_LAMBDA {
+          const Floats dy = LoadFloats(work.Gradients() + at);
+          return is_log ? dy : LoadFloats(work.stage + at) * dy;
+        });
   }
   FindShifts(work);
   if (work.job.kind != Columns::kSoftmax) return SumSplit(work);
-  SumColumns(work, true, work.sums, [&](size_t at, size_t j) SOFTHALF_INLINE_LAMBDA {
-    const Floats exponential = Exp<kWatched>(LoadFloats(work.stage + at) - work.shifts.At(j));
-    StoreFloats(exponential, work.stage + at);
-    return exponential;
-  });
+  SumColumns(
+      work, true, work.sums, [&](size_t rows) SOFTHALF_INLINE_LAMBDA { Exponentiate(work, rows); },
+      [&](size_t at, size_t) SOFTHALF_INLINE_LAMBDA { return LoadFloats(work.stage + at); });
   for (size_t j = 0; j < work.pitch; j += kLanes) {
     work.maxima.Set(j, Zeros());
     work.factors.Set(j, Divide(Splat(1), work.sums.At(j)));
@@ -146,15 +161,15 @@ void FindResults(Work* given, Range rows, float* results) {
   const softhalf_flags flags = work.job.flags;
   const Floats masked = (flags & SOFTHALF_ZERO_MASKED_ROWS) != 0 ? Zeros() : Pattern(SPEC_NAN);
   const auto write = [&](const auto& result) SOFTHALF_INLINE_LAMBDA {
-    for (size_t j = 0; j < work.pitch; j += kLanes) {
+    const size_t pitch = work.pitch;
+    for (size_t j = 0; j < pitch; j += kLanes) {
       const Floats factor = work.factors.At(j),
                    shift = work.IsBackward() ? Zeros() : work.shifts.At(j);
       const Mask is_masked =
           (work.IsBackward() ? Splat(1) : work.maxima.At(j) + work.sums.At(j)) == Zeros();
-      for (size_t i = 0, at = rows.begin * work.pitch + j; i < Count(rows); ++i, at += work.pitch) {
+      for (size_t i = 0, at = rows.begin * pitch + j; i < Count(rows); ++i, at += pitch) {
         const Floats y = result(LoadFloats(work.stage + at), at, shift, factor);
-        StoreFloats(Flushed(flags, hn::IfThenElse(is_masked, masked, y)),
-                    results + i * work.pitch + j);
+        StoreFloats(Flushed(flags, hn::IfThenElse(is_masked, masked, y)), results + i * pitch + j);
       }
     }
   };
@@ -177,23 +192,19 @@ void FindResults(Work* given, Range rows, float* results) {
   }
 }
 
-// Writes the losses, and leaves the gradient at each target in `at_targets`.
-void FindLosses(Work& work, PerColumn& at_targets) {
-  const Columns& job = work.job;
-  for (size_t j = 0; j < job.count; ++j) {
-    job.losses[j] = 0;
-    if (job.targets[j] == SIZE_MAX) continue;
-    const float logit = LoadOne(job.x.dtype, job.x.data,
-                                j * job.x.col_stride + job.targets[j] * job.x.rows->stride());
-    const float shifted = logit - work.shifts.values[j], maxima = work.maxima.values[j];
-    const float rest = maxima == 0 ? spec_float(SPEC_NAN) : work.sums.values[j];
-    const uint32_t tiny = Flushes(job.flags) ? SPEC_TINY_RESULT : 0;
-    job.losses[j] = spec_flush_below(rest >= 0 ? work.factors.values[j] - shifted : rest, tiny);
-    if (!job.y.present()) continue;
-    const float factor = work.factors.values[j] = job.gradient_scale / (maxima + rest);
-    const float exponential =
-        work.Fits() ? work.stage[job.targets[j] * work.pitch + j] : spec_exp(shifted, 0);
-    at_targets.values[j] = spec_flush_below(((exponential - maxima) - rest) * factor, tiny);
+// From the logit at each target: the loss, the factor of the exponentials, and the gradient there.
+void FindLosses(Work* given, const PerColumn* logits, PerColumn* losses, PerColumn* factors,
+                PerColumn* gradients) {
+  const Work& work = *given;
+  const softhalf_flags flags = work.job.flags;
+  for (size_t j = 0; j < work.pitch; j += kLanes) {
+    const Floats shifted = logits->At(j) - work.shifts.At(j), maxima = work.maxima.At(j);
+    const Floats rest = hn::IfThenElse(maxima == Zeros(), Pattern(SPEC_NAN), work.sums.At(j));
+    losses->Set(
+        j, Flushed(flags, hn::IfThenElse(hn::IsNaN(rest), rest, work.factors.At(j) - shifted)));
+    const Floats factor = Divide(Splat(work.job.gradient_scale), maxima + rest);
+    factors->Set(j, factor);
+    gradients->Set(j, Flushed(flags, ((Exp<kWatched>(shifted) - maxima) - rest) * factor));
   }
 }
 
@@ -201,6 +212,26 @@ void FindLosses(Work& work, PerColumn& at_targets) {
 
 SOFTHALF_TWIN(MeasureColumns);
 SOFTHALF_TWIN(FindResults);
+SOFTHALF_TWIN(FindLosses);
+
+namespace {
+
+SOFTHALF_NOINLINE void WriteLosses(Work& work, PerColumn& at_targets) {
+  const Columns& job = work.job;
+  const size_t stride = job.x.rows->stride();
+  PerColumn logits = {}, losses, factors;
+  for (size_t j = 0; j < job.count; ++j) {
+    if (job.targets[j] != SIZE_MAX)
+      logits.values[j] =
+          LoadOne(job.x.dtype, job.x.data, j * job.x.col_stride + job.targets[j] * stride);
+  }
+  Exactly<FindLosses>(&work, &logits, &losses, &factors, &at_targets);
+  for (size_t j = 0; j < work.pitch; j += kLanes) work.factors.Set(j, factors.At(j));
+  for (size_t j = 0; j < job.count; ++j)
+    job.losses[j] = job.targets[j] == SIZE_MAX ? 0 : losses.values[j];
+}
+
+}  // namespace
 
 size_t ColumnsAtOnce(size_t length, bool is_backward) {
   const size_t fitting = kStageFloats / (is_backward ? 2 : 1) / length;
@@ -211,8 +242,8 @@ void Normalise(const Columns& columns) {
   Work work(columns);
   Exactly<MeasureColumns>(&work);
   const bool has_targets = columns.kind == Columns::kCrossEntropy;
-  PerColumn at_targets = {};
-  if (has_targets) FindLosses(work, at_targets);
+  PerColumn at_targets;
+  if (has_targets) WriteLosses(work, at_targets);
   if (!columns.y.present()) return;
   constexpr size_t kResultFloats = kStageFloats / 3;
   ForEachPiece({0, work.length}, work.chunk, [&](Range chunk) {

@@ -1,4 +1,5 @@
 // Hands long, contiguous lines to the row functions, and all others to columns.h.
+#include "loops/row_groups.h"
 #include "ops/axis_softmax/columns.h"
 #include "ops/axis_softmax/op.h"
 #include "ops/softmax/cross_entropy.h"
@@ -17,12 +18,13 @@ struct Problem {
         length(x.along.count()),
         run(Min(Min(x.across.run(), dy.across.run()), y.across.run())) {}
 
-  bool HasRows() const {
+  // Lines shorter than `shortest` go across, even if they are contiguous.
+  bool HasRows(size_t shortest = kGroupsRows ? kLanes : 8 * kLanes) const {
     const auto is_contiguous = [](const auto& lines) {
       return lines.dtype == SOFTHALF_NONE || lines.along.stride() == 1;
     };
     return is_contiguous(x) && is_contiguous(dy) && is_contiguous(y) &&
-           !GoesAcross(run, 0, x.along, 8 * kLanes);
+           !GoesAcross(run, 0, x.along, shortest);
   }
 
   // Calls body(lines) for each run, on one thread. The row functions share out its rows.
@@ -61,7 +63,7 @@ void FindLosses(const softhalf_context& context, const softhalf_axis_cross_entro
                 const op::AxisCrossEntropy& call, float scale) {
   const Problem problem(args.logits, call.logits, kAbsent, nullptr, args.gradient, call.gradient,
                         args.axis, AxisOrder::RowMajor(args.logits, ~(1U << args.axis)));
-  if (problem.HasRows()) {
+  if (problem.HasRows(8 * kLanes)) {
     return problem.ForEachRun([&](Range lines) {
       const softhalf_cross_entropy_args rows = {
           0,          args.target_dtype, SOFTHALF_REDUCE_SUM,       scale,

@@ -16,8 +16,8 @@ struct HighwayVectors {
   using Vector = hn::Vec<Tag>;
 
   static SOFTHALF_INLINE Vector Splat(float x) { return hn::Set(Tag(), x); }
-  static SOFTHALF_INLINE Vector Load(const float* from) { return hn::LoadU(Tag(), from); }
-  static SOFTHALF_INLINE void Store(Vector x, float* to) { hn::StoreU(x, Tag(), to); }
+  static SOFTHALF_INLINE Vector Load(const float* from) { return LoadFloats(Tag(), from); }
+  static SOFTHALF_INLINE void Store(Vector x, float* to) { StoreFloats(x, Tag(), to); }
 };
 
 // The compiler's own, for Tuning::convolution_lanes.

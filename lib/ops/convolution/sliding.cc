@@ -9,8 +9,9 @@
 namespace softhalf::SOFTHALF_LEVEL::convolution {
 namespace {
 
-// Enough chains to hide their latency, and ImageNet's sides divide by it.
-constexpr size_t kOutputs = 7;
+// Enough chains to hide their latency, and ImageNet's sides divide by it. Scalar code needs fewer,
+// and meets narrower images.
+constexpr size_t kOutputs = kLanes == 1 ? 5 : 7;
 constexpr size_t kMostRows = 9, kMostInputs = 2 * (kOutputs - 1) + 5;
 constexpr size_t kMostChannels = 256;
 
@@ -43,7 +44,7 @@ SOFTHALF_NOINLINE void Slide(const Table& table, const Shift& shift) {
     constexpr size_t kTurn = kLanes * kOutputs * 2;
     const size_t next = (channels + channel) * kOutputs * 2;
     SOFTHALF_UNROLL
-    for (size_t at = 0; at < kTurn; at += kCacheLine) {
+    for (size_t at = 0; kLanes > 1 && at < kTurn; at += kCacheLine) {
       Prefetch(table.outputs[0], 2 * shift.outputs + next + at);
       SOFTHALF_UNROLL
       for (size_t i = 0; i < kStep * kStep; ++i)

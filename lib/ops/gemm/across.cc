@@ -3,6 +3,7 @@
 #include "ops/gemm/product.h"
 #include "simd/grid.h"
 #include "simd/strips.h"
+#include "simd/transpose.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
 namespace {
@@ -17,11 +18,59 @@ bool HasFewResults(const Product& product, size_t most_side, size_t most) {
 }
 
 bool SuitsRuns(const Product& product) {
-  return product.k >= kStrip / 2 * kRun && HasFewResults(product, 2 * kLanes - 1, 4 * kLanes);
+  // With contiguous columns, GEMV fills its lanes from a vector of those on.
+  const size_t most_side = product.b.k_stride == 1 && product.m > 1 ? kLanes - 1 : 2 * kLanes - 1;
+  return product.k >= kStrip / 2 * kRun && HasFewResults(product, most_side, 4 * kLanes);
 }
 
 bool SuitsBatch(const Batch& batch) {
   return batch.count >= kLanes && HasFewResults(batch.first, kLanes - 1, 4 * kLanes);
+}
+
+// The sums of a strip of adjacent runs of two contiguous lines, which are transposed in registers.
+template <softhalf_dtype kDtype>
+SOFTHALF_NOINLINE void SumAdjacentRuns(const char* a, const char* b, float* to) {
+  constexpr size_t kStep = TransposeStep(kDtype), kRunBytes = kRun * SizeOf(kDtype),
+                   kBytes = kStrip * kRunBytes;
+  const LanePointers a_runs(a, kRunBytes, kLanes), b_runs(b, kRunBytes, kLanes);
+  Strip sums = SplatStrip(0);
+  for (size_t k = 0; k < kRun; k += kStep) {
+    ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA {
+      // The next strip is fetched in the order of memory.
+      constexpr size_t kShare = kLanes * kStep * SizeOf(kDtype);
+      SOFTHALF_UNROLL
+      for (size_t at = 0; at < kShare; at += kCacheLine) {
+        Prefetch(a, kBytes + (k / kStep * kStripVectors + v) * kShare + at);
+        Prefetch(b, kBytes + (k / kStep * kStripVectors + v) * kShare + at);
+      }
+      TransposedStep<kDtype> left, right;
+      left.Load(a_runs, v * kLanes * kRun + k);
+      right.Load(b_runs, v * kLanes * kRun + k);
+      SOFTHALF_UNROLL
+      for (size_t i = 0; i < kStep; ++i)
+        sums.vectors[v] = AddProduct<true>(sums.vectors[v], left[i], right[i]);
+    });
+  }
+  StoreStrip(SOFTHALF_FP32, sums, to, 0, kStrip);
+}
+
+// Adds the first runs of one row by contiguous columns to the totals. Returns how many.
+size_t AddAdjacentRuns(const Product& product, float* totals) {
+  const GemmOperand &a = product.a, &b = product.b;
+  if (product.m > 1 || !product.exact || a.dtype != b.dtype || a.k_stride != 1 || b.k_stride != 1)
+    return 0;
+  const auto sum_runs =
+      a.dtype == SOFTHALF_BF16 ? SumAdjacentRuns<SOFTHALF_BF16> : SumAdjacentRuns<SOFTHALF_FP16>;
+  const size_t runs = RoundDown(product.k / kRun, kStrip);
+  for (size_t k = 0; k < runs * kRun; k += kStrip * kRun) {
+    for (size_t j = 0; j < product.n; ++j) {
+      float sums[kStrip], total = totals[j];
+      sum_runs(a.Element(0, k), b.Element(j, k), sums);
+      for (const float sum : sums) total += sum;
+      totals[j] = total;
+    }
+  }
+  return runs;
 }
 
 // Some lines of an operand in each lane. Value k of a line is a row of the stage.
@@ -165,7 +214,8 @@ bool MultiplyAcrossRuns(const Product& product, Scratch scratch) {
   };
   {
     const Watch watch(NeedsWatch(product));
-    ForEachPiece({0, whole}, lanes.width(), [&](Range runs) { add(runs, kRun); });
+    ForEachPiece({AddAdjacentRuns(product, totals), whole}, lanes.width(),
+                 [&](Range runs) { add(runs, kRun); });
     if (product.k % kRun != 0) add({whole, whole + 1}, product.k % kRun);
     if (watch.Tripped()) return false;
   }

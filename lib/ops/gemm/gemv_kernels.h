@@ -183,16 +183,25 @@ SOFTHALF_INLINE void AddRuns(const GemvArgs& gemv, const LanePointers& lines, si
 // One row takes this many values of k at a time.
 constexpr size_t kRowStep = kLanes == 1 ? LaneFactors::kCount : 16;
 
-// The chains of additions that one row keeps going, to hide their latency.
-constexpr size_t kRowVectors = kLanes == 1 ? 4 : 2;
+// The vectors of columns that one row keeps going, to hide the latency of adding. Transposing
+// 256 bits of fp16 takes more registers.
+constexpr size_t RowVectors(softhalf_dtype dtype) {
+  return kLanes == 8 && dtype == SOFTHALF_FP16 ? 3 : 4;
+}
 
-// One row times kRowVectors vectors of columns, each `apart` vectors after the last, over `depth`
+// One row times that many vectors of columns, each `apart` vectors after the last, over `depth`
 // values of k. That is a multiple of kRowStep. Unlike several runs, they share the row's values,
 // and read each line in order.
 template <softhalf_dtype kDtype, bool kExact>
 SOFTHALF_INLINE void AddVectors(const GemvArgs& gemv, const LanePointers& lines, size_t apart,
                                 size_t depth, float* totals) {
   constexpr size_t kStep = kLanes == 1 ? 2 : TransposeStep(kDtype), kSize = SizeOf(kDtype);
+  constexpr size_t kRowVectors = RowVectors(kDtype);
+  // Those whose steps fit the registers together, and are interleaved.
+  constexpr size_t kTogether = kLanes == 1               ? 1
+                               : kDtype != SOFTHALF_FP16 ? 2
+                               : kLanes == 8             ? kRowVectors
+                                                         : 1;
   const size_t distance = apart * gemv.b.line_stride;
   for (size_t k = 0; k < depth;) {
     Floats sums[kRowVectors];
@@ -203,23 +212,29 @@ SOFTHALF_INLINE void AddVectors(const GemvArgs& gemv, const LanePointers& lines,
       constexpr size_t kTurns = kCacheLine / (kRowStep * kSize);
       SOFTHALF_UNROLL
       for (size_t v = 0; kLanes > 1 && v < kRowVectors; v += kTurns)
-        lines.PrefetchAt((k + (v + k / kRowStep % kTurns) * distance) * kSize + 5 * kCacheLine);
+        lines.PrefetchAt((k + Min(v + k / kRowStep % kTurns, kRowVectors - 1) * distance) * kSize +
+                         4 * kCacheLine);
       SOFTHALF_UNROLL
       for (size_t first = 0; first < kRowStep; first += kStep) {
+        const auto add = [&](size_t v, size_t i, Floats x) SOFTHALF_INLINE_LAMBDA {
+          const size_t lane = (first + i) % LaneFactors::kCount;
+          sums[v] = LaneFactors(gemv.a + k + first + i - lane).AddProduct<kExact>(sums[v], x, lane);
+        };
         SOFTHALF_UNROLL
-        for (size_t v = 0; v < kRowVectors; ++v) {
-          const auto add = [&](size_t i, Floats x) SOFTHALF_INLINE_LAMBDA {
-            const size_t lane = (first + i) % LaneFactors::kCount;
-            sums[v] =
-                LaneFactors(gemv.a + k + first + i - lane).AddProduct<kExact>(sums[v], x, lane);
-          };
+        for (size_t v = 0; v < kRowVectors; v += kTogether) {
           if constexpr (kLanes == 1) {
             Floats even, odd;
             LoadTwo(kDtype, lines.start[0], k + first + v * distance, even, odd);
-            add(0, even);
-            add(1, odd);
+            add(v, 0, even);
+            add(v, 1, odd);
           } else {
-            ForEachTransposed<kDtype>(lines, k + first + v * distance, add);
+            TransposedStep<kDtype> steps[kTogether];
+            SOFTHALF_UNROLL
+            for (size_t j = 0; j < kTogether; ++j)
+              steps[j].Load(lines, k + first + (v + j) * distance);
+            SOFTHALF_UNROLL_ALWAYS
+            for (size_t s = 0; s < kStep * kTogether; ++s)
+              add(v + s % kTogether, s / kTogether, steps[s % kTogether][s / kTogether]);
           }
         }
       }
@@ -260,16 +275,16 @@ void GemvColumnMajor(const GemvArgs& job) {
   size_t i = gemv.first_vector;
   // More streams are too many where all of them fall into the same cache sets.
   if (kRows == 1 && (kLanes == 1 || line_bytes % 2048 != 0)) {
-    const size_t share = (end - i) / kRowVectors;
+    const size_t share = (end - i) / RowVectors(kDtype), taken = share * RowVectors(kDtype);
     const size_t depth = RoundDown(gemv.depth, gemv.depth % kRowStep == 0 ? kRowStep : kRun);
     for (size_t j = i; depth > 0 && j < i + share; ++j) {
       AddVectors<kDtype, kExact>(gemv, lines_of(j), share, depth, gemv.totals + j * kLanes);
     }
-    for (size_t j = i; depth < gemv.depth && j < i + share * kRowVectors; ++j) {
+    for (size_t j = i; depth < gemv.depth && j < i + taken; ++j) {
       AddRuns<kDtype, kExact, 1, 1>(gemv, lines_of(j), depth, gemv.depth - depth,
                                     gemv.totals + j * kLanes);
     }
-    i += share * kRowVectors;
+    i += taken;
   }
   for (; i < end; ++i) {
     const LanePointers lines = lines_of(i);

@@ -13,6 +13,8 @@ using Kernel = void (*)(const GemvArgs&);
 constexpr size_t kWidestTile = Max(TileVectors(1) * kLanes, kGroupLines);
 // A wide row-major B is read this many rows at a time, each as a stream of its own.
 constexpr size_t kSliceDepth = 8;
+// Packed weights are prefetched this many rows ahead, which covers the latency of memory.
+constexpr size_t kPackedLead = 64;
 // Columns that do not fill a tile are copied here, and padded.
 constexpr size_t kEdgeFloats = kSliceDepth * kWidestTile;
 // Limits that keep the widened A in the second-level cache, and the open sums in the first.
@@ -160,15 +162,22 @@ void Deinterleave(const float* from, size_t cols, float* to) {
 void WalkPacked(const RowGroups& groups, GemvArgs gemv) {
   const size_t width = Max(groups.tile_cols(), kGroupLines);
   const bool one_pass = groups.count() == 1 && groups.tile_cols() >= kGroupLines;
-  const size_t depth = one_pass ? gemv.depth : kRun;
   const size_t row_bytes = kGroupLines * SizeOf(gemv.b.dtype);
-  gemv.prefetch = (one_pass ? 8 : kRun) * row_bytes;
+  gemv.prefetch = (one_pass ? kPackedLead : kRun) * row_bytes;
   if (groups.tile_cols() < kGroupLines) {
     gemv.prefetch_share = DivideUp(row_bytes, groups.count() * (kGroupLines / groups.tile_cols()));
   }
+  // From this k on, a tile of two groups must prefetch the next two.
+  const size_t turn =
+      one_pass && width > kGroupLines && gemv.depth > kRun ? gemv.depth - kPackedLead : gemv.depth;
   for (size_t col = 0; col < gemv.cols; col += width) {
-    for (size_t k = 0; k < gemv.depth; k += depth) {
-      GemvArgs part = PartOf(gemv, col, width, k, depth);
+    for (size_t k = 0, end = 0; k < gemv.depth; k = end) {
+      end = RoundDown(k, kRun) + kRun;
+      if (one_pass && k < turn)
+        end = turn == gemv.depth || end > turn ? turn : RoundDown(turn, kRun);
+      GemvArgs part = PartOf(gemv, col, width, k, end - k);
+      if (k >= turn)
+        part.prefetch += (2 * gemv.b.group_stride / kGroupLines - gemv.depth) * row_bytes;
       // A tile may be two groups wide. Without a second one, the first stands in for it.
       if (part.cols <= kGroupLines) part.b.group_stride = 0;
       part.cols = RoundUp(part.cols, groups.tile_cols());

@@ -39,7 +39,8 @@ float DecodeLogits(const Logits& logits, size_t begin, size_t count, float* z) {
       }
       if (lanes < kLanes) logit = hn::IfThenElse(hn::FirstN(FloatTag(), lanes), logit, hidden);
       StoreFloats(logit, z + i);
-      largest[slot % 2] = hn::Max(largest[slot % 2], logit);
+      Floats& most = largest[kLanes == 1 ? 0 : slot % 2];
+      most = kLanes == 1 ? hn::IfThenElse(logit > most, logit, most) : hn::Max(most, logit);
     });
   };
   if (!SOFTHALF_COMPACT && mask_dtype == SOFTHALF_NONE) {

@@ -20,9 +20,8 @@ SOFTHALF_INLINE void ShiftRows(const StagedRows& shape, float* z, Range rows) {
       largest = hn::Max(largest, LoadFloats(row + col));
     return largest;
   };
-  const Floats largest =
-      HalveRows(Count(rows), hidden, largest_of,
-                [](Floats a, Floats b) SOFTHALF_INLINE_LAMBDA { return hn::Max(a, b); });
+  const auto larger = [](Floats a, Floats b) SOFTHALF_INLINE_LAMBDA { return hn::Max(a, b); };
+  const Floats largest = HalveRows(Count(rows), hidden, largest_of, larger);
   PerRow shifts;
   // Adding +0 turns -0 into +0: CPUs disagree on which of the two is larger.
   shifts.Set(0, hn::IfThenZeroElse(largest == hidden, largest + Zeros()));

@@ -1,10 +1,12 @@
 // The FPU of a Cortex-M4F or M7 converts fp16 itself. FpMode has chosen the IEEE format.
-#ifndef SOFTHALF_PORTS_CORTEX_M_FP16_CODEC_H_
-#define SOFTHALF_PORTS_CORTEX_M_FP16_CODEC_H_
+#ifndef SOFTHALF_PORTS_CORTEX_M_FPU_CODEC_H_
+#define SOFTHALF_PORTS_CORTEX_M_FPU_CODEC_H_
+
+#include "../armv7/vfp_codec.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
 
-struct PortCodec : DefaultCodec {
+struct PortCodec : VfpCodec {
   static SOFTHALF_INLINE Floats WidenFp16(Halves x) {
     float value = spec_float(hn::GetLane(x));
     asm("vcvtb.f32.f16 %0, %0" : "+t"(value));
@@ -20,4 +22,4 @@ struct PortCodec : DefaultCodec {
 
 }  // namespace softhalf::SOFTHALF_LEVEL
 
-#endif  // SOFTHALF_PORTS_CORTEX_M_FP16_CODEC_H_
+#endif  // SOFTHALF_PORTS_CORTEX_M_FPU_CODEC_H_
