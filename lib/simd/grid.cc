@@ -15,6 +15,17 @@ SOFTHALF_INLINE void ForEachOverlapping(size_t count, const Body& body) {
   for (size_t i = 0; i < count; i += kSize) body(Min(i, count - kSize));
 }
 
+// Four vectors of a row, from `index` on.
+SOFTHALF_INLINE void WidenFour(softhalf_dtype dtype, const void* row, size_t index, float* to) {
+  SOFTHALF_UNROLL
+  for (size_t v = 0; v < 4; v += 2) {
+    Floats first, second;
+    LoadTwo(dtype, row, index + v * kLanes, first, second);
+    StoreFloats(first, to + index + v * kLanes);
+    StoreFloats(second, to + index + (v + 1) * kLanes);
+  }
+}
+
 // For contiguous rows of at least a vector.
 template <softhalf_dtype kDtype>
 SOFTHALF_INLINE void LoadRows(const Grid<const void> from, size_t rows, size_t cols, float* to,
@@ -43,13 +54,7 @@ SOFTHALF_INLINE void LoadRows(const Grid<const void> from, size_t rows, size_t c
     Prefetch(row, ahead);
     for (; j < quads; j += 4 * kLanes) {
       if (j > 0 && step != 0) Prefetch(row, ahead + j * SizeOf(kDtype));
-      SOFTHALF_UNROLL
-      for (size_t v = 0; v < 4; v += 2) {
-        Floats first, second;
-        LoadTwo(kDtype, row, j + v * kLanes, first, second);
-        StoreFloats(first, to + j + v * kLanes);
-        StoreFloats(second, to + j + (v + 1) * kLanes);
-      }
+      WidenFour(kDtype, row, j, to);
     }
     for (; j < whole; j += kLanes) move(j);
     if (whole == cols) continue;
@@ -219,7 +224,10 @@ void LoadGrid(const Grid<const void>& from, size_t rows, size_t cols, float* to,
     const auto load = [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
       for (size_t i = 0; i < rows; ++i, to += pitch) {
         const char* const row = At(dtype, from.data, i * from.row_stride);
-        for (size_t j = 0; j < cols; j += kLanes)
+        size_t j = 0;
+        for (; !SOFTHALF_COMPACT && from.col_stride == 1 && j + 4 * kLanes <= cols; j += 4 * kLanes)
+          WidenFour(dtype, row, j, to);
+        for (; j < cols; j += kLanes)
           StoreFloats(Load(dtype, row, j, Min(cols - j, kLanes), from.col_stride), to + j);
       }
     };

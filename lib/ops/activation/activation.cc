@@ -4,6 +4,7 @@
 #include "loops/slow_spans.h"
 #include "ops/activation/functions.h"
 #include "ops/activation/op.h"
+#include "ops/activation/table.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
 namespace {
@@ -84,7 +85,14 @@ void Compute(const softhalf_context& context, const softhalf_activation_args& gi
              const op::Activation& call) {
   softhalf_activation_args args = given;
   FlattenIfDense(args.y, args.x, args.up);
+  const bool has_table = !SOFTHALF_COMPACT && !SOFTHALF_IS_TWIN &&
+                         port::kTuning.stack_floats >= 4096 && IsSmooth(args.function) &&
+                         args.x.dtype == SOFTHALF_BF16 && args.y.dtype == SOFTHALF_BF16 &&
+                         args.up.dtype == SOFTHALF_NONE;
   ShareSpans(context, args.y, kCost, [&](const Span& span) {
+    if (has_table && span.count >= kLeastLookedUp)
+      return LookUpSpan({args.function}, span.Of(args.x, call.x),
+                        span.Of(args.y, call.y, args.flags), span.count);
     ActivateSpan({args.function}, span.Of(args.x, call.x), span.Of(args.up, call.up),
                  span.Of(args.y, call.y, args.flags), span.count);
   });

@@ -1,1 +1,1 @@
-softhalf_add_family(KERNELS activation.cc)
+softhalf_add_family(KERNELS activation.cc FAST_KERNELS table.cc)

@@ -80,25 +80,26 @@ SOFTHALF_INLINE void SumColumns(Work& work, bool is_read, PerColumn& sums, const
 }
 
 void Exponentiate(Work& work, size_t rows) {
+  const size_t pitch = work.pitch;
   for (size_t i = 0; i < rows; ++i) {
-    float* const row = work.stage + i * work.pitch;
-    for (size_t j = 0; j < work.pitch; j += kLanes)
-      StoreFloats(LoadFloats(row + j) - work.shifts.At(j), row + j);
+    ExpInPlace<kWatched>(work.stage + i * pitch, pitch, spec_exp_floor(0), 0,
+                         [&](Floats z, size_t j)
+                             SOFTHALF_INLINE_LAMBDA { return z - work.shifts.At(j); });
   }
-  ExpInPlace<kWatched>(work.stage, rows * work.pitch, spec_exp_floor(0), 0,
-                       [](Floats x, size_t) SOFTHALF_INLINE_LAMBDA { return x; });
 }
 
 void FindShifts(Work& work) {
   const Floats hidden = Pattern(SPEC_MINUS_INFINITY);
-  ForEachPiece({0, work.length}, work.chunk, [&](Range rows) {
+  const size_t pitch = work.pitch, length = work.length;
+  ForEachPiece({0, length}, work.chunk, [&](const Range rows) SOFTHALF_INLINE_LAMBDA {
     work.Read(rows);
-    for (size_t j = 0; j < work.pitch; j += kLanes) {
-      Floats largest = rows.begin == 0 ? hidden : work.shifts.At(j);
-      for (size_t i = 0; i < Count(rows); ++i)
-        largest = hn::Max(largest, LoadFloats(work.stage + i * work.pitch + j));
+    for (size_t j = 0; j < pitch; j += kLanes) {
+      Floats largest = LoadFloats(work.stage + j);
+      if (rows.begin > 0) largest = hn::Max(largest, work.shifts.At(j));
+      for (size_t i = 1; i < Count(rows); ++i)
+        largest = hn::Max(largest, LoadFloats(work.stage + i * pitch + j));
       // Adding +0 turns -0 into +0: CPUs disagree on which of the two is larger.
-      work.shifts.Set(j, rows.end < work.length
+      work.shifts.Set(j, rows.end < length
                              ? largest
                              : hn::IfThenZeroElse(largest == hidden, largest + Zeros()));
     }
@@ -149,7 +150,7 @@ SOFTHALF_NOINLINE void MeasureColumns(Work* given) {
   SumColumns(
       work, true, work.sums, [&](size_t rows) SOFTHALF_INLINE_LAMBDA { Exponentiate(work, rows); },
       [&](size_t at, size_t) SOFTHALF_INLINE_LAMBDA { return LoadFloats(work.stage + at); });
-  for (size_t j = 0; j < work.pitch; j += kLanes) {
+  for (size_t j = 0, pitch = work.pitch; j < pitch; j += kLanes) {
     work.maxima.Set(j, Zeros());
     work.factors.Set(j, Divide(Splat(1), work.sums.At(j)));
   }

@@ -18,56 +18,77 @@ bool HasFewResults(const Product& product, size_t most_side, size_t most) {
 }
 
 bool SuitsRuns(const Product& product) {
-  // With contiguous columns, GEMV fills its lanes from a vector of those on.
-  const size_t most_side = product.b.k_stride == 1 && product.m > 1 ? kLanes - 1 : 2 * kLanes - 1;
-  return product.k >= kStrip / 2 * kRun && HasFewResults(product, most_side, 4 * kLanes);
+  return product.k >= kStrip / 2 * kRun &&
+         HasFewResults(product, (product.m == 1 ? 2 : 1) * kLanes - 1, 4 * kLanes);
 }
 
 bool SuitsBatch(const Batch& batch) {
   return batch.count >= kLanes && HasFewResults(batch.first, kLanes - 1, 4 * kLanes);
 }
 
-// The sums of a strip of adjacent runs of two contiguous lines, which are transposed in registers.
-template <softhalf_dtype kDtype>
-SOFTHALF_NOINLINE void SumAdjacentRuns(const char* a, const char* b, float* to) {
-  constexpr size_t kStep = TransposeStep(kDtype), kRunBytes = kRun * SizeOf(kDtype),
-                   kBytes = kStrip * kRunBytes;
-  const LanePointers a_runs(a, kRunBytes, kLanes), b_runs(b, kRunBytes, kLanes);
-  Strip sums = SplatStrip(0);
-  for (size_t k = 0; k < kRun; k += kStep) {
-    ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA {
-      // The next strip is fetched in the order of memory.
-      constexpr size_t kShare = kLanes * kStep * SizeOf(kDtype);
+// The sums of a strip of adjacent runs, for a row and kCols columns that are all contiguous. They
+// are transposed in registers, and the columns share the row's.
+template <softhalf_dtype kDtype, size_t kCols>
+SOFTHALF_NOINLINE void SumAdjacentRuns(const char* a, const char* b, size_t b_stride, float* to) {
+  constexpr size_t kStep = TransposeStep(kDtype), kRunBytes = kRun * SizeOf(kDtype);
+  constexpr size_t kVectors = DivideUp(kStripVectors, kCols),
+                   kShare = kLanes * kStep * SizeOf(kDtype);
+  for (size_t first = 0; first < kStrip; first += kVectors * kLanes) {
+    Floats sums[kVectors][kCols];
+    SOFTHALF_UNROLL
+    for (size_t s = 0; s < kVectors * kCols; ++s) sums[s / kCols][s % kCols] = Zeros();
+    for (size_t k = 0; k < kRun; k += kStep) {
       SOFTHALF_UNROLL
-      for (size_t at = 0; at < kShare; at += kCacheLine) {
-        Prefetch(a, kBytes + (k / kStep * kStripVectors + v) * kShare + at);
-        Prefetch(b, kBytes + (k / kStep * kStripVectors + v) * kShare + at);
+      for (size_t v = 0; v < kVectors; ++v) {
+        const auto load = [&](const char* line,
+                              TransposedStep<kDtype>& into) SOFTHALF_INLINE_LAMBDA {
+          // The next strip is fetched in the order of memory.
+          SOFTHALF_UNROLL
+          for (size_t at = 0; at < kShare; at += kCacheLine)
+            Prefetch(line, (kStrip + first) * kRunBytes + (k / kStep * kVectors + v) * kShare + at);
+          into.Load(LanePointers(line + first * kRunBytes, kRunBytes, kLanes),
+                    v * kLanes * kRun + k);
+        };
+        TransposedStep<kDtype> step;
+        load(a, step);
+        Floats row[kStep];
+        SOFTHALF_UNROLL
+        for (size_t i = 0; i < kStep; ++i) row[i] = step[i];
+        SOFTHALF_UNROLL
+        for (size_t j = 0; j < kCols; ++j) {
+          load(b + j * b_stride, step);
+          SOFTHALF_UNROLL
+          for (size_t i = 0; i < kStep; ++i)
+            sums[v][j] = AddProduct<true>(sums[v][j], row[i], step[i]);
+        }
       }
-      TransposedStep<kDtype> left, right;
-      left.Load(a_runs, v * kLanes * kRun + k);
-      right.Load(b_runs, v * kLanes * kRun + k);
-      SOFTHALF_UNROLL
-      for (size_t i = 0; i < kStep; ++i)
-        sums.vectors[v] = AddProduct<true>(sums.vectors[v], left[i], right[i]);
-    });
+    }
+    SOFTHALF_UNROLL
+    for (size_t s = 0; s < kVectors * kCols; ++s)
+      StoreFloats(sums[s / kCols][s % kCols], to + s % kCols * kStrip + first + s / kCols * kLanes);
   }
-  StoreStrip(SOFTHALF_FP32, sums, to, 0, kStrip);
 }
 
 // Adds the first runs of one row by contiguous columns to the totals. Returns how many.
+template <softhalf_dtype kDtype>
 size_t AddAdjacentRuns(const Product& product, float* totals) {
+  constexpr size_t kMostCols = 4;
   const GemmOperand &a = product.a, &b = product.b;
-  if (product.m > 1 || !product.exact || a.dtype != b.dtype || a.k_stride != 1 || b.k_stride != 1)
+  if (product.m > 1 || a.dtype != kDtype || b.dtype != kDtype || a.k_stride != 1 || b.k_stride != 1)
     return 0;
-  const auto sum_runs =
-      a.dtype == SOFTHALF_BF16 ? SumAdjacentRuns<SOFTHALF_BF16> : SumAdjacentRuns<SOFTHALF_FP16>;
   const size_t runs = RoundDown(product.k / kRun, kStrip);
   for (size_t k = 0; k < runs * kRun; k += kStrip * kRun) {
-    for (size_t j = 0; j < product.n; ++j) {
-      float sums[kStrip], total = totals[j];
-      sum_runs(a.Element(0, k), b.Element(j, k), sums);
-      for (const float sum : sums) total += sum;
-      totals[j] = total;
+    for (size_t col = 0, cols = 0; col < product.n; col += cols) {
+      cols = product.n - col >= kMostCols ? kMostCols : 1;
+      float sums[kMostCols * kStrip];
+      (cols == 1 ? SumAdjacentRuns<kDtype, 1>
+                 : SumAdjacentRuns<kDtype, kMostCols>)(a.Element(0, k), b.Element(col, k),
+                                                       b.line_stride * SizeOf(kDtype), sums);
+      for (size_t j = 0; j < cols; ++j) {
+        float total = totals[col + j];
+        for (size_t run = 0; run < kStrip; ++run) total += sums[j * kStrip + run];
+        totals[col + j] = total;
+      }
     }
   }
   return runs;
@@ -214,8 +235,9 @@ bool MultiplyAcrossRuns(const Product& product, Scratch scratch) {
   };
   {
     const Watch watch(NeedsWatch(product));
-    ForEachPiece({AddAdjacentRuns(product, totals), whole}, lanes.width(),
-                 [&](Range runs) { add(runs, kRun); });
+    const size_t done = AddAdjacentRuns<SOFTHALF_BF16>(product, totals) +
+                        AddAdjacentRuns<SOFTHALF_FP16>(product, totals);
+    ForEachPiece({done, whole}, lanes.width(), [&](Range runs) { add(runs, kRun); });
     if (product.k % kRun != 0) add({whole, whole + 1}, product.k % kRun);
     if (watch.Tripped()) return false;
   }

@@ -103,6 +103,8 @@ SOFTHALF_NOINLINE void Macrokernel(const MacrokernelArgs<Kernel> job) {
     job.wanted->next_b.Step();
     job.wanted->results.Step();
     for (size_t k = 0; k < job.depth; k += kRun) {
+      // A piece then has more values, and takes less time.
+      if (kDensity<Kernel> > 1) job.wanted->next_b.Step();
       Kernel::template Run<kExact, kUsedRows>(job.a + Kernel::template Start<Kernel::kRows>(k),
                                               b + Kernel::template Start<Kernel::kCols>(k),
                                               Min(job.depth - k, kRun), job.first && k == 0,
