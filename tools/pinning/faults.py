@@ -44,16 +44,18 @@ FAULTS = [
     ),
     Fault("gemm few rows, [K,N]", "part.resumes = k % kRun != 0", "part.resumes = false"),
     Fault("gemm few rows, [K,N] edge", "part.b.Element(0, i), part", "part.b.Element(0, 0), part"),
-    Fault("gemm few rows, packed", "one_pass ? gemv.depth : kRun;", "one_pass ? gemv.depth : 96;"),
+    Fault("gemm few rows, packed", "end = RoundDown(k, kRun) + kRun;", "end = k + 96;"),
     Fault(
         "gemm few rows, [N,K] order",
         "total = total + sums[run][i]",
         "total = total + sums[kRuns - 1 - run][i]",
     ),
     Fault("gemm few rows, paired", "OddEven(crossed, straight)", "OddEven(straight, crossed)"),
-    Fault(
-        "gemm one row", "(other_totals) + other_sum", f"(other_totals) + Splat({ULP}) * other_sum"
-    ),
+    Fault("gemm one row", "(total) + sums[v], total", f"(total) + Splat({ULP}) * sums[v], total"),
+    Fault("gemm direct", "(job.bias + col + j)", "(job.bias + j)"),
+    Fault("gemm across batch", "(run.begin == 0 ? Zeros() :", "(true ? Zeros() :"),
+    Fault("gemm across slices", "(lanes, Count(slice), slice.begin == run.begin);", "(lanes, 1, true);"),
+    Fault("gemm adjacent runs", "sums[j * kStrip + run]", "sums[j * kStrip + kStrip - 1 - run]"),
     Fault("gemm slow tile", "kFuses ? AddFused(sums[s], x, y) :", "false ? 0 :"),
     Fault("gemm slow rows", "sums[i] = AddProductSlowly<kExact>(", "sums[i] = AddProduct<kExact>("),
     Fault("attention slow", "sum = AddProductSlowly<kExact>(", "sum = AddProduct<kExact>("),
@@ -86,6 +88,7 @@ FAULTS = [
         "attention backward two sweeps", "problem_.k.rows}, {true,", "problem_.k.rows - 1}, {true,"
     ),
     Fault("attention backward bias", "dbias.heads == 1 ? Range", "true ? Range"),
+    Fault("norm short rows", "if (col + 2 * kFold >= pitch) return low;", "if (true) return low;"),
     Fault("norm fold order", "pair + (at(2) + at(3))", "(pair + at(2)) + at(3)"),
     Fault("norm tail order", "pairs[k / 2] = pairs[k / 2]", "pairs[k % 2] = pairs[k % 2]"),
     Fault(
@@ -98,9 +101,7 @@ FAULTS = [
         "(row.Weighted(i, width) - SplatStrip(means.g)) - n * SplatStrip(means.gn)",
         "row.Weighted(i, width) - (SplatStrip(means.g) + n * SplatStrip(means.gn))",
     ),
-    Fault(
-        "norm backward weight", "value + Load(SOFTHALF_FP32, errors.data, i), value", "value, value"
-    ),
+    Fault("norm backward weight", "Load(SOFTHALF_FP32, errors.data, i)}", "Zeros()}"),
 ]
 
 WORK = ROOT / "build/faults"

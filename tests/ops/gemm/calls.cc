@@ -41,16 +41,25 @@ void SizesForDevice(Trial& t, size_t& batch, size_t& m, size_t& n, size_t& k) {
   if (t.OneIn(3)) std::swap(m, n);
 }
 
-// Besides any shape at all, those that suit the tiny path and the streamed one.
+// Besides any shape at all, those that suit the tiny, direct, across and streamed paths.
 void AnyProduct(Trial& t, softhalf_gemm_args& args) {
-  enum { kAny, kTiny, kStreamed };
-  const int kind = t.settings.compute_units > 0 || t.settings.small ? kAny
-                   : t.settings.large ? t.choices.Pick({kAny, kAny, kStreamed})
-                                      : t.choices.Pick({kAny, kAny, kAny, kTiny, kStreamed});
+  enum { kAny, kTiny, kDirect, kAcross, kStreamed };
+  const int kind =
+      t.settings.compute_units > 0 || t.settings.small ? kAny
+      : t.settings.large
+          ? t.choices.Pick({kAny, kAny, kStreamed})
+          : t.choices.Pick({kAny, kAny, kAny, kAny, kTiny, kDirect, kAcross, kStreamed});
   size_t batch = kind == kAny ? t.Few() : 1;
   size_t m = 0, n = 0, k = 0;
   if (kind == kTiny) {
     for (size_t* size : {&m, &n, &k}) *size = t.choices.Between(1, t.OneIn(2) ? 4 : 16);
+  } else if (kind == kDirect) {
+    k = t.choices.Between(1, t.OneIn(2) ? 16 : 64);
+    for (size_t* size : {&m, &n}) *size = t.choices.Between(1, k <= 16 && t.OneIn(3) ? 200 : 32);
+  } else if (kind == kAcross) {
+    for (size_t* size : {&m, &n}) *size = t.OrOne(t.choices.Between(1, 7));
+    batch = t.OrOne(t.choices.Between(4, 140));
+    k = batch == 1 ? t.choices.Between(1000, 9000) : t.choices.Between(1, t.OneIn(4) ? 300 : 20);
   } else if (kind == kStreamed) {
     m = t.choices.Between(9, t.settings.large ? 50 : 20);
     n = 8 * m + t.choices.Below(60);
@@ -77,7 +86,8 @@ void AnyProduct(Trial& t, softhalf_gemm_args& args) {
   }
   t.EitherMajor(args.c, {batch, m, n});
   args.alpha = 1;
-  if (kind == kTiny || t.OneIn(4)) return;
+  if (kind == kDirect && t.OneIn(2)) t.EitherMajor(args.bias, {1, 1, t.OrOne(n)});
+  if (kind == kTiny || kind == kDirect || t.OneIn(4)) return;
   if (t.OneIn(2)) t.EitherMajor(args.bias, {t.OrOne(batch), t.OrOne(m), t.OrOne(n)});
   args.alpha = t.Factor(1);
   args.beta = t.Factor(0);
@@ -152,7 +162,7 @@ void Pack(Trial& t, Op op) {
       [&] { softhalf_pack(nullptr, &layout, b.expected, packed.expected, bytes); });
 }
 
-SOFTHALF_DESCRIBE(gemm, Gemm<false>, 1500);
+SOFTHALF_DESCRIBE(gemm, Gemm<false>, 2000);
 SOFTHALF_DESCRIBE(gemm_activation, Gemm<true>, 200);
 SOFTHALF_DESCRIBE_ON_CPU(pack, Pack, 50);
 

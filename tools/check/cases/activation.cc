@@ -31,11 +31,26 @@ void Activations(Trial& trial) {
   }
 }
 
+// Enough bf16 values for a table, with zeros, and a few that it lacks. In place.
+void ManyValues(Trial& trial) {
+  constexpr size_t kCount = 33000;
+  for (const softhalf_function function : {SOFTHALF_GELU, SOFTHALF_TANH}) {
+    if (!trial.Reserve(2 * kCount + 64)) return;
+    const Tensor x = trial.Random(Flat(SOFTHALF_BF16, kCount), -15, 7);
+    trial.Sprinkle(x, 300, {Special::kMinusInfinity, Special::kNaN});
+    for (size_t i = 0; i < kCount; i += 37) static_cast<uint16_t*>(x.data)[i] &= 0x8000;
+    const softhalf_activation_args args = softhalf_activation_defaults(function, x.layout);
+    trial.Expect(OPERATION(activation)(trial.SerialContext(), &args, x.data, nullptr, x.data));
+    trial.Absorb(x);
+  }
+}
+
 }  // namespace
 
 const Case activation_cases[] = {
     {"activations", Activations<SOFTHALF_RELU, SOFTHALF_TANH>},
     {"activations/piecewise", Activations<SOFTHALF_RELU6, SOFTHALF_HARDSWISH>},
+    {"activations/many", ManyValues},
     {nullptr, nullptr},
 };
 

@@ -40,11 +40,23 @@ void DenseBatches(Trial& trial) {
   });
 }
 
+// A bias for many short rows.
+void ShortBias(Trial& trial) {
+  for (const softhalf_dtype dtype : kFloats) {
+    if (!trial.Reserve(40000)) return;
+    const Tensor a = trial.Random(softhalf_matrix(dtype, 700, 7)), b = trial.Random(Flat(dtype, 7));
+    const softhalf_binary_args args = softhalf_binary_defaults(a.layout, b.layout);
+    trial.Expect(OPERATION(add)(trial.context(), &args, a.data, b.data, a.data));
+    trial.Absorb(a);
+  }
+}
+
 }  // namespace
 
 const Case elementwise_cases[] = {
     {"elementwise", Elementwise},
     {"elementwise/dense", DenseBatches},
+    {"elementwise/short-bias", ShortBias},
     {nullptr, nullptr},
 };
 

@@ -36,11 +36,29 @@ void ManyTokens(Trial& trial) {
   }
 }
 
+// Far more entries than tokens, which are then sorted. Some are ignored.
+void LargeTable(Trial& trial) {
+  constexpr size_t kTokens = 12;
+  for (const softhalf_dtype dtype : kFloats) {
+    if (!trial.Reserve(kSmallestMemory)) return;
+    const Tensor table = trial.Random(softhalf_matrix(dtype, 70, 11));
+    const Tensor indices = trial.Random(Flat(SOFTHALF_INT32, kTokens), 0, 9),
+                 y = trial.Random(softhalf_matrix(dtype, kTokens, 11));
+    softhalf_embedding_args args = softhalf_embedding_defaults(table.layout, y.layout);
+    args.ignore_index = 4;
+    trial.Expect(
+        OPERATION(embedding_backward)(trial.context(), &args, y.data, indices.data, table.data));
+    trial.Expect(OPERATION(embedding)(trial.context(), &args, table.data, indices.data, y.data));
+    trial.AbsorbEach(table, y);
+  }
+}
+
 }  // namespace
 
 const Case embedding_cases[] = {
     {"embedding", Embedding},
     {"embedding/many-tokens", ManyTokens},
+    {"embedding/large-table", LargeTable},
     {nullptr, nullptr},
 };
 

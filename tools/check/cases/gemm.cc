@@ -207,6 +207,37 @@ void GemmInTasks(Trial& trial) {
   Multiply(trial, {1, 32, 13000, SOFTHALF_FP16, SOFTHALF_FP16});
 }
 
+// Small, or with a short K, and all in one 16-bit type. The last ones take several blocks.
+void GemmDirect(Trial& trial) {
+  for (size_t i = 0; i < 44; ++i) {
+    const softhalf_dtype dtype = kFloats[i % 2];
+    Product p = {trial.From1To(11), 7 + trial.From1To(25), trial.From1To(40), dtype, dtype, dtype};
+    if (i >= 40) p = {i < 42 ? size_t{97} : 5, i < 42 ? size_t{41} : 323, 16, dtype, dtype, dtype};
+    DrawOrders(trial, p);
+    p.c_order = kRowMajor;
+    if (trial.OneIn(2)) p.bias = Flat(dtype, p.n);
+    Multiply(trial, p);
+  }
+}
+
+// Few results in each product: batches of those, and then single ones with a long K.
+void GemmAcross(Trial& trial) {
+  for (size_t i = 0; i < 36; ++i) {
+    const bool is_long = i >= 24;
+    const softhalf_dtype dtype = kFloats[i % 3];
+    Product p = {trial.From1To(3), trial.From1To(3), trial.From1To(i % 4 == 0 ? 300 : 20), dtype,
+                 dtype};
+    DrawOrders(trial, p);
+    if (is_long) p.k = 4096 + trial.From1To(400);
+    if (i >= 30)
+      p = {1,           trial.Pick<size_t>({1, 5}), p.k, dtype, dtype, SOFTHALF_FP32, kRowMajor,
+           kColumnMajor};
+    if (!is_long) p.a_batch = p.b_batch = p.batch = 8 + trial.From1To(p.k > 20 ? 30 : 140);
+    if (trial.OneIn(2)) p.bias = softhalf_matrices(dtype, trial.OrOne(p.batch), 1, p.n);
+    Multiply(trial, p);
+  }
+}
+
 }  // namespace
 
 const Case gemm_cases[] = {
@@ -224,6 +255,8 @@ const Case gemm_cases[] = {
     {"gemm/blocks", GemmBlocks},
     {"gemm/large-weights", GemmOfLargeWeights},
     {"gemm/tasks", GemmInTasks},
+    {"gemm/direct", GemmDirect},
+    {"gemm/across", GemmAcross},
     {nullptr, nullptr},
 };
 

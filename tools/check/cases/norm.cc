@@ -33,11 +33,11 @@ void Norms(Trial& trial) {
   });
 }
 
-// Rows that hold whole folds, with any optional operands. Most calls have one type.
-template <bool kIsLayer>
-void WideNorms(Trial& trial) {
+// With any optional operands. Most calls have one type.
+template <bool kIsLayer, size_t kHeight, size_t kNarrowest, size_t kWidths>
+void AnyNorms(Trial& trial) {
   for (size_t i = 0; i < 36; ++i) {
-    const size_t rows = i < 35 ? 3 : 0, cols = 128 + trial.From1To(170);
+    const size_t rows = i < 35 ? kHeight : 0, cols = kNarrowest - 1 + trial.From1To(kWidths);
     if (!trial.Reserve((28 * rows + 16) * cols + 256)) return;
     const softhalf_dtype usual = kFloats[i % 3];
     const auto draw = [&](size_t count, bool is_present, int top = 0) {
@@ -78,8 +78,14 @@ void WideNorms(Trial& trial) {
 }  // namespace
 
 const Case norm_cases[] = {
-    {"rms-norm", Norms<false>},  {"rms-norm/wide", WideNorms<false>},
-    {"layer-norm", Norms<true>}, {"layer-norm/wide", WideNorms<true>},
+    {"rms-norm", Norms<false>},
+    {"rms-norm/wide", AnyNorms<false, 3, 129, 170>},
+    {"rms-norm/narrow", AnyNorms<false, 11, 1, 20>},
+    {"rms-norm/very-wide", AnyNorms<false, 2, 1025, 170>},
+    {"layer-norm", Norms<true>},
+    {"layer-norm/wide", AnyNorms<true, 3, 129, 170>},
+    {"layer-norm/narrow", AnyNorms<true, 11, 1, 20>},
+    {"layer-norm/very-wide", AnyNorms<true, 2, 1025, 170>},
     {nullptr, nullptr},
 };
 

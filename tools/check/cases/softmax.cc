@@ -72,9 +72,10 @@ void CrossEntropy(Trial& trial) {
 }
 
 // Without a scale, a mask or a flush. In the rows of one column, some logits are all -Inf.
+template <size_t kWidth>
 void PlainLogits(Trial& trial) {
-  for (size_t i = 0; i < 24 && trial.Reserve(kSmallestMemory); ++i) {
-    const size_t cols = i % 4 < 2 ? 1 : 75;
+  for (size_t i = 0; i < 24 && trial.Reserve(kWidth / 75 * kSmallestMemory); ++i) {
+    const size_t cols = i % 4 < 2 ? 1 : kWidth;
     const Tensor x = trial.Random(softhalf_matrix(kFloats[i % 3], 7, cols), -2, 2);
     trial.Sprinkle(x, 3, {Special::kMinusInfinity});
     const Tensor y = trial.Zeros(x.layout), losses = trial.Zeros(Flat(SOFTHALF_FP32, 8));
@@ -96,9 +97,14 @@ void PlainLogits(Trial& trial) {
 }  // namespace
 
 const Case softmax_cases[] = {
-    {"softmax", Softmaxes<5, 83>},   {"softmax/wide", Softmaxes<2, 4500>},
-    {"softmax/plain", PlainLogits},  {"softmax/tail", LongTail},
-    {"cross-entropy", CrossEntropy}, {nullptr, nullptr},
+    {"softmax", Softmaxes<5, 83>},
+    {"softmax/wide", Softmaxes<2, 4500>},
+    {"softmax/narrow", Softmaxes<19, 3>},
+    {"softmax/plain", PlainLogits<75>},
+    {"softmax/plain-wide", PlainLogits<300>},
+    {"softmax/tail", LongTail},
+    {"cross-entropy", CrossEntropy},
+    {nullptr, nullptr},
 };
 
 }  // namespace check

@@ -20,10 +20,27 @@ void BatchedSums(Trial& trial) {
   }
 }
 
+// Many narrow rows, and a few wide ones.
+void ShapesOfSums(Trial& trial) {
+  for (size_t i = 0; i < 9; ++i) {
+    const size_t rows = i < 6 ? 70 : 3, cols = i < 6 ? 1 + 2 * i : 300 + i;
+    if (!trial.Reserve(4 * (rows + 1) * (cols + 1) + 64)) return;
+    const Tensor x = trial.Random(softhalf_matrix(kFloats[i % 3], rows, cols));
+    const Tensor across = trial.Zeros(softhalf_matrix(SOFTHALF_FP32, rows, 1)),
+                 down = trial.Zeros(Flat(SOFTHALF_FP32, cols));
+    const softhalf_sums_args of_rows = softhalf_sums_defaults(x.layout, across.layout);
+    const softhalf_sums_args of_columns = softhalf_sums_defaults(x.layout, down.layout);
+    trial.Expect(OPERATION(row_sums)(trial.context(), &of_rows, x.data, across.data));
+    trial.Expect(OPERATION(column_sums)(trial.context(), &of_columns, x.data, down.data));
+    trial.AbsorbEach(across, down);
+  }
+}
+
 }  // namespace
 
 const Case sums_cases[] = {
     {"sums/batches", BatchedSums},
+    {"sums/shapes", ShapesOfSums},
     {nullptr, nullptr},
 };
 
