@@ -3,7 +3,7 @@
 import re
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
@@ -11,7 +11,11 @@ PLUGIN = ["-plugin", str(BUILD / "icount.so")]
 FORMATS = ("bf16", "fp16", "plain")
 WATCHED = ("gemm", "gemv", "prefill", "decode", "softmax", "adamw", "add", "rms-norm", "silu")
 LANES = 4
-NCNN_CONVOLUTION = 0.40  # its direct 3 x 3 on arm64, in instructions for a multiply-add
+# In instructions for a multiply-add. docs/performance.md says how the peers were counted.
+NCNN_CONVOLUTION = 0.40
+CMSIS_GEMM = 5.00
+# The layers of a DS-CNN, with the multiply-adds that it spends in each kind, in thousands.
+DS_CNN = {"ds-cnn-first": 320, "ds-cnn-depthwise": 288, "ds-cnn-pointwise": 2048}
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Target:
     emulator: str  # a qemu command for Linux, or a board
     gemm_limit: float | None = None
     objdump: str = ""
+    limits: dict[str, tuple[float, float]] = field(default_factory=dict)  # for bf16 and fp16
 
     def command(self, arguments: list[str]) -> list[str]:
         program = str(BUILD / self.preset / "softhalf-count")
@@ -32,17 +37,40 @@ class Target:
         return [*board.split(), *semihosting.split(), *PLUGIN, *image]
 
 
-ARM64 = Target("aarch64", "neon", "qemu-aarch64 -cpu cortex-a53", 1.4, "aarch64-linux-gnu-objdump")
+ARM64 = Target(
+    "aarch64",
+    "neon",
+    "qemu-aarch64 -cpu cortex-a72",
+    1.4,
+    "aarch64-linux-gnu-objdump",
+    {"gemv-packed": (0.7, 0.7), "convolution": (NCNN_CONVOLUTION, NCNN_CONVOLUTION)},
+)
 VFPV4 = Target("armv7", "vfpv4", "qemu-arm -cpu cortex-a7", 1.6, "arm-linux-gnueabihf-objdump")
+M4F_FAST = Target(
+    "cortex-m4f-fast",
+    "scalar",
+    "mps2-an386",
+    limits={
+        "gemv": (4, 4),
+        "gemv-packed": (4, 4),
+        "gemm-64": (CMSIS_GEMM, CMSIS_GEMM),
+        "ds-cnn": (3, 3),
+        "softmax": (90, 90),
+        "adamw": (110, 110),
+    },
+)
 TARGETS = (
     ARM64,
+    Target("aarch64", "fmlal", "qemu-aarch64 -cpu max,sve=off"),
     VFPV4,
-    Target("armv7", "neon", "qemu-arm -cpu cortex-a8", 1.6, "arm-linux-gnueabihf-objdump"),
-    Target("armv6", "scalar", "qemu-arm -cpu arm1176"),
-    Target("cortex-m7", "scalar", "mps2-an500"),
+    replace(VFPV4, level="neon", emulator="qemu-arm -cpu cortex-a8", limits={"gemv": (1.5, 4)}),
+    Target("armv6", "scalar", "qemu-arm -cpu arm1176", limits={"gemv": (5, 10)}),
+    replace(M4F_FAST, preset="cortex-m7", emulator="mps2-an500"),
+    M4F_FAST,
     Target("cortex-m4f", "scalar", "mps2-an386"),
-    Target("cortex-m0", "scalar", "mps2-an385"),
+    Target("cortex-m0", "scalar", "mps2-an385", limits={"gemv": (110, 110)}),
 )
+HAVE_PLAIN_LOOPS = ("gemv", "softmax", "adamw")
 
 
 def output_of(command: list[str], given: str = "") -> str:
@@ -55,6 +83,9 @@ def number_after(label: str, text: str) -> int:
 
 
 def instructions_each(target: Target, kernel: str, dtype: str) -> float:
+    if kernel == "ds-cnn":
+        total = sum(instructions_each(target, name, dtype) * work for name, work in DS_CNN.items())
+        return total / sum(DS_CNN.values())
     once, twice = (output_of(target.command([kernel, dtype, str(n)])) for n in (1, 2))
     executed = number_after("instructions", twice) - number_after("instructions", once)
     return executed / number_after("work", once)
@@ -94,13 +125,23 @@ def report_gemm(target: Target, limit: float) -> bool:
     return max(ratios) < limit and spills == 0 and multiply_adds(loop) > 0
 
 
-def report_convolution(target: Target) -> bool:
-    counts = [instructions_each(target, "convolution", dtype) for dtype in FORMATS[:2]]
-    print(f"| {target.preset} {target.level} | {counts[0]:.3f} | {counts[1]:.3f} |")
-    met = target is not ARM64 or max(counts) < NCNN_CONVOLUTION
-    if not met:
-        print(f"That is over ncnn's {NCNN_CONVOLUTION}.", file=sys.stderr)
-    return met
+def report_counts(targets: list[Target], kernels: list[str]) -> bool:
+    """Prints a table, and returns whether every count is within its limit."""
+    print(f"| Port | {' | '.join(kernels)} |\n{'|---' * (len(kernels) + 1)}|")
+    excesses = []
+    for target in targets:
+        cells = []
+        for kernel in kernels:
+            formats = FORMATS if kernel in HAVE_PLAIN_LOOPS else FORMATS[:2]
+            counts = [instructions_each(target, kernel, dtype) for dtype in formats]
+            cells.append(" / ".join(f"{float(f'{count:.3g}'):g}" for count in counts))
+            for count, limit in zip(counts, target.limits.get(kernel, ()), strict=False):
+                if count > limit:
+                    excesses.append(f"{kernel} on {target.preset} is over its limit of {limit}.")
+        print(f"| {target.preset} {target.level} | {' | '.join(cells)} |")
+    for excess in excesses:
+        print(excess, file=sys.stderr)
+    return not excesses
 
 
 def report_cycles(cpu: str) -> None:
@@ -119,18 +160,14 @@ def main() -> int:
     for cpu in ("cortex-a53", "cortex-a72"):
         report_cycles(cpu)
 
-    print("\nConvolution, 3 x 3 from 64 channels to 64, in instructions for a multiply-add:\n")
-    print("| Port | bf16 | fp16 |\n|---|---|---|")
-    met += [report_convolution(target) for target in TARGETS if target.gemm_limit]
+    print("\nInstructions a weight or an element, as bf16 / fp16 / a plain fp32 loop:\n")
+    met.append(report_counts(list(TARGETS), ["gemv", "gemv-packed", "softmax", "adamw"]))
 
-    print("\nInstructions an element, as bf16 / fp16 / a plain fp32 loop:\n")
-    print("| Port | One row x 256 x 256 | Softmax, 256 wide | AdamW |\n|---|---|---|---|")
-    for target in TARGETS:
-        cells = [
-            " / ".join(f"{instructions_each(target, kernel, dtype):.3g}" for dtype in FORMATS)
-            for kernel in ("gemv", "softmax", "adamw")
-        ]
-        print(f"| {target.preset} {target.level} | {' | '.join(cells)} |")
+    print("\nInstructions a multiply-add, as bf16 / fp16:\n")
+    met.append(report_counts([target for target in TARGETS if target.gemm_limit], ["convolution"]))
+    print()
+    with_fpu = [target for target in TARGETS if target.preset[:9] in ("cortex-m4", "cortex-m7")]
+    met.append(report_counts(with_fpu, ["gemm-64", *DS_CNN, "ds-cnn"]))
 
     print("\nOn armv7 vfpv4, instructions an element for bf16, and how many times more at worst:\n")
     print(f"| | {' | '.join(WATCHED)} |\n{'|---' * (len(WATCHED) + 1)}|")

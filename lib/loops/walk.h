@@ -171,7 +171,8 @@ struct Lines {
 
   // The lines from `line` to the end of its run, as columns.
   Sheet<Void> Columns(size_t line) const {
-    return {dtype, At(dtype, data, across.OffsetOf(line)), across.stride(), &along};
+    return {dtype, At(dtype, data, along.count() == 0 ? 0 : across.OffsetOf(line)), across.stride(),
+            &along};
   }
 
   softhalf_dtype dtype;

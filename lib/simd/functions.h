@@ -21,7 +21,7 @@ SOFTHALF_INLINE Vector NotBelow(Vector x, Vector least) {
   if constexpr (kVectorsFlush || kHasSseExtremes) {
     return hn::Max(least, x);
   } else {
-    return hn::IfThenElse(x < least, least, x);
+    return Select(x < least, least, x);
   }
 }
 
@@ -30,7 +30,7 @@ SOFTHALF_INLINE Floats NotAbove(Floats x, Floats most) {
   if constexpr (kHasSseExtremes) {
     return hn::Min(most, x);
   } else {
-    return hn::IfThenElse(x > most, most, x);
+    return Select(x > most, most, x);
   }
 }
 

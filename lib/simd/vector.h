@@ -83,6 +83,17 @@ SOFTHALF_INLINE Mask MagnitudeBelow(Floats x, uint32_t limit) {
   return hn::RebindMask(FloatTag(), Magnitude(x) < hn::Set(IntTag(), static_cast<int32_t>(limit)));
 }
 
+// hn::IfThenElse. With one lane, that chooses between two addresses.
+template <class AnyMask, class Vector>
+SOFTHALF_INLINE Vector Select(AnyMask mask, Vector yes, Vector no) {
+  if constexpr (kLanes == 1) {
+    const auto first = hn::GetLane(yes), second = hn::GetLane(no);
+    return hn::Set(hn::DFromV<Vector>(), hn::AllTrue(hn::DFromV<Vector>(), mask) ? first : second);
+  } else {
+    return hn::IfThenElse(mask, yes, no);
+  }
+}
+
 // spec_flush_below.
 SOFTHALF_INLINE Floats FlushBelow(Floats x, uint32_t limit) {
   return hn::IfThenZeroElse(MagnitudeBelow(x, limit), x);

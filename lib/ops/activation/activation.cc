@@ -13,7 +13,7 @@ constexpr size_t kCost = 4;
 
 // The chain of steps in a smooth function is longer than a CPU looks ahead. So a block of elements
 // gets its exponentials and quotients in one loop, and the rest in a second.
-constexpr size_t kBlock = kLanes == 1 ? 1 : 8 * kStrip;
+constexpr size_t kBlock = kLanes == 1 ? 1 : 2 * kStrip;
 
 // Calls body(points, index, width) for each strip. One loop serves whole and partial ones, since a
 // second copy of every function would not pay.

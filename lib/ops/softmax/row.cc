@@ -40,7 +40,7 @@ float DecodeLogits(const Logits& logits, size_t begin, size_t count, float* z) {
       if (lanes < kLanes) logit = hn::IfThenElse(hn::FirstN(FloatTag(), lanes), logit, hidden);
       StoreFloats(logit, z + i);
       Floats& most = largest[kLanes == 1 ? 0 : slot % 2];
-      most = kLanes == 1 ? hn::IfThenElse(logit > most, logit, most) : hn::Max(most, logit);
+      most = kLanes == 1 ? Select(logit > most, logit, most) : hn::Max(most, logit);
     });
   };
   if (!SOFTHALF_COMPACT && mask_dtype == SOFTHALF_NONE) {
