@@ -8,12 +8,15 @@ namespace bench {
 
 enum Direction { kForward, kBackward };
 
-inline std::string SuffixOf(Direction direction) { return direction == kBackward ? "/backward" : ""; }
+inline std::string SuffixOf(Direction direction) {
+  return direction == kBackward ? "/backward" : "";
+}
 
 // In matrix_cases.cc.
 
 // `form` is two letters for A and B, N or T.
-Case Product(size_t batch, size_t m, size_t n, size_t k, const std::string& form, bool has_bias = false);
+Case Product(size_t batch, size_t m, size_t n, size_t k, const std::string& form,
+             bool has_bias = false);
 Case Softmax(size_t rows, size_t cols, bool is_log, Direction direction);
 Case RowNorm(size_t rows, size_t cols, bool is_layer, Direction direction);
 Case Activation(softhalf_function function, size_t rows, size_t cols, Direction direction);
@@ -27,9 +30,10 @@ Case AdamW(size_t tensors, const Shape& shape, Storage storage);
 
 // In tensor_cases.cc. Images are square, and `side` is that of the result.
 
-Case Pooling(softhalf_pooling_kind kind, const Shape& shape, Storage storage, size_t kernel, size_t stride,
-             Direction direction);
-Case Resize(softhalf_interpolation interpolation, const Shape& shape, Storage storage, size_t side, bool antialias);
+Case Pooling(softhalf_pooling_kind kind, const Shape& shape, Storage storage, size_t kernel,
+             size_t stride, Direction direction);
+Case Resize(softhalf_interpolation interpolation, const Shape& shape, Storage storage, size_t side,
+            bool antialias);
 Case FrozenBatchNorm(const Shape& shape, Storage storage);
 // With 0 groups, a batch norm.
 Case ChannelNorm(const Shape& shape, Storage storage, size_t groups, Direction direction);
@@ -38,7 +42,8 @@ Case Pointwise(const std::string& name, softhalf_operator op, const std::vector<
 // A case for each operator. The second operand of those that have one broadcasts to `all`.
 std::vector<Case> PointwiseOperators(const Shape& all, const Shape& second);
 Case Copy(const Shape& shape, const std::vector<uint32_t>& order);
-constexpr softhalf_reducer kReducers[] = {SOFTHALF_SUM, SOFTHALF_VARIANCE, SOFTHALF_NORM, SOFTHALF_MAX, SOFTHALF_ARGMAX, SOFTHALF_LOGSUMEXP};
+constexpr softhalf_reducer kReducers[] = {SOFTHALF_SUM, SOFTHALF_VARIANCE, SOFTHALF_NORM,
+                                          SOFTHALF_MAX, SOFTHALF_ARGMAX,   SOFTHALF_LOGSUMEXP};
 Case Reduction(softhalf_reducer reducer, const Shape& shape, uint32_t axis);
 Case CumulativeSum(const Shape& shape, uint32_t axis);
 Case AxisSoftmax(const Shape& shape, uint32_t axis);

@@ -38,19 +38,24 @@ std::vector<Group>& Groups() {
   return groups;
 }
 
-void ReportGroup(const Group& group, const std::string& name, const std::multimap<double, std::string>& ratios) {
+void ReportGroup(const Group& group, const std::string& name,
+                 const std::multimap<double, std::string>& ratios) {
   const auto count = static_cast<double>(ratios.size());
   double mean = 1;
   for (const auto& row : ratios) mean *= std::pow(row.first, 1 / count);
-  std::printf("%s, %zu rows in %s: geometric mean %.2fx", group.prefix.c_str(), ratios.size(), name.c_str(), mean);
+  std::printf("%s, %zu rows in %s: geometric mean %.2fx", group.prefix.c_str(), ratios.size(),
+              name.c_str(), mean);
   if (group.share == 0) {
     std::printf(", %s %.2f\n", mean >= group.goal ? "meets" : "MISSES", group.goal);
     return;
   }
-  const double share = static_cast<double>(std::distance(ratios.lower_bound(group.goal), ratios.end())) / count;
-  std::printf("; %.2f of them reach %.2fx, %s %.2f. The worst:\n", share, group.goal, share >= group.share ? "meets" : "MISSES", group.share);
+  const double share =
+      static_cast<double>(std::distance(ratios.lower_bound(group.goal), ratios.end())) / count;
+  std::printf("; %.2f of them reach %.2fx, %s %.2f. The worst:\n", share, group.goal,
+              share >= group.share ? "meets" : "MISSES", group.share);
   auto row = ratios.begin();
-  for (size_t i = 0; i < 10 && row != ratios.end(); ++i, ++row) std::printf("    %.2fx %s\n", row->first, row->second.c_str());
+  for (size_t i = 0; i < 10 && row != ratios.end(); ++i, ++row)
+    std::printf("    %.2fx %s\n", row->first, row->second.c_str());
 }
 
 double Seconds(const Contender& contender, int repeats) {
@@ -190,7 +195,9 @@ void AddGeometricMean(const std::string& prefix, double ratio) {
   Groups().push_back({prefix, ratio, 0});
 }
 
-void AddSpread(const std::string& prefix, double ratio, double share) { Groups().push_back({prefix, ratio, share}); }
+void AddSpread(const std::string& prefix, double ratio, double share) {
+  Groups().push_back({prefix, ratio, share});
+}
 
 bool RunRows(int rounds) {
   bool all_right = true;

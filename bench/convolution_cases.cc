@@ -18,9 +18,14 @@ Case Convolution(const Layer& layer, Storage storage) {
       return softhalf::convolution(context, operands[0], weights, operands[3], options);
     };
   };
-  return {"convolution/" + NameOf(storage) + "/" + layer.Name(),
-          {{Dense(layer.X(), storage), Dense(layer.Weights()), Dense({layer.outputs}), Dense(layer.Y(), storage)}, prepare, layer.Flops()},
-          std::string("F.conv") + (layer.is_flat ? "1d" : "2d") + "(a, b, c, " + layer.Settings() + ")", kUnit};
+  return {
+      "convolution/" + NameOf(storage) + "/" + layer.Name(),
+      {{Dense(layer.X(), storage), Dense(layer.Weights()), Dense({layer.outputs}),
+        Dense(layer.Y(), storage)},
+       prepare,
+       layer.Flops()},
+      std::string("F.conv") + (layer.is_flat ? "1d" : "2d") + "(a, b, c, " + layer.Settings() + ")",
+      kUnit};
 }
 
 Case ConvolutionGradient(const Layer& layer, Storage storage, bool of_input) {
@@ -30,9 +35,14 @@ Case ConvolutionGradient(const Layer& layer, Storage storage, bool of_input) {
     (of_input ? gradients.dx : gradients.dweight) = o[3];
     return softhalf::convolution_backward(context, o[0], o[1], o[2], gradients, layer.Options());
   };
-  return {(of_input ? "convolution/dx/" : "convolution/dweights/") + NameOf(storage) + "/" + layer.Name(),
-          {{x, weights, Dense(layer.Y(), storage), of_input ? x : weights}, Plainly(call), layer.Flops()},
-          (of_input ? "G.conv2d_input(a.shape, b, c, " : "G.conv2d_weight(a, b.shape, c, ") + layer.Settings() + ")", kUnit};
+  return {(of_input ? "convolution/dx/" : "convolution/dweights/") + NameOf(storage) + "/" +
+              layer.Name(),
+          {{x, weights, Dense(layer.Y(), storage), of_input ? x : weights},
+           Plainly(call),
+           layer.Flops()},
+          (of_input ? "G.conv2d_input(a.shape, b, c, " : "G.conv2d_weight(a, b.shape, c, ") +
+              layer.Settings() + ")",
+          kUnit};
 }
 
 Case TransposedConvolution(const Layer& layer, Storage storage) {
@@ -42,8 +52,11 @@ Case TransposedConvolution(const Layer& layer, Storage storage) {
     return softhalf::convolution(context, o[0], o[1], o[2], options);
   };
   return {"convolution/transposed/" + NameOf(storage) + "/" + layer.Name(),
-      {{Dense(layer.Y(), storage), Dense(layer.Weights(), storage), Dense(layer.X(), storage)}, Plainly(call), layer.Flops()},
-      "F.conv_transpose2d(a, b, None, 2, " + std::to_string(layer.kernel / 2 - 1) + ")", kUnit};
+          {{Dense(layer.Y(), storage), Dense(layer.Weights(), storage), Dense(layer.X(), storage)},
+           Plainly(call),
+           layer.Flops()},
+          "F.conv_transpose2d(a, b, None, 2, " + std::to_string(layer.kernel / 2 - 1) + ")",
+          kUnit};
 }
 
 }  // namespace bench

@@ -1,6 +1,5 @@
 #include "cases.h"
 
-
 #include "peers/onednn.h"
 #include "peers/pytorch.h"
 #include "rows.h"
@@ -63,7 +62,8 @@ void AddConvolutionRows() {
   for (const Storage storage : {kChannelsFirst, kChannelsLast}) {
     for (Layer layer : {kResNet[1], kResNet[5], kResNet[10], kMobileNet[4], kDepthwise[4]}) {
       layer.samples = 8;
-      for (const bool of_input : {true, false}) AddBesidePyTorch(ConvolutionGradient(layer, storage, of_input));
+      for (const bool of_input : {true, false})
+        AddBesidePyTorch(ConvolutionGradient(layer, storage, of_input));
     }
     AddBesidePyTorch(TransposedConvolution({64, 128, 64, 4, 2}, storage));
     AddBesidePyTorch(TransposedConvolution({128, 256, 56, 2, 2}, storage));

@@ -100,8 +100,10 @@ std::string NameOf(const GemmShape& shape, const std::string& form) {
 
 // One token through SmolLM2-135M: 30 layers of seven products, and then the logits. `make` gives
 // the contenders for one product, each on weights of its own.
-std::vector<Contender> Decoding(const std::function<std::vector<Contender>(const GemmShape&)>& make) {
-  constexpr size_t kLayer[][2] = {{576, 576}, {192, 576}, {192, 576}, {576, 576}, {1536, 576}, {1536, 576}, {576, 1536}};
+std::vector<Contender> Decoding(
+    const std::function<std::vector<Contender>(const GemmShape&)>& make) {
+  constexpr size_t kLayer[][2] = {{576, 576},  {192, 576},  {192, 576}, {576, 576},
+                                  {1536, 576}, {1536, 576}, {576, 1536}};
   std::vector<std::vector<Contender>> products;
   for (size_t i = 0; i < 30 * std::size(kLayer); ++i)
     products.push_back(make({1, kLayer[i % 7][0], kLayer[i % 7][1], false, true}));
@@ -138,7 +140,9 @@ void AddDecodingRows(const std::vector<GemmPeer>& peers) {
     return Contest{OursDecoding(false), TheirsDecoding(peers, "ggml fp16"), {{{"ggml"}, 1.1}}};
   });
   AddRow("gemm/SmolLM2/packed", "GFLOP/s", [=] {
-    Contest contest = {OursDecoding(true), AsPeers(OursDecoding(false), "unpacked"), {{{"ggml"}, 1.1}, {{"our *"}, 1}}};
+    Contest contest = {OursDecoding(true),
+                       AsPeers(OursDecoding(false), "unpacked"),
+                       {{{"ggml"}, 1.1}, {{"our *"}, 1}}};
     for (const Contender& peer : TheirsDecoding(peers, "ggml fp16")) contest.peers.push_back(peer);
     return contest;
   });
@@ -148,10 +152,11 @@ void AddDecodingRows(const std::vector<GemmPeer>& peers) {
 void AddNativeBf16Rows(std::vector<GemmPeer> peers) {
   if (softhalf_level() == nullptr || std::string(softhalf_level()) != "avx512bf16") return;
   peers.push_back(OneDnnBf16());
-  for (const GemmShape& shape : {Cube(256), Cube(1024), Cube(2048), GemmShape{128, 4096, 4096, false, true}, GemmShape{1024, 1024, 1024, true, false}}) {
-    AddRow(NameOf(shape, shape.transposed_a ? "TN/avx512bf16" : "NT/avx512bf16"), "GFLOP/s", [=] {
-      return Contest{{Ours(shape)[0]}, Theirs(peers, shape), {{{"bf16"}, 1}}};
-    });
+  for (const GemmShape& shape :
+       {Cube(256), Cube(1024), Cube(2048), GemmShape{128, 4096, 4096, false, true},
+        GemmShape{1024, 1024, 1024, true, false}}) {
+    AddRow(NameOf(shape, shape.transposed_a ? "TN/avx512bf16" : "NT/avx512bf16"), "GFLOP/s",
+           [=] { return Contest{{Ours(shape)[0]}, Theirs(peers, shape), {{{"bf16"}, 1}}}; });
   }
 }
 
@@ -228,7 +233,8 @@ void AddOldLevelRows(const std::string& core, const std::vector<std::string>& le
     });
     if (level == "avx") continue;
     AddRow("gemm/SmolLM2/" + level, "GFLOP/s", [=] {
-      Contest contest = {OursDecoding(false), TheirsDecoding(peers, ""), {{{"OpenBLAS"}, 1.3, 0.9}}};
+      Contest contest = {
+          OursDecoding(false), TheirsDecoding(peers, ""), {{{"OpenBLAS"}, 1.3, 0.9}}};
       for (Contender& contender : contest.ours) contender = AtLevel(contender, level);
       return contest;
     });

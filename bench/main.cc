@@ -56,8 +56,8 @@ int main(int argc, char** argv) {
     } else if (option == "--baseline=") {
       baseline = value;
     } else if (option == "--seed=") {
- seed = std::strtoull(value, nullptr, 10);
- } else if (option == "--rounds=") {
+      seed = std::strtoull(value, nullptr, 10);
+    } else if (option == "--rounds=") {
       rounds = std::atoi(value);
     } else {
       return Usage();

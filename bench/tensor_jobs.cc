@@ -6,7 +6,9 @@
 namespace bench {
 
 Operand::operator softhalf::Output() const {
-  const auto size = [&](uint32_t back) { return back > layout.rank ? 1 : layout.sizes[layout.rank - back]; };
+  const auto size = [&](uint32_t back) {
+    return back > layout.rank ? 1 : layout.sizes[layout.rank - back];
+  };
   const auto stride = [&](uint32_t back) {
     return back > layout.rank ? CountOf(layout) : layout.strides[layout.rank - back];
   };

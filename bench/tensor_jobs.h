@@ -81,7 +81,9 @@ void AddGrowth(const std::string& name, const Case& large, const Case& small);
 
 size_t CountOf(const softhalf_tensor& layout);
 
-inline double Elements(const softhalf_tensor& layout) { return static_cast<double>(CountOf(layout)); }
+inline double Elements(const softhalf_tensor& layout) {
+  return static_cast<double>(CountOf(layout));
+}
 
 }  // namespace bench
 

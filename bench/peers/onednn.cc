@@ -8,8 +8,8 @@ namespace bench {
 namespace {
 
 // From dnnl_types.h, which need not be installed.
-constexpr int kCpu = 1, kInOrder = 1, kBf16 = 2, kF32 = 3, kAnyFormat = 1, kInference = 96, kDirect = 1,
-              kQueryWeights = 131;
+constexpr int kCpu = 1, kInOrder = 1, kBf16 = 2, kF32 = 3, kAnyFormat = 1, kInference = 96,
+              kDirect = 1, kQueryWeights = 131;
 constexpr int kSource = 1, kDestination = 17, kWeights = 33, kBias = 41;
 
 struct Argument {
@@ -39,7 +39,8 @@ class OneDnn {
     Dims sizes = {}, strides = {};
     std::copy_n(layout.sizes, layout.rank, sizes.begin());
     std::copy_n(layout.strides, layout.rank, strides.begin());
-    const int rank = static_cast<int>(layout.rank), type = layout.dtype == SOFTHALF_BF16 ? kBf16 : kF32;
+    const int rank = static_cast<int>(layout.rank),
+              type = layout.dtype == SOFTHALF_BF16 ? kBf16 : kF32;
     return any_order
                ? Create("dnnl_memory_desc_create_with_tag", rank, sizes.data(), type, kAnyFormat)
                : Create("dnnl_memory_desc_create_with_strides", rank, sizes.data(), type,
@@ -102,25 +103,31 @@ void AddOneDnnConvolution(std::vector<Contender>& peers, const TensorJob& job, s
 }
 
 GemmPeer OneDnnBf16() {
-  const auto prepare = [](const GemmShape& shape, void* a, void* b, float* c) -> std::function<void()> {
+  const auto prepare = [](const GemmShape& shape, void* a, void* b,
+                          float* c) -> std::function<void()> {
     static const OneDnn dnnl;
     if (!dnnl) return nullptr;
     void* const engine = dnnl.Create("dnnl_engine_create", kCpu, size_t{0});
     void* const stream = dnnl.Create("dnnl_stream_create", engine, kInOrder);
     const auto matrix = [&](softhalf_dtype dtype, size_t rows, size_t cols, bool is_transposed) {
-      return dnnl.Describe({dtype, 2, {rows, cols}, {is_transposed ? 1 : cols, is_transposed ? rows : 1}});
+      return dnnl.Describe(
+          {dtype, 2, {rows, cols}, {is_transposed ? 1 : cols, is_transposed ? rows : 1}});
     };
     void* const none = nullptr;
     void* const left = matrix(SOFTHALF_BF16, shape.m, shape.k, shape.transposed_a);
     void* const right = matrix(SOFTHALF_BF16, shape.k, shape.n, shape.transposed_b);
     void* const result = matrix(SOFTHALF_FP32, shape.m, shape.n, false);
-    void* const primitive = dnnl.Create("dnnl_primitive_create",
+    void* const primitive = dnnl.Create(
+        "dnnl_primitive_create",
         dnnl.Create("dnnl_matmul_primitive_desc_create", engine, left, right, none, result, none));
-    const auto memory = [&](void* description, void* data) { return dnnl.Create("dnnl_memory_create", description, engine, data); };
-    const std::array<Argument, 3> arguments = {{{kSource, memory(left, a)}, {kWeights, memory(right, b)}, {kDestination, memory(result, c)}}};
-    return [=, execute = dnnl.library().Get<int(void*, void*, int, const Argument*)>("dnnl_primitive_execute")] {
-      execute(primitive, stream, 3, arguments.data());
+    const auto memory = [&](void* description, void* data) {
+      return dnnl.Create("dnnl_memory_create", description, engine, data);
     };
+    const std::array<Argument, 3> arguments = {{{kSource, memory(left, a)},
+                                                {kWeights, memory(right, b)},
+                                                {kDestination, memory(result, c)}}};
+    return [=, execute = dnnl.library().Get<int(void*, void*, int, const Argument*)>(
+                   "dnnl_primitive_execute")] { execute(primitive, stream, 3, arguments.data()); };
   };
   return {"oneDNN bf16", SOFTHALF_BF16, prepare};
 }

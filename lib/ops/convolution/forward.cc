@@ -63,7 +63,7 @@ bool WithPhase(const Pass& pass, const Part& part, size_t number, const Body& bo
     is_last &= number % count == count - 1;
     number /= count;
     if (weights.data != nullptr)
- weights.data = At(weights.dtype, weights.data, phases[i].tap * weights.taps[i].stride);
+      weights.data = At(weights.dtype, weights.data, phases[i].tap * weights.taps[i].stride);
     weights.taps[i] = {axis.taps, weights.taps[i].stride * phases[i].tap_spacing};
   }
   Walk y_rows, residual_rows;
