@@ -2,9 +2,9 @@
 
 usage: python3 bench/publish.py RUN.json...
 
-Each run becomes a column, and the first is also charted. Only comparisons with peers and with the
-machine's limits are published, and of those the first of each row. The many rows on tensors go to
-a summary of their own, from the first run. A table for which that run has no row stays as it is.
+Each row comes from the first run that has it. Only comparisons with peers and with the machine's
+limits are published, and of those the first of each row. The sweep and the many rows on tensors go
+to a summary of their own. A table for which no run has a row stays as it is.
 """
 
 import json
@@ -20,7 +20,10 @@ DOCS = Path(__file__).resolve().parent.parent / "docs"
 TABLE = re.compile(r"(<!-- table -->\n).*?(<!-- end -->)", re.DOTALL)
 SUMMARY = re.compile(r"(<!-- summary -->\n).*?(<!-- end -->)", re.DOTALL)
 # The start of the name of a row on tensors, which is its kind in the summary.
-KIND = re.compile(r"convolution/(dense/)?\w+|pooling|resize|norm|pointwise|reduce|scatter-add")
+KIND = re.compile(
+    r"convolution/(dense/)?\w+|pooling|resize|norm|pointwise|reduce|scatter-add|sweep"
+)
+NEARLY_LEVEL = 0.8
 COLOURS = {"bf16": "#1f6fb2", "fp16": "#d9822b"}
 
 
@@ -50,7 +53,6 @@ class Run:
     level: str
     setup: dict[str, str]
     lines: dict[str, Line]  # by row
-    kinds: dict[str, list[Line]]  # the rows on tensors
 
     def describe(self) -> str:
         parts = (f"{key}: {text}" for key, text in self.setup.items() if "workspace" not in key)
@@ -73,11 +75,7 @@ def read_run(path: Path) -> Run:
             lines.setdefault(row, Line(row, result["label"], {})).ratios[ours] = ratio
     context = document["context"]
     setup = {key[len("setup/") :]: text for key, text in context.items() if "setup/" in key}
-    kinds: dict[str, list[Line]] = {}
-    for row in list(lines):
-        if kind := KIND.match(row):
-            kinds.setdefault(kind[0], []).append(lines.pop(row))
-    return Run(context["level"], setup, lines, kinds)
+    return Run(context["level"], setup, lines)
 
 
 def cell(line: Line) -> str:
@@ -88,44 +86,37 @@ def markdown(rows: list[list[str]]) -> str:
     return "".join(f"| {' | '.join(cells)} |\n" for cells in rows)
 
 
-def table(runs: list[Run]) -> str:
-    heads = ["Row", "Rate"]
-    for run in runs:
-        heads += [f"`{run.level}`", "Beside"]
-    rows = [heads, ["---"] * len(heads)]
-    for key, line in runs[0].lines.items():
+def table(lines: list[Line]) -> str:
+    rows = [["Row", "Rate", "Ratio", "Beside"], ["---"] * 4]
+    for line in lines:
         rates = " / ".join(f"{ratio.rate:.3g}" for ratio in line.ratios.values())
-        cells = [f"`{line.row}`", rates]
-        for run in runs:
-            found = run.lines.get(key)
-            cells += [cell(found), found.rival()] if found else ["", ""]
-        rows.append(cells)
-    return f"{markdown(rows)}\n{runs[0].describe()}.\n"
+        rows.append([f"`{line.row}`", rates, cell(line), line.rival()])
+    return markdown(rows)
 
 
-def summary(run: Run) -> str:
-    heads = ["Kind", "Rows", "Beside", "Geometric mean", "The slowest", "Its ratio"]
-    rows = [heads, ["---"] * len(heads)]
-    for kind, lines in run.kinds.items():
-        means = (geometric_mean(line.ratios[name].median for line in lines) for name in COLOURS)
+def summary(kinds: dict[str, list[Line]]) -> str:
+    heads = ["Kind", "Rows", "Beside", "Geometric mean", f"At {NEARLY_LEVEL}x or more"]
+    rows = [[*heads, "The slowest", "Its ratio"], ["---"] * 7]
+    for kind, lines in kinds.items():
+        medians = [[line.ratios[name].median for line in lines] for name in COLOURS]
         slowest = min(lines, key=lambda line: min(ratio.median for ratio in line.ratios.values()))
         rows.append(
             [
                 f"`{kind}`",
                 str(len(lines)),
                 slowest.rival(),
-                " / ".join(f"{mean:.2f}" for mean in means),
+                " / ".join(f"{geometric_mean(each):.2f}" for each in medians),
+                " / ".join(str(sum(ratio >= NEARLY_LEVEL for ratio in each)) for each in medians),
                 f"`{slowest.row.removeprefix(kind + '/')}`",
                 cell(slowest),
             ]
         )
-    return f"{markdown(rows)}\n{run.describe()}.\n"
+    return markdown(rows)
 
 
-def chart(run: Run) -> str:
+def chart(lines: list[Line], level: str) -> str:
     """Medians and quartiles on a logarithmic axis."""
-    lines = list(run.lines.values())
-    left, octave, top, pitch = 430, 140, 50, 18
+    left, octave, top, pitch = 500, 140, 50, 18
     ticks = (0.35, 0.5, 0.7, 1, 1.4, 2, 2.8)
 
     def x(ratio: float) -> int:
@@ -142,7 +133,7 @@ def chart(run: Run) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {bottom + 10}" '
         'font-family="sans-serif" font-size="12">',
         '<rect width="100%" height="100%" fill="#fff"/>',
-        text(10, 18, f"Speed of softhalf over its yardstick, at level {run.level}"),
+        text(10, 18, f"Speed of softhalf over its yardstick, at level {level} unless named"),
     ]
     for index, (name, colour) in enumerate(COLOURS.items()):
         parts.append(text(left + 50 * index, 18, f"● {name}", fill=colour))
@@ -153,7 +144,7 @@ def chart(run: Run) -> str:
         middle = top + pitch * index + pitch // 2
         parts.append(text(10, middle + 4, line.row))
         parts.append(text(left - 10, middle + 4, line.rival(), "end", "#666"))
-        for y, (name, ratio) in zip((middle - 3, middle + 3), line.ratios.items(), strict=True):
+        for y, (name, ratio) in zip((middle - 3, middle + 3), line.ratios.items(), strict=False):
             parts.append(stroke(f"M{x(ratio.low)} {y}H{x(ratio.high)}", COLOURS[name]))
             parts.append(f'<circle cx="{x(ratio.median)}" cy="{y}" r="3" fill="{COLOURS[name]}"/>')
     return "\n".join([*parts, "</svg>\n"])
@@ -168,13 +159,22 @@ def main(paths: list[str]) -> None:
             runs.append(read_run(Path(path)))
         except (OSError, ValueError, KeyError, TypeError) as error:
             sys.exit(f"publish.py: {path} is not the output of a good benchmark run: {error!r}")
+    by_row: dict[str, Line] = {}
+    for run in runs:
+        by_row |= {row: line for row, line in run.lines.items() if row not in by_row}
+    lines: list[Line] = []
+    kinds: dict[str, list[Line]] = {}
+    for row, line in by_row.items():
+        kind = KIND.match(row)
+        (kinds.setdefault(kind[0], []) if kind else lines).append(line)
+
     page = DOCS / "performance.md"
     text = page.read_text("utf-8")
-    if runs[0].kinds:
-        text = SUMMARY.sub(lambda old: old[1] + summary(runs[0]) + old[2], text)
-    if runs[0].lines:
-        text = TABLE.sub(lambda old: old[1] + table(runs) + old[2], text)
-        (DOCS / "performance.svg").write_text(chart(runs[0]), "utf-8")
+    if kinds:
+        text = SUMMARY.sub(lambda old: old[1] + summary(kinds) + old[2], text)
+    if lines:
+        text = TABLE.sub(lambda old: f"{old[1]}{table(lines)}\n{runs[0].describe()}.\n{old[2]}", text)
+        (DOCS / "performance.svg").write_text(chart(lines, runs[0].level), "utf-8")
     page.write_text(text, "utf-8")
 
 

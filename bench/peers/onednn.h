@@ -1,4 +1,4 @@
-// oneDNN's direct fp32 convolution, with its weights in the order that it likes best.
+// oneDNN's primitives, where its BLAS-like calls do not serve.
 #ifndef SOFTHALF_BENCH_PEERS_ONEDNN_H_
 #define SOFTHALF_BENCH_PEERS_ONEDNN_H_
 
@@ -7,7 +7,8 @@
 
 namespace bench {
 
-// If oneDNN 3 was found, adds a contender for a job whose operands are x, weights, bias and y.
+// Its direct fp32 convolution, with the weights in the order that it likes best. If oneDNN 3 was
+// found, adds a contender for a job whose operands are x, weights, bias and y.
 void AddOneDnnConvolution(std::vector<Contender>& peers, const TensorJob& job, size_t stride,
                           size_t padding, size_t groups);
 
