@@ -173,7 +173,8 @@ def main(paths: list[str]) -> None:
     if kinds:
         text = SUMMARY.sub(lambda old: old[1] + summary(kinds) + old[2], text)
     if lines:
-        text = TABLE.sub(lambda old: f"{old[1]}{table(lines)}\n{runs[0].describe()}.\n{old[2]}", text)
+        body = f"{table(lines)}\n{runs[0].describe()}.\n"
+        text = TABLE.sub(lambda old: old[1] + body + old[2], text)
         (DOCS / "performance.svg").write_text(chart(lines, runs[0].level), "utf-8")
     page.write_text(text, "utf-8")
 
