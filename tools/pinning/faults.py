@@ -54,7 +54,11 @@ FAULTS = [
     Fault("gemm one row", "(total) + sums[v], total", f"(total) + Splat({ULP}) * sums[v], total"),
     Fault("gemm direct", "(job.bias + col + j)", "(job.bias + j)"),
     Fault("gemm across batch", "(run.begin == 0 ? Zeros() :", "(true ? Zeros() :"),
-    Fault("gemm across slices", "(lanes, Count(slice), slice.begin == run.begin);", "(lanes, 1, true);"),
+    Fault(
+        "gemm across slices",
+        "(lanes, Count(slice), slice.begin == run.begin);",
+        "(lanes, 1, true);",
+    ),
     Fault("gemm adjacent runs", "sums[j * kStrip + run]", "sums[j * kStrip + kStrip - 1 - run]"),
     Fault("gemm slow tile", "kFuses ? AddFused(sums[s], x, y) :", "false ? 0 :"),
     Fault("gemm slow rows", "sums[i] = AddProductSlowly<kExact>(", "sums[i] = AddProduct<kExact>("),
