@@ -104,9 +104,9 @@ std::vector<Contender> Decoding(
     const std::function<std::vector<Contender>(const GemmShape&)>& make) {
   constexpr size_t kLayer[][2] = {{576, 576},  {192, 576},  {192, 576}, {576, 576},
                                   {1536, 576}, {1536, 576}, {576, 1536}};
-  std::vector<std::vector<Contender>> products;
-  for (size_t i = 0; i < 30 * std::size(kLayer); ++i)
-    products.push_back(make({1, kLayer[i % 7][0], kLayer[i % 7][1], false, true}));
+  std::vector<std::vector<Contender>> products(30 * std::size(kLayer));
+  for (size_t i = 0; i < products.size(); ++i)
+    products[i] = make({1, kLayer[i % 7][0], kLayer[i % 7][1], false, true});
   products.push_back(make({1, 49152, 576, false, true}));
   std::vector<Contender> models = products.back();
   for (size_t i = 0; i < models.size(); ++i) {

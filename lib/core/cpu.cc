@@ -3,9 +3,9 @@
 namespace softhalf {
 namespace port {
 
-// A port's own function of this name comes before the template.
+// A port's own function of this name comes before the template, as both are in one namespace.
 template <class Name>
-static bool IsFaster(Name /*level*/) {
+static bool IsFaster(Name /*level*/) {  // NOLINT(misc-use-anonymous-namespace)
   return true;
 }
 

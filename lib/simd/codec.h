@@ -34,9 +34,11 @@ SOFTHALF_INLINE Halves OneHalf(uint32_t bits) {
 }
 SOFTHALF_INLINE Floats WidenBf16(Halves x) { return Splat(spec_widen_bf16(hn::GetLane(x))); }
 SOFTHALF_INLINE_IF_FAST Floats DefaultCodec::WidenFp16(Halves x) {
-  const auto bits = static_cast<uint32_t>(static_cast<int16_t>(hn::GetLane(x)));
-  if (!SOFTHALF_COMPACT && HWY_LIKELY(((bits + 0x400) & 0x7800) != 0))  // a normal number
-    return Pattern((bits << 13 & 0x8FFFFFFF) + SPEC_FP16_REBIAS);
+  if constexpr (!SOFTHALF_COMPACT) {
+    const auto bits = static_cast<uint32_t>(static_cast<int16_t>(hn::GetLane(x)));
+    if (HWY_LIKELY(((bits + 0x400) & 0x7800) != 0))  // a normal number
+      return Pattern((bits << 13 & 0x8FFFFFFF) + SPEC_FP16_REBIAS);
+  }
   return Splat(spec_widen_fp16(hn::GetLane(x)));
 }
 SOFTHALF_INLINE Halves DefaultCodec::NarrowBf16(Floats x) {

@@ -30,6 +30,13 @@
 #define SOFTHALF_COMPACT 0
 #endif
 
+// Paths that only add speed are worth their code.
+#if SOFTHALF_COMPACT || SOFTHALF_IS_TWIN
+#define SOFTHALF_HAS_SHORTCUTS 0
+#else
+#define SOFTHALF_HAS_SHORTCUTS 1
+#endif
+
 // A sanitizer is on. Each copy of its checks takes long to compile, so the compiler is not forced
 // to inline or to unroll.
 #ifndef SOFTHALF_INSTRUMENTED

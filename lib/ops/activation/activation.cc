@@ -81,32 +81,31 @@ void DifferentiateSpan(Function function, const Source x, const Source up, const
 }
 
 template <>
-void Compute(const softhalf_context& context, const softhalf_activation_args& given,
+void Compute(const softhalf_context& context, const softhalf_activation_args& args,
              const op::Activation& call) {
-  softhalf_activation_args args = given;
-  FlattenIfDense(args.y, args.x, args.up);
-  const bool has_table = !SOFTHALF_COMPACT && !SOFTHALF_IS_TWIN &&
-                         port::kTuning.stack_floats >= 4096 && IsSmooth(args.function) &&
-                         args.x.dtype == SOFTHALF_BF16 && args.y.dtype == SOFTHALF_BF16 &&
-                         args.up.dtype == SOFTHALF_NONE;
-  ShareSpans(context, args.y, kCost, [&](const Span& span) {
+  softhalf_layout x = args.x, up = args.up, y = args.y;
+  FlattenIfDense(y, x, up);
+  const bool has_table = SOFTHALF_HAS_SHORTCUTS && port::kTuning.stack_floats >= 4096 &&
+                         IsSmooth(args.function) && x.dtype == SOFTHALF_BF16 &&
+                         y.dtype == SOFTHALF_BF16 && up.dtype == SOFTHALF_NONE;
+  ShareSpans(context, y, kCost, [&](const Span& span) {
     if (has_table && span.count >= kLeastLookedUp)
-      return LookUpSpan({args.function}, span.Of(args.x, call.x),
-                        span.Of(args.y, call.y, args.flags), span.count);
-    ActivateSpan({args.function}, span.Of(args.x, call.x), span.Of(args.up, call.up),
-                 span.Of(args.y, call.y, args.flags), span.count);
+      return LookUpSpan({args.function}, span.Of(x, call.x), span.Of(y, call.y, args.flags),
+                        span.count);
+    ActivateSpan({args.function}, span.Of(x, call.x), span.Of(up, call.up),
+                 span.Of(y, call.y, args.flags), span.count);
   });
 }
 
 template <>
-void Compute(const softhalf_context& context, const softhalf_activation_backward_args& given,
+void Compute(const softhalf_context& context, const softhalf_activation_backward_args& args,
              const op::ActivationBackward& call) {
-  softhalf_activation_backward_args args = given;
-  FlattenIfDense(args.dx, args.x, args.up, args.dy, args.dup);
-  ShareSpans(context, args.dx, kCost, [&](const Span& span) {
-    DifferentiateSpan({args.function}, span.Of(args.x, call.x), span.Of(args.up, call.up),
-                      span.Of(args.dy, call.dy), span.Of(args.dx, call.dx, args.flags),
-                      span.Of(args.dup, call.dup, args.flags), span.count);
+  softhalf_layout x = args.x, up = args.up, dy = args.dy, dx = args.dx, dup = args.dup;
+  FlattenIfDense(dx, x, up, dy, dup);
+  ShareSpans(context, dx, kCost, [&](const Span& span) {
+    DifferentiateSpan({args.function}, span.Of(x, call.x), span.Of(up, call.up),
+                      span.Of(dy, call.dy), span.Of(dx, call.dx, args.flags),
+                      span.Of(dup, call.dup, args.flags), span.count);
   });
 }
 

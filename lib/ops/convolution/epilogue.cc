@@ -50,7 +50,7 @@ void FinishRows(Addends from, Grid<void> y, size_t rows, size_t cols) {
   const auto finish = [&](auto dtype, auto residual_dtype) SOFTHALF_INLINE_LAMBDA {
     for (; rows > 0; --rows, from.totals += from.pitch) {
       size_t j = 0;
-      if constexpr (!SOFTHALF_COMPACT && !SOFTHALF_IS_TWIN) {
+      if constexpr (SOFTHALF_HAS_SHORTCUTS) {
         for (; j + 4 * kLanes <= cols; j += 4 * kLanes)
           FinishVectors<4>(from, residual_dtype, dtype, y.data, j, kLanes);
         if (j + 2 * kLanes <= cols) {

@@ -9,7 +9,7 @@
 
 namespace softhalf::SOFTHALF_LEVEL::convolution {
 
-constexpr bool kCanFuse = kCheck == ProductCheck::kNone && !SOFTHALF_IS_TWIN && !SOFTHALF_COMPACT;
+constexpr bool kCanFuse = SOFTHALF_HAS_SHORTCUTS && kCheck == ProductCheck::kNone;
 
 // For a y with any strides, but a residual whose channels are contiguous.
 inline bool Fuses(const Epilogue& end, softhalf_dtype x, softhalf_dtype weights) {

@@ -418,8 +418,8 @@ void FoldLines(const softhalf_context& context, const Fold& fold, PerLine& resul
     keys[i] = 0;
   }
   ForEachPiece({0, DivideUp(length, kBlock)}, kWaiting / Max(lines, 1), [&](Range blocks) {
-    const size_t tasks =
-        TaskCount(context.threads, Count(blocks), DivideUp(kElementsPerTask, kBlock * lines));
+    const size_t tasks = TaskCount(context.threads, Count(blocks),
+                                   DivideUp(kElementsPerTask, kBlock * Max(lines, 1)));
     RunTasks(context, tasks, [&](size_t task) {
       const Range share = Partition(Count(blocks), tasks, task);
       for (size_t i = share.begin; i < share.end; ++i) {

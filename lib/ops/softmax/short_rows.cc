@@ -6,7 +6,7 @@
 namespace softhalf::SOFTHALF_LEVEL {
 namespace {
 
-constexpr size_t kStageFloats = kLanes * kMostShortSoftmax;
+constexpr size_t kStageFloats = kLanes * 256;
 
 // Takes each row's largest logit from it. The padding becomes -Inf.
 SOFTHALF_INLINE void ShiftRows(const StagedRows& shape, float* z, Range rows) {

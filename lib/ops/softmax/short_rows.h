@@ -7,7 +7,8 @@
 
 namespace softhalf::SOFTHALF_LEVEL {
 
-constexpr size_t kMostShortSoftmax = 256;
+// Beyond this width, staging a row costs more than grouping saves.
+constexpr size_t kMostShortSoftmax = kLanes > 4 ? 256 : 128;
 
 constexpr bool HasShortRows(const softhalf_layout& x, const softhalf_layout& mask) {
   return kGroupsRows && x.cols <= kMostShortSoftmax && x.rows > 1 && mask.dtype == SOFTHALF_NONE;
