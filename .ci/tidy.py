@@ -1,6 +1,9 @@
 """Runs clang-tidy once on every C and C++ source, with the flags of a build that compiles it.
 
 The presets must be configured, in the order of preference given on the command line.
+
+Most of clang-tidy's time goes into the headers, so sources with the same flags are joined into one
+file. Those of a batch that fails, perhaps by a clash of names, are then judged one by one.
 """
 
 import json
@@ -9,7 +12,9 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -17,6 +22,9 @@ ROOT = Path(__file__).resolve().parents[1]
 FOR_EACH_LEVEL = "lib/ops/gemm/blocked.cc", "lib/ops/gemm/gemv.cc"
 # Users' programs, and a plugin for qemu.
 OUTSIDE_PRESETS = "tests/install/", "tests/gpu/consumer/", "bench/count/icount.c"
+BATCH_SIZE = 12
+# What a line that is not indented defines, unless it is the call of a macro.
+DEFINED_NAME = re.compile(r"^(?!namespace|template)\w[^(={\n]* (\w+)(?:\(| =| \{| :)", re.M)
 GCC_ONLY = re.compile(
     r"-mfp16-format=.*|-mtune-ctrl=.*|-fno-schedule-insns|-Wno-maybe-uninitialized|-Winvalid-pch"
     r"|-mcpu=generic-.*|-Werror|-include|.*pch\..*"
@@ -61,12 +69,62 @@ def choose_jobs(presets: list[str]) -> list[tuple[str, str]]:
     return [(source, command) for (source, _), command in jobs.items()]
 
 
-def is_tidy(job: tuple[str, str]) -> bool:
-    command = ["clang-tidy-19", "--quiet", job[0], "--", *tidy_flags(job[1])]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+@dataclass
+class Batch:
+    """Sources that can be joined: they have the same flags, and define no name twice."""
+
+    flags: list[str]
+    sources: list[str] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
+
+
+def make_batches(jobs: list[tuple[str, str]]) -> list[Batch]:
+    batches: list[Batch] = []
+    for source, command in sorted(jobs):
+        flags = tidy_flags(command)
+        names = set(DEFINED_NAME.findall((ROOT / source).read_text()))
+        for batch in batches:
+            if batch.flags == flags and len(batch.sources) < BATCH_SIZE and not batch.names & names:
+                break
+        else:
+            batches.append(batch := Batch(flags))
+        batch.sources.append(source)
+        batch.names |= names
+    return sorted(batches, key=lambda batch: -len(batch.sources))
+
+
+def run_tidy(file: str, flags: list[str]) -> subprocess.CompletedProcess[str]:
+    command = ["clang-tidy-19", "--quiet", "--config-file=.clang-tidy", file, "--", *flags]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+
+
+def are_tidy_together(sources: list[str], flags: list[str]) -> bool:
+    """The texts are joined, not included, since some checks look at the main file alone."""
+    folders = sorted({f"-iquote{os.path.dirname(source)}" for source in sources})
+    with tempfile.NamedTemporaryFile("w", suffix=".cc") as batch:
+        # A directive about a macro makes readability-duplicate-include start afresh.
+        batch.write("\n#undef NEXT_SOURCE\n".join((ROOT / s).read_text() for s in sources))
+        batch.flush()
+        done = run_tidy(batch.name, flags + folders)
     if done.returncode != 0:
-        print(done.stdout, done.stderr, flush=True)
+        print(
+            "one by one:",
+            *sources,
+            *re.findall(r"error: .*", done.stdout)[:3],
+            sep="\n  ",
+            flush=True,
+        )
     return done.returncode == 0
+
+
+def count_tidy(batch: Batch) -> int:
+    sources, flags = batch.sources, batch.flags
+    if len(sources) > 1 and are_tidy_together(sources, flags):
+        return len(sources)
+    failures = [done for source in sources if (done := run_tidy(source, flags)).returncode != 0]
+    for done in failures:
+        print(done.stdout, done.stderr, flush=True)
+    return len(sources) - len(failures)
 
 
 def main() -> int:
@@ -81,9 +139,9 @@ def main() -> int:
         print("no build compiles", *sorted(unchecked))
         return 1
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = list(pool.map(is_tidy, jobs))
-    print(f"clang-tidy: {sum(results)} of {len(results)} clean")
-    return 0 if all(results) else 1
+        clean = sum(pool.map(count_tidy, make_batches(jobs)))
+    print(f"clang-tidy: {clean} of {len(jobs)} clean")
+    return 0 if clean == len(jobs) else 1
 
 
 if __name__ == "__main__":

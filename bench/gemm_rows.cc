@@ -93,7 +93,7 @@ std::vector<Contender> Theirs(const std::vector<GemmPeer>& peers, const GemmShap
 
 GemmShape Cube(size_t size) { return {size, size, size, false, true}; }
 
-std::string NameOf(const GemmShape& shape, const std::string& form) {
+std::string RowName(const GemmShape& shape, const std::string& form) {
   return "gemm/" + std::to_string(shape.m) + "x" + std::to_string(shape.n) + "x" +
          std::to_string(shape.k) + "/" + form;
 }
@@ -155,7 +155,7 @@ void AddNativeBf16Rows(std::vector<GemmPeer> peers) {
   for (const GemmShape& shape :
        {Cube(256), Cube(1024), Cube(2048), GemmShape{128, 4096, 4096, false, true},
         GemmShape{1024, 1024, 1024, true, false}}) {
-    AddRow(NameOf(shape, shape.transposed_a ? "TN/avx512bf16" : "NT/avx512bf16"), "GFLOP/s",
+    AddRow(RowName(shape, shape.transposed_a ? "TN/avx512bf16" : "NT/avx512bf16"), "GFLOP/s",
            [=] { return Contest{{Ours(shape)[0]}, Theirs(peers, shape), {{{"bf16"}, 1}}}; });
   }
 }
@@ -166,7 +166,7 @@ void AddPeerRows(const std::vector<GemmPeer>& peers) {
                        const std::vector<Goal>& goals) {
     const bool packed = form == "packed";
     const GemmShape shape = {m, n, k, form[0] == 'T', packed || form[1] == 'T'};
-    AddRow(NameOf(shape, form), "GFLOP/s", [=] {
+    AddRow(RowName(shape, form), "GFLOP/s", [=] {
       Contest contest = {Ours(shape, {packed}), Theirs(peers, shape), goals};
       const double flops = contest.ours[0].work;
       for (const Goal& goal : goals) {
@@ -226,7 +226,7 @@ void AddOldLevelRows(const std::string& core, const std::vector<std::string>& le
   FindOldOpenBlas(core, peers);
   for (const std::string& level : levels) {
     if (!CanRun(level)) continue;
-    AddRow(NameOf(Cube(1024), level), "GFLOP/s", [=] {
+    AddRow(RowName(Cube(1024), level), "GFLOP/s", [=] {
       Contest contest = {Ours(Cube(1024)), Theirs(peers, Cube(1024)), {{{"OpenBLAS"}, 0.95}}};
       for (Contender& contender : contest.ours) contender = AtLevel(contender, level);
       return contest;
@@ -263,16 +263,16 @@ void AddGemmRows() {
   AddOldLevelRows("Nehalem", {"sse2", "sse4"});
   AddOldLevelRows("Sandybridge", {"avx"});
   for (const size_t size : {1000, 1023, 1025})
-    AddBesideOurselves(NameOf(Cube(size), "NT"), size, {}, 1024, 0.9);
-  AddBesideOurselves(NameOf(Cube(1024), "stride-8192"), 1024, {false, OneThread(), 8192}, 1024,
+    AddBesideOurselves(RowName(Cube(size), "NT"), size, {}, 1024, 0.9);
+  AddBesideOurselves(RowName(Cube(1024), "stride-8192"), 1024, {false, OneThread(), 8192}, 1024,
                      0.9);
   static const softhalf::Context two_threads(2);
-  AddBesideOurselves(NameOf(Cube(2048), "two-threads"), 2048, {false, two_threads}, 2048, 1.85);
+  AddBesideOurselves(RowName(Cube(2048), "two-threads"), 2048, {false, two_threads}, 2048, 1.85);
   for (const size_t size : {128, 32})
-    AddBesideOurselves(NameOf(Cube(size), "two-threads"), size, {false, two_threads}, size,
+    AddBesideOurselves(RowName(Cube(size), "two-threads"), size, {false, two_threads}, size,
                        size == 32 ? kSteady : 1);
-  AddBesideOurselves(NameOf(Cube(1024), "no-workspace"), 1024, {false, nullptr}, 1024, 0);
-  AddBesideOurselves("growth/" + NameOf(Cube(2206), "NT"), 2206, {}, 1024, kSteady);
+  AddBesideOurselves(RowName(Cube(1024), "no-workspace"), 1024, {false, nullptr}, 1024, 0);
+  AddBesideOurselves("growth/" + RowName(Cube(2206), "NT"), 2206, {}, 1024, kSteady);
 }
 
 }  // namespace bench

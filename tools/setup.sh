@@ -17,8 +17,9 @@ need_packages() {
   ((${#missing[@]} > 0)) || return 0
   say "installing ${missing[*]}"
   ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  # apt fails, rather than wait, while another ./run is installing.
+  flock /var/lib/apt "${as_root[@]}" apt-get update -qq
+  flock /var/lib/apt "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
