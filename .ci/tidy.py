@@ -101,19 +101,14 @@ def run_tidy(file: str, flags: list[str]) -> subprocess.CompletedProcess[str]:
 def are_tidy_together(sources: list[str], flags: list[str]) -> bool:
     """The texts are joined, not included, since some checks look at the main file alone."""
     folders = sorted({f"-iquote{os.path.dirname(source)}" for source in sources})
-    with tempfile.NamedTemporaryFile("w", suffix=".cc") as batch:
+    with tempfile.NamedTemporaryFile("w", suffix=Path(sources[0]).suffix) as batch:
         # A directive about a macro makes readability-duplicate-include start afresh.
         batch.write("\n#undef NEXT_SOURCE\n".join((ROOT / s).read_text() for s in sources))
         batch.flush()
         done = run_tidy(batch.name, flags + folders)
     if done.returncode != 0:
-        print(
-            "one by one:",
-            *sources,
-            *re.findall(r"error: .*", done.stdout)[:3],
-            sep="\n  ",
-            flush=True,
-        )
+        errors = re.findall(r".*error: .*", done.stdout)
+        print("one by one:", *sources, *errors[:3], sep="\n  ", flush=True)
     return done.returncode == 0
 
 

@@ -27,7 +27,7 @@ for block in "$blocks"/*; do
     *.text) diff "$block" "$blocks/.output" ;;
     *.sh)
       while read -r command; do
-        grep -qE -- "^step $command( --.*)?$" "$ci" || { echo "CI does not run: $command" && exit 1; }
+        grep -qE -- "^ *step $command( --.*)?$" "$ci" || { echo "CI does not run: $command" && exit 1; }
       done < <(sed 's/ *#.*//; /^$/d' "$block")
       ;;
     *) echo "nothing runs a block of this language" && exit 1 ;;

@@ -430,8 +430,10 @@ void FoldLines(const softhalf_context& context, const Fold& fold, PerLine& resul
     for (const float* found = waiting; found < waiting + Count(blocks) * lines; found += lines) {
       for (size_t i = 0; IsSum(fold.term) && i < lines; ++i)
         sums[i] = spec_sum_add(sums[i], found[i]);
-      for (size_t i = 0; !IsSum(fold.term) && i < lines; ++i)
+      for (size_t i = 0; !IsSum(fold.term) && i < lines; ++i) {
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): `lines` keys are set
         keys[i] = PatternAt(found + i) > keys[i] ? PatternAt(found + i) : keys[i];
+      }
     }
   });
   if (IsSum(fold.term)) {
