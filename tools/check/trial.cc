@@ -119,6 +119,7 @@ Tensor Trial::Random(const softhalf_layout& layout, int low, int high) {
       bits = (Element(tensor, i) & (format.Sign() | format.FractionMask())) |
              field << format.fraction_bits;
     } else {
+      // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): `high` is 0 only for floats
       bits = Next() % (layout.dtype == SOFTHALF_BOOL ? 4 : high);
     }
     Element(tensor, i, &bits);

@@ -193,7 +193,8 @@ void RunTask(const BackwardCall& call, size_t tasks, size_t task) {
   if (dbias.dtype == SOFTHALF_NONE || dbias.cols == 0) return;
   SharePieces(dbias.sequences * dbias.heads, dbias.rows, plan.block.queries, tasks, task,
               [&](size_t head, Range rows) {
-                const size_t span = RoundDown(TotalsFloats(problem, plan) / Count(rows), kLanes);
+                const size_t span =
+                    RoundDown(TotalsFloats(problem, plan) / Max(Count(rows), 1), kLanes);
                 ForEachPiece({0, dbias.cols}, span,
                              [&](Range keys) { run({Part::kBias, head, rows, keys}); });
               });

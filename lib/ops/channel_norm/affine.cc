@@ -125,22 +125,22 @@ void ApplyAffine(const softhalf_context& context, const Affine& affine, const Sh
                  const Sheet<const void>& dy, const Sheet<void>& y, size_t lines,
                  softhalf_flags flags) {
   const bool is_across = GoesAcross(lines, y.col_stride, *y.rows, 2 * kLanes);
-  ShareElements(
-      context, y.rows->count(), DivideUp(kElementsPerTask, lines), [&](size_t begin, size_t end) {
-        for (size_t count = 0; begin < end; begin += count) {
-          count = end - begin;
-          const auto grid = [&](const auto& sheet) {
-            count = Min(count, sheet.rows->LeftInRun(begin));
-            const auto along = sheet.GridAt(sheet.rows->OffsetOf(begin));
-            return is_across ? along : Transposed(along);
-          };
-          AffineJob job = {affine,  grid(x),   dy.present() ? grid(dy) : Grid<const void>{},
-                           grid(y), lines,     lines,
-                           0,       is_across, Flushes(flags)};
-          (is_across ? job.rows : job.cols) = count;
-          ApplyToRun(job);
-        }
-      });
+  const size_t rows_per_task = DivideUp(kElementsPerTask, Max(lines, 1));
+  ShareElements(context, y.rows->count(), rows_per_task, [&](size_t begin, size_t end) {
+    for (size_t count = 0; begin < end; begin += count) {
+      count = end - begin;
+      const auto grid = [&](const auto& sheet) {
+        count = Min(count, sheet.rows->LeftInRun(begin));
+        const auto along = sheet.GridAt(sheet.rows->OffsetOf(begin));
+        return is_across ? along : Transposed(along);
+      };
+      AffineJob job = {affine,  grid(x),   dy.present() ? grid(dy) : Grid<const void>{},
+                       grid(y), lines,     lines,
+                       0,       is_across, Flushes(flags)};
+      (is_across ? job.rows : job.cols) = count;
+      ApplyToRun(job);
+    }
+  });
 }
 
 }  // namespace softhalf::SOFTHALF_LEVEL
