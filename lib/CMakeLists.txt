@@ -34,8 +34,6 @@ configure_file(core/levels.h.in ${SOFTHALF_GENERATED}/levels.h @ONLY)
 function(softhalf_add_objects target)
   add_library(${target} OBJECT ${ARGN})
   softhalf_set_library_flags(${target} -O$<IF:${SOFTHALF_GCC7},3,2> -ffunction-sections -fdata-sections)
-  # GCC 7 crashes when it splits a struct parameter that a lambda has captured.
-  target_compile_options(${target} PRIVATE $<${SOFTHALF_GCC7}:-fno-ipa-sra>)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ${position_independent})
   target_include_directories(${target} BEFORE PRIVATE ${PROJECT_SOURCE_DIR}/include
     ${SOFTHALF_INTERNAL_INCLUDES} ${SOFTHALF_PORT_DIR})

@@ -36,25 +36,12 @@ class ColumnBlock {
   // Adds term(row, x...) for each row, where x is a vector of each grid. The sums of a few vectors
   // stay in registers meanwhile.
   template <class Term, class... Grids>
-  SOFTHALF_INLINE void AddEach(size_t rows, const Term& term, const Grid<const void> first,
-                               const Grids... rest) {
-    const size_t whole = RoundDown(count_, kLanes);
+  SOFTHALF_INLINE void AddEach(size_t rows, const Term& term, const Grids... grids) {
     const auto add_whole = [&](auto... dtypes) SOFTHALF_INLINE_LAMBDA {
-      size_t col = 0;
-      const auto add = [&](auto vectors, auto first_dtype,
-                           auto... other_dtypes) SOFTHALF_INLINE_LAMBDA {
-        AddVectors<decltype(vectors)() + size_t{0}>(
-            col, rows, [&](size_t row, size_t at) SOFTHALF_INLINE_LAMBDA {
-              return term(row, LoadAhead(first_dtype, first, rows, row, col, at),
-                          LoadAhead(other_dtypes, rest, rows, row, col, at)...);
-            });
-      };
-      for (; kStripVectors > 1 && col + kStrip <= whole; col += kStrip)
-        add(Constant<kStripVectors>(), dtypes...);
-      for (; col < whole; col += kLanes) add(Constant<1>(), dtypes...);
+      this->AddWhole(rows, term, Typed<decltype(dtypes)>{dtypes, grids}...);
     };
-    WithDtypes(add_whole, first.dtype, rest.dtype...);
-    if (whole < count_) AddLast(rows, term, LastColumns(first, rows), LastColumns(rest, rows)...);
+    WithDtypes(add_whole, grids.dtype...);
+    if (count_ % kLanes != 0) AddLast(rows, term, LastColumns(grids, rows)...);
   }
 
   // Obeys SOFTHALF_ACCUMULATE.
@@ -65,11 +52,30 @@ class ColumnBlock {
     float values[kMostRows * kLanes];
   };
 
-  static SOFTHALF_INLINE Floats LoadAhead(softhalf_dtype dtype, const Grid<const void>& x,
-                                          size_t rows, size_t row, size_t col, size_t at) {
-    const char* const first = At(dtype, x.data, row * x.row_stride + col);
-    if (kLanes > 1 && at == 0) Prefetch(first, rows * x.row_stride * SizeOf(dtype));
-    return Load(dtype, first, at);
+  // A grid whose dtype may be a constant.
+  template <class Dtype>
+  struct Typed {
+    SOFTHALF_INLINE Floats LoadAhead(size_t rows, size_t row, size_t col, size_t at) const {
+      const char* const first = At(dtype, grid.data, row * grid.row_stride + col);
+      if (kLanes > 1 && at == 0) Prefetch(first, rows * grid.row_stride * SizeOf(dtype));
+      return Load(dtype, first, at);
+    }
+
+    Dtype dtype;
+    Grid<const void> grid;
+  };
+
+  // The columns that fill vectors.
+  template <class Term, class... Dtypes>
+  SOFTHALF_INLINE void AddWhole(size_t rows, const Term& term, const Typed<Dtypes>&... x) {
+    const size_t whole = RoundDown(count_, kLanes);
+    size_t col = 0;
+    const auto term_at = [&](size_t row, size_t at) SOFTHALF_INLINE_LAMBDA {
+      return term(row, x.LoadAhead(rows, row, col, at)...);
+    };
+    for (; kStripVectors > 1 && col + kStrip <= whole; col += kStrip)
+      AddVectors<kStripVectors>(col, rows, term_at);
+    for (; col < whole; col += kLanes) AddVectors<1>(col, rows, term_at);
   }
 
   template <size_t kVectors, class Term>

@@ -113,7 +113,8 @@ SOFTHALF_NOINLINE void RunPieces(size_t kept_bytes, size_t unit, size_t count, A
 // Each Source, Target and Position among the arguments moves along with the pieces. A Target is
 // backed up if it is also a Source, or has SOFTHALF_ACCUMULATE.
 template <auto kFunction, class... Args>
-SOFTHALF_INLINE void ExactlyInUnits(size_t unit, size_t count, const Args&... args) {
+SOFTHALF_INLINE void ExactlyInUnits([[maybe_unused]] size_t unit, size_t count,
+                                    const Args&... args) {
   static_assert(Twin<kFunction>::kIsLinked, "needs SOFTHALF_TWIN");
   if constexpr (!kVectorsFlush) {
     kFunction(args..., count);
