@@ -11,6 +11,7 @@ from types import ModuleType
 
 import torch
 from torch import Tensor
+from torch.nn import grad
 from torch.nn.functional import scaled_dot_product_attention
 
 # The work to time, and what then copies its results to where they are checked.
@@ -81,7 +82,7 @@ def evaluate(expression: str, *tensors: Tensor) -> Row:
         return adamw_of_each(*tensors)
     names = dict(zip("abcdef", tensors, strict=False))
     code = expression.removeprefix("backward: ")
-    scope = {"torch": torch, "F": torch.nn.functional, "G": torch.nn.grad, **names}
+    scope = {"torch": torch, "F": torch.nn.functional, "G": grad, **names}
     scope |= {"rotary": rotary, "causal": causal}
     run = eval(f"lambda: {code}", scope)
     if code != expression:
