@@ -3,7 +3,7 @@
 {"activations:whole-range", 0x97374277F7C9F290},
 {"activations/piecewise", 0xA6C3B2DBA071183B},
 {"activations/piecewise:whole-range", 0xD95EF7B8FFE2F29F},
-{"activations/many", 0x173057EDB0A25253},
+{"activations/many", 0xE344952E8C75694B},
 {"activations/many:whole-range", 0xBD1EB9AD6D972EE4},
 {"attention", 0x569BCA2BAFF9F118},
 {"attention:whole-range", 0x3FB3A907F7E3F102},

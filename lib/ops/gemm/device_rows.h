@@ -9,8 +9,10 @@
 SPEC_FUNCTION gpu_quad gpu_load_terms(gpu_operand a, spec_u32 row, spec_u32 k) {
   if (a.along_k) return gpu_load_quad(a, row, k);
   a.count = row + 1;
-  const gpu_quad terms = {gpu_load_quad(a, row, k).x, gpu_load_quad(a, row, k + 1).x,
-                          gpu_load_quad(a, row, k + 2).x, gpu_load_quad(a, row, k + 3).x};
+  // Through scalars: Oclgrind 21.10 crashes on the shuffle that Clang would make of the lanes.
+  const float first = gpu_load_quad(a, row, k).x, second = gpu_load_quad(a, row, k + 1).x,
+              third = gpu_load_quad(a, row, k + 2).x, fourth = gpu_load_quad(a, row, k + 3).x;
+  const gpu_quad terms = {first, second, third, fourth};
   return terms;
 }
 

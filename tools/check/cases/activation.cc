@@ -38,7 +38,12 @@ void ManyValues(Trial& trial) {
     if (!trial.Reserve(2 * kCount + 64)) return;
     const Tensor x = trial.Random(Flat(SOFTHALF_BF16, kCount), -15, 7);
     trial.Sprinkle(x, 300, {Special::kMinusInfinity, Special::kNaN});
-    for (size_t i = 0; i < kCount; i += 37) static_cast<uint16_t*>(x.data)[i] &= 0x8000;
+    auto* const bits = static_cast<uint16_t*>(x.data);
+    for (size_t i = 0; i < kCount; ++i) {
+      if (i % 37 == 0) bits[i] &= 0x8000;
+      // GELU is subnormal for some values from -8 to -16, which only the whole range may reach.
+      if (trial.range() == Range::kOrdinary && bits[i] >> 7 == 0xC100 >> 7) bits[i] &= 0x7FFF;
+    }
     const softhalf_activation_args args = softhalf_activation_defaults(function, x.layout);
     trial.Expect(OPERATION(activation)(trial.SerialContext(), &args, x.data, nullptr, x.data));
     trial.Absorb(x);
