@@ -32,8 +32,9 @@ from_conda() {
   [[ -n $client ]] || return 1
   say "installing ${*:3} from conda-forge into build/deps/$1"
   rm -rf "$prefix"
-  "$client" create --quiet --yes --prefix "$prefix" --override-channels -c conda-forge "${@:3}" \
-    >/dev/null && [[ -e $prefix/$2 ]]
+  # One at a time, since all share a cache.
+  flock "$PWD/tools" "$client" create --quiet --yes --prefix "$prefix" --override-channels \
+    -c conda-forge "${@:3}" >/dev/null && [[ -e $prefix/$2 ]]
 }
 
 # Sets `gpu_options` to the CMake options that switch these GPU ports on, and the other one off.
