@@ -1,3 +1,5 @@
+#include <cstddef>
+
 #include "builds.h"
 #include "data.h"
 #include "peers/pytorch.h"
@@ -27,6 +29,8 @@ struct Attention {
         statistics(SOFTHALF_FP32, 2 * kHeads * tokens) {
     const softhalf_heads heads = softhalf_heads_stacked(dtype, 1, kHeads, tokens, kWidth);
     args = softhalf_attention_defaults(heads, heads, heads, heads);
+    // The size in release 0.1.0, so that any baseline takes it.
+    args.struct_size = offsetof(softhalf_attention_args, soft_cap);
   }
 
   size_t Count() const { return kHeads * tokens * kWidth; }
@@ -41,7 +45,8 @@ struct Attention {
   }
 
   void Backward() const {
-    const softhalf_attention_backward_args backward = softhalf_attention_backward_defaults(&args);
+    softhalf_attention_backward_args backward = softhalf_attention_backward_defaults(&args);
+    backward.struct_size = offsetof(softhalf_attention_backward_args, soft_cap);
     Require(build->attention_backward(OneThread(), &backward, q.data(), k.data(), v.data(), nullptr,
                                       nullptr, y.data(), statistics.floats(), dy.data(), dq.data(),
                                       dk.data(), dv.data(), nullptr));
