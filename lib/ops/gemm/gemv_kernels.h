@@ -273,8 +273,10 @@ void GemvColumnMajor(const GemvArgs& job) {
   };
   const size_t end = Min(gemv.end_vector, spacing);
   size_t i = gemv.first_vector;
+  // SSE has too few registers for several vectors, unless widening fp16 takes most of the time.
+  constexpr bool kSpills = kLanes == 4 && !SOFTHALF_MULTIPLIES_BY_LANE && kDtype != SOFTHALF_FP16;
   // More streams are too many where all of them fall into the same cache sets.
-  if (kRows == 1 && (kLanes == 1 || line_bytes % 2048 != 0)) {
+  if (kRows == 1 && !kSpills && (kLanes == 1 || line_bytes % 2048 != 0)) {
     const size_t share = (end - i) / RowVectors(kDtype), taken = share * RowVectors(kDtype);
     const size_t depth = RoundDown(gemv.depth, gemv.depth % kRowStep == 0 ? kRowStep : kRun);
     for (size_t j = i; depth > 0 && j < i + share; ++j) {
