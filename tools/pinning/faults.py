@@ -44,7 +44,8 @@ FAULTS = [
     ),
     Fault("gemm few rows, [K,N]", "part.resumes = k % kRun != 0", "part.resumes = false"),
     Fault("gemm few rows, [K,N] edge", "part.b.Element(0, i), part", "part.b.Element(0, 0), part"),
-    Fault("gemm few rows, packed", "end = RoundDown(k, kRun) + kRun;", "end = k + 96;"),
+    Fault("gemm few rows, packed", "end = RoundDown(k, kRun) + kRun;", "end = k + kRun + 32;"),
+    Fault("gemm few rows, packed turn", "? turn : RoundDown(turn, kRun);", "? turn : turn;"),
     Fault(
         "gemm few rows, [N,K] order",
         "total = total + sums[run][i]",
@@ -113,8 +114,9 @@ SOURCE = WORK / "source"
 
 
 def failed_cases(port: str) -> list[str]:
-    check = build_check(WORK / port)
-    done = subprocess.run([check, "--no-timing"], capture_output=True, text=True, check=False)
+    command = [str(build_check(WORK / port)), "--no-timing"]
+    # A fault that loops for ever shows nothing, and must be replaced.
+    done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=300)
     lines = [line.split() for line in done.stdout.splitlines()]
     return sorted({words[1].rstrip(",") for words in lines if words[0] == "FAILED"})
 
