@@ -70,7 +70,6 @@ struct StagedRows {
 // A number for each row of a stage.
 struct PerRow {
   SOFTHALF_INLINE Floats Of(size_t row) const { return Splat(values[row]); }
-  SOFTHALF_INLINE Floats From(size_t row) const { return LoadFloats(values + row); }
   SOFTHALF_INLINE void Set(size_t row, Floats x) { StoreFloats(x, values + row); }
 
   float values[StagedRows::kMost];

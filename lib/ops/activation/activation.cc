@@ -85,8 +85,8 @@ void Compute(const softhalf_context& context, const softhalf_activation_args& ar
              const op::Activation& call) {
   softhalf_layout x = args.x, up = args.up, y = args.y;
   FlattenIfDense(y, x, up);
-  const bool has_table = SOFTHALF_HAS_SHORTCUTS && port::kTuning.stack_floats >= 4096 &&
-                         IsSmooth(args.function) && x.dtype == SOFTHALF_BF16 &&
+  constexpr bool kFitsTable = SOFTHALF_HAS_SHORTCUTS && port::kTuning.stack_floats >= 4096;
+  const bool has_table = kFitsTable && IsSmooth(args.function) && x.dtype == SOFTHALF_BF16 &&
                          y.dtype == SOFTHALF_BF16 && up.dtype == SOFTHALF_NONE;
   ShareSpans(context, y, kCost, [&](const Span& span) {
     if (has_table && span.count >= kLeastLookedUp)

@@ -38,7 +38,7 @@ SOFTHALF_INLINE void MultiplyTile(const Staged& job, size_t row, size_t col) {
     b += job.pitch;
   } while (--left > 0);
   // A fused sum may underflow to -0, which the total's +0 then undoes.
-  if (kHasFma && kDtype == SOFTHALF_BF16)
+  if constexpr (kHasFma && kDtype == SOFTHALF_BF16)
     each([](Floats& sum, size_t, size_t) SOFTHALF_INLINE_LAMBDA { sum = Zeros() + sum; });
   if (job.bias != nullptr)
     each([&](Floats& sum, size_t, size_t j)
@@ -80,21 +80,26 @@ bool Suits(const Product& product) {
          product.epilogue.finish == FinishPlain && CanVouchFor(product);
 }
 
+// The scratch of which a third holds kLanes rows of A, and the rest a tile of B with its bias.
+size_t LeastFloats(size_t depth) {
+  static_assert(kTileVectors == 2);
+  return 3 * (kLanes * (RoundUp(depth, kLanes) + 1) + kLineFloats);
+}
+
 }  // namespace
 
 bool MultiplyDirect(const Product& product, Scratch scratch) {
-  if (!Suits(product)) return false;
+  const size_t floats = Min(scratch.floats, 4096);
+  if (!Suits(product) || floats < LeastFloats(product.k)) return false;
   const softhalf_dtype dtype = product.c.dtype;
   const GemmOperand &a = product.a, &b = product.b;
   const size_t depth = product.k, a_pitch = RoundUp(depth, kLanes);
   // A gets a third of the scratch. Most products fit as they are, and are spared the divisions.
-  const size_t floats = Min(scratch.floats, 4096), a_floats = RoundDown(floats / 3, kLineFloats),
-               b_floats = floats - a_floats;
+  const size_t a_floats = RoundDown(floats / 3, kLineFloats), b_floats = floats - a_floats;
   size_t rows = product.m, cols = product.n;
   if (RoundUp(rows, kLanes) * a_pitch > a_floats) rows = RoundDown(a_floats / a_pitch, kLanes);
   if (RoundUp(cols, kLanes) * (depth + 1) > b_floats)
     cols = RoundDown(b_floats / (depth + 1), kTileVectors * kLanes);
-  if (rows == 0 || cols == 0) return false;
 
   const Watch watch(NeedsWatch(product));
   float *const a_stage = scratch.data, *const b_stage = a_stage + a_floats;

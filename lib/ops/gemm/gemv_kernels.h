@@ -198,10 +198,8 @@ SOFTHALF_INLINE void AddVectors(const GemvArgs& gemv, const LanePointers& lines,
   constexpr size_t kStep = kLanes == 1 ? 2 : TransposeStep(kDtype), kSize = SizeOf(kDtype);
   constexpr size_t kRowVectors = RowVectors(kDtype);
   // Those whose steps fit the registers together, and are interleaved.
-  constexpr size_t kTogether = kLanes == 1               ? 1
-                               : kDtype != SOFTHALF_FP16 ? 2
-                               : kLanes == 8             ? kRowVectors
-                                                         : 1;
+  constexpr size_t kFp16Together = kLanes == 8 ? kRowVectors : 1;
+  constexpr size_t kTogether = kLanes == 1 ? 1 : kDtype == SOFTHALF_FP16 ? kFp16Together : 2;
   const size_t distance = apart * gemv.b.line_stride;
   for (size_t k = 0; k < depth;) {
     Floats sums[kRowVectors];

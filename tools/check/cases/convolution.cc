@@ -138,13 +138,15 @@ void Usual(Trial& trial) {
   }
 }
 
-// Pieces that are all padding, tasks that get a group or nothing, odd layouts, and no samples.
+// Pieces that are all padding, tasks that get rows, a group or nothing, odd layouts, and no
+// samples.
 void Edges(Trial& trial) {
   constexpr Layer kLayers[] = {
       {{{1, 2, 3}}, {{2, 1, 3}}, 1, 1100, 1, 2, 0},
       {{{1, 3, 4}}, {{2, 3, 3}}, 1, 200, 1, 1, 0},
       {{{1, 2, 21, 20}}, {{16, 2, 1, 1}}, 1, 0, 1, 1, 0},
       {{{1, 96, 12, 12}}, {{24, 16, 3, 3}}, 1, 1, 1, 6, 0},
+      {{{1, 16, 30, 30}}, {{8, 16, 5, 5}}, 1, 2, 1, 1, 0},
       {{{1, 8000, 4}}, {{16, 8000, 2}}, 1, 1, 1, 1, 0},
   };
   for (const Layer& layer : kLayers) {
@@ -154,10 +156,11 @@ void Edges(Trial& trial) {
       Forward(trial, trial.context(), args, layer.weights.Count() < 1000);
     }
   }
-  if (!trial.Reserve(200)) return;
+  if (!trial.Reserve(1000)) return;
   softhalf_convolution_args args = ArgsOf(kLayers[1], Types(trial), kFirst, kFirst);
   args.x.sizes[0] = args.y.sizes[0] = 0;
   Forward(trial, trial.context(), args, false);
+  Backward(trial, trial.context(), softhalf_convolution_backward_defaults(&args));
 }
 
 }  // namespace

@@ -53,12 +53,27 @@ void LargeTable(Trial& trial) {
   }
 }
 
+// A single token, and more than a small stack can sort at once.
+void SparseTokens(Trial& trial) {
+  for (const size_t tokens : {1, 150}) {
+    if (!trial.Reserve(40000)) return;
+    const Tensor table = trial.Random(softhalf_matrix(SOFTHALF_BF16, 6000, 3));
+    const Tensor indices = trial.Random(Flat(SOFTHALF_INT32, tokens), 0, 20);
+    const Tensor dy = trial.Random(softhalf_matrix(SOFTHALF_BF16, tokens, 3));
+    const softhalf_embedding_args args = softhalf_embedding_defaults(table.layout, dy.layout);
+    trial.Expect(
+        OPERATION(embedding_backward)(trial.context(), &args, dy.data, indices.data, table.data));
+    trial.Absorb(table);
+  }
+}
+
 }  // namespace
 
 const Case embedding_cases[] = {
     {"embedding", Embedding},
     {"embedding/many-tokens", ManyTokens},
     {"embedding/large-table", LargeTable},
+    {"embedding/sparse-tokens", SparseTokens},
     {nullptr, nullptr},
 };
 

@@ -220,6 +220,12 @@ void GemmDirect(Trial& trial) {
   }
 }
 
+// The largest that the direct path takes, which a small stack holds only in pieces.
+void GemmDirectLimit(Trial& trial) {
+  for (const softhalf_dtype dtype : {SOFTHALF_BF16, SOFTHALF_FP16})
+    Multiply(trial, {32, 32, 64, dtype, dtype, dtype});
+}
+
 // Few results in each product: batches of those, and then single ones with a long K.
 void GemmAcross(Trial& trial) {
   for (size_t i = 0; i < 36; ++i) {
@@ -256,6 +262,7 @@ const Case gemm_cases[] = {
     {"gemm/large-weights", GemmOfLargeWeights},
     {"gemm/tasks", GemmInTasks},
     {"gemm/direct", GemmDirect},
+    {"gemm/direct-limit", GemmDirectLimit},
     {"gemm/across", GemmAcross},
     {nullptr, nullptr},
 };

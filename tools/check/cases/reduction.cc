@@ -45,6 +45,17 @@ void LongAxes(Trial& trial) {
   trial.Absorb(y);
 }
 
+void EmptyAxis(Trial& trial) {
+  if (!trial.Reserve(200)) return;
+  softhalf_tensor empty = Stored(SOFTHALF_BF16, {{9, 1}});
+  const Tensor x = trial.Random(Flat(empty));
+  empty.sizes[1] = 0;
+  const softhalf_reduce_args args = softhalf_reduce_defaults(SOFTHALF_SUM, empty, 2);
+  const Tensor y = trial.Random(Flat(args.y));
+  trial.Expect(CPU_OPERATION(reduce)(trial.context(), &args, x.data, y.data));
+  trial.Absorb(y);
+}
+
 void CumulativeSum(Trial& trial) {
   for (uint32_t i = 0; i < 6 && trial.Reserve(kSmallestMemory); ++i) {
     softhalf_axis_args args = softhalf_axis_defaults(
@@ -76,11 +87,9 @@ void ScatterAdd(Trial& trial) {
 }  // namespace
 
 const Case reduction_cases[] = {
-    {"reduce/short", ShortAxes, kCpuOnly},
-    {"reduce/long", LongAxes, kCpuOnly},
-    {"cumulative-sum", CumulativeSum, kCpuOnly},
-    {"scatter-add", ScatterAdd, kCpuOnly},
-    {nullptr, nullptr},
+    {"reduce/short", ShortAxes, kCpuOnly}, {"reduce/long", LongAxes, kCpuOnly},
+    {"reduce/empty", EmptyAxis, kCpuOnly}, {"cumulative-sum", CumulativeSum, kCpuOnly},
+    {"scatter-add", ScatterAdd, kCpuOnly}, {nullptr, nullptr},
 };
 
 }  // namespace check
