@@ -52,9 +52,7 @@ struct Scattering {
     __builtin_memset(sums, 0, 2 * Count(window) * width * sizeof *sums);
     const Sheet<const void> terms = x.Columns(lines.begin);
     const Stream<const void> line = terms.Column(0);
-    const char* const first_index =
-        static_cast<const char*>(indices.data) +
-        indices.across.OffsetOf(lines.begin) * softhalf_dtype_size(indices.dtype);
+    const size_t first_index = indices.across.OffsetOf(lines.begin);
     alignas(kStageAlignment) float stage[kChunk + kLanes];
     // If every row is wanted, many are widened at once.
     const size_t pitch = width == 1 ? 1 : RoundUp(width, kLanes);
@@ -66,9 +64,9 @@ struct Scattering {
         LoadSheet(terms, chunk, width, stage, pitch);
       }
       for (size_t i = chunk.begin; i < chunk.end; ++i) {
-        const auto place =
-            static_cast<size_t>(IndexAt(indices.dtype, first_index, i * indices.along.stride())) -
-            window.begin;
+        const auto place = static_cast<size_t>(IndexAt(indices.dtype, indices.data,
+                                                       first_index + i * indices.along.stride())) -
+                           window.begin;
         if (place >= Count(window)) continue;
         float* const row = stage + (i - chunk.begin) * pitch;
         if (!is_bulk) LoadGrid(terms.GridAt(i * x.along.stride()), 1, width, row, 0);
