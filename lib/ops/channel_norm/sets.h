@@ -22,7 +22,9 @@ class Channels {
 
   // The channels of a sample from `channel` on, as columns.
   Sheet<Void> Of(size_t sample, size_t channel) const {
-    const size_t offset = sample * StrideOf(tensor_, 0) + channel * StrideOf(tensor_, 1);
+    // An empty buffer may be null, and takes no offset.
+    const size_t offset =
+        Min(length(), 1) * (sample * StrideOf(tensor_, 0) + channel * StrideOf(tensor_, 1));
     return {tensor_.dtype, At(tensor_.dtype, data_, offset), StrideOf(tensor_, 1), &along_};
   }
 
