@@ -17,9 +17,14 @@ constexpr bool kIsFrugal = kLanes == 1 && !SOFTHALF_IS_TWIN && port::kTuning.sta
 // Of a stage. A twin has that of its level, since a struct that holds one may cross between them.
 constexpr size_t kStageAlignment = kLanes == 1 && !SOFTHALF_IS_TWIN ? alignof(int64_t) : kCacheLine;
 
-// The stride of an axis, or 0 if its size is 1.
+// The stride of an axis, or 0 if its size is 1. An absent or empty tensor has only strides of 0,
+// since its buffer may be null.
 inline size_t StrideOf(const softhalf_tensor& tensor, size_t axis) {
-  return tensor.dtype == SOFTHALF_NONE || tensor.sizes[axis] == 1 ? 0 : tensor.strides[axis];
+  if (tensor.dtype == SOFTHALF_NONE || tensor.sizes[axis] == 1) return 0;
+  for (size_t other = 0; other < tensor.rank; ++other) {
+    if (tensor.sizes[other] == 0) return 0;
+  }
+  return tensor.strides[axis];
 }
 
 // Some axes of a tensor, from the fastest to the slowest.

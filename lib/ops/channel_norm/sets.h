@@ -14,23 +14,24 @@ class Channels {
  public:
   // `tensor` has the shape of x, or is absent.
   Channels(const softhalf_tensor& x, const softhalf_tensor& tensor, Void* data, bool is_batch)
-      : tensor_(tensor),
+      : dtype_(tensor.dtype),
         data_(data),
+        sample_stride_(StrideOf(tensor, 0)),
+        channel_stride_(StrideOf(tensor, 1)),
         along_(tensor, AxisOrder::RowMajor(x, is_batch ? ~2U : kSpatialAxes)) {}
 
   size_t length() const { return along_.count(); }
 
   // The channels of a sample from `channel` on, as columns.
   Sheet<Void> Of(size_t sample, size_t channel) const {
-    // An empty buffer may be null, and takes no offset.
-    const size_t offset =
-        Min(length(), 1) * (sample * StrideOf(tensor_, 0) + channel * StrideOf(tensor_, 1));
-    return {tensor_.dtype, At(tensor_.dtype, data_, offset), StrideOf(tensor_, 1), &along_};
+    const size_t offset = sample * sample_stride_ + channel * channel_stride_;
+    return {dtype_, At(dtype_, data_, offset), channel_stride_, &along_};
   }
 
  private:
-  const softhalf_tensor& tensor_;
+  softhalf_dtype dtype_;
   Void* data_;
+  size_t sample_stride_, channel_stride_;
   Walk along_;
 };
 

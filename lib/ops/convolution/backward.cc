@@ -21,8 +21,6 @@ void WithWeightsProduct(const softhalf_convolution_backward_args& args,
                         &other = transposed ? args.x : args.dy;
   const softhalf_tensor& dweights = args.dweights;
   const Walk pixels(other, AxisOrder::RowMajor(other, ~2U));
-  // An empty buffer may be null, and takes no offset.
-  const size_t channel_stride = pixels.count() == 0 ? 0 : StrideOf(other, 1);
   Walk rows;
   rows.Add(dweights.sizes[1], dweights.strides[1]);
   for (size_t axis = dweights.rank; axis-- > 2;)
@@ -39,7 +37,7 @@ void WithWeightsProduct(const softhalf_convolution_backward_args& args,
       args.groups,
       dweights.sizes[0] / args.groups,
       nullptr,
-      {other.dtype, transposed ? call.x : call.dy, channel_stride, &pixels},
+      {other.dtype, transposed ? call.x : call.dy, StrideOf(other, 1), &pixels},
       epilogue});
 }
 

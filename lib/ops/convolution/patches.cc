@@ -1,7 +1,5 @@
 #include "ops/convolution/patches.h"
 
-#include "core/tensors.h"
-
 namespace softhalf::SOFTHALF_LEVEL::convolution {
 namespace {
 
@@ -86,8 +84,7 @@ Patches::Patches(const softhalf_tensor& x, const void* start, const softhalf_ten
       samples(x.sizes[0]),
       sample_stride(StrideOf(x, 0)),
       channels(group_channels),
-      // An empty buffer may be null, and takes no offset.
-      channel_stride(CountOf(x) == 0 ? 0 : StrideOf(x, 1)) {
+      channel_stride(StrideOf(x, 1)) {
   for (size_t i = 0, axis = 5 - x.rank; axis < kAxes; ++i, ++axis) {
     axes[axis] = {SizeAlong(x, axis),
                   SizeAlong(y, axis),
