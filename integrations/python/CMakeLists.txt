@@ -7,10 +7,12 @@ find_package(nanobind CONFIG REQUIRED)
 set(sources aten attention call elementwise gemm library module norms numpy_library operand softmax
     stale_state tokens torch_library training unaligned_gemm
     dispatch/attention_kernels dispatch/layer_kernels dispatch/route dispatch/tensor)
+list(APPEND sources filter_transpose step_list sweep tensor_lists)
 list(TRANSFORM sources REPLACE ".+" "native/\\0.cc")
 nanobind_add_module(softhalf_python NB_SUPPRESS_WARNINGS ${sources})
 # nanobind optimizes for size, and this file has a loop that must be vectorized.
 set_source_files_properties(native/stale_state.cc PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(native/filter_transpose.cc PROPERTIES COMPILE_OPTIONS -O3)
 target_include_directories(softhalf_python PRIVATE native)
 softhalf_set_common_flags(softhalf_python)
 set_target_properties(softhalf_python PROPERTIES OUTPUT_NAME _native)

@@ -22,6 +22,8 @@ void BindNorms(nb::module_& module);
 void BindRoute(nb::module_& module, nb::handle error_type);
 void BindSoftmax(nb::module_& module);
 void BindStaleState(nb::module_& module);
+void BindStepList(nb::module_& module);
+void BindTensorLists(nb::module_& module);
 void BindTokens(nb::module_& module);
 void BindTraining(nb::module_& module);
 

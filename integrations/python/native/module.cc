@@ -34,5 +34,7 @@ NB_MODULE(_native, module) {
   BindTokens(module);
   BindTraining(module);
   BindStaleState(module);
+  BindStepList(module);
+  BindTensorLists(module);
   BindRoute(module, error);
 }

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "bindings.h"
+#include "sweep.h"
 
 namespace softhalf::python {
 namespace {
@@ -43,65 +44,80 @@ bool RoundsToOthers(softhalf_dtype dtype, const int16_t* weights, const float* m
          std::memcmp(rounded, weights, count * sizeof *rounded) != 0;
 }
 
-bool IsBlockStale(const Operand& weights, const Operand& extra, size_t first) {
-  const size_t count = std::min(kBlock, weights.count() - first);
-  const int16_t* const own = weights.data<int16_t>() + first;
-  if (extra.dtype() == SOFTHALF_FP32) {
-    return RoundsToOthers(weights.dtype(), own, extra.data<float>() + first, count);
-  }
-  const auto exceeds = weights.dtype() == SOFTHALF_BF16 ? ExceedsHalfUlp<SOFTHALF_BF16>
-                                                        : ExceedsHalfUlp<SOFTHALF_FP16>;
-  return exceeds(own, extra.data<int16_t>() + first, count);
-}
-
 struct Search {
-  const Operand &weights, &extra;
-  size_t tasks;
-  std::atomic<bool> found = false;
+  Sweep sweep;
+  softhalf_dtype weight_dtype = SOFTHALF_NONE, extra_dtype = SOFTHALF_NONE;
 };
 
+// One span of a search, in shares for the threads.
+struct Shares {
+  const Search& search;
+  const Sweep::Span& span;
+  size_t tasks;
+  std::atomic<bool>& found;
+};
+
+bool IsBlockStale(const Search& search, const Sweep::Span& span, size_t first) {
+  const size_t count = std::min(kBlock, span.count - first);
+  const int16_t* const own = static_cast<int16_t*>(span.data[0]) + first;
+  if (search.extra_dtype == SOFTHALF_FP32) {
+    const float* const master = static_cast<float*>(span.data[1]) + first;
+    return RoundsToOthers(search.weight_dtype, own, master, count);
+  }
+  const auto exceeds = search.weight_dtype == SOFTHALF_BF16 ? ExceedsHalfUlp<SOFTHALF_BF16>
+                                                            : ExceedsHalfUlp<SOFTHALF_FP16>;
+  return exceeds(own, static_cast<int16_t*>(span.data[1]) + first, count);
+}
+
 void SearchShare(void* job, size_t task) {
-  Search& search = *static_cast<Search*>(job);
-  const size_t blocks = (search.weights.count() + kBlock - 1) / kBlock;
-  const size_t end = blocks * (task + 1) / search.tasks;
-  for (size_t block = blocks * task / search.tasks; block < end && !search.found; ++block) {
-    if (IsBlockStale(search.weights, search.extra, block * kBlock)) search.found = true;
+  const auto& [search, span, tasks, found] = *static_cast<Shares*>(job);
+  const size_t blocks = (span.count + kBlock - 1) / kBlock;
+  const size_t end = blocks * (task + 1) / tasks;
+  for (size_t block = blocks * task / tasks; block < end && !found; ++block) {
+    if (IsBlockStale(search, span, block * kBlock)) found = true;
   }
 }
 
-softhalf_status RunSearch(const softhalf_context* context, Search* search) {
+bool RunSearch(const softhalf_context& context, Search& search) {
   constexpr size_t kLeastShare = 16 * kBlock;
-  search->tasks = std::clamp<size_t>(search->weights.count() / kLeastShare, 1, context->threads);
-  if (search->tasks == 1) {
-    SearchShare(search, 0);
-  } else {
-    context->parallel_for(context->pool, search->tasks, SearchShare, search);
-  }
-  return {SOFTHALF_OK, ""};
+  std::atomic<bool> found = false;
+  search.sweep.Run(context, [&](const softhalf_context& threads, const Sweep::Span& span) {
+    const size_t tasks = std::clamp<size_t>(span.count / kLeastShare, 1, threads.threads);
+    Shares shares = {search, span, tasks, found};
+    if (tasks == 1) {
+      SearchShare(&shares, 0);
+    } else {
+      threads.parallel_for(threads.pool, tasks, SearchShare, &shares);
+    }
+    return softhalf_status{SOFTHALF_OK, ""};
+  });
+  return found;
 }
 
-bool MayBeStale(const Array& weights_array, const Array& extra_array) {
-  Call call;
-  Operand& weights = call.Input("weights", weights_array);
-  Operand& extra = call.Input("extra", extra_array);
-  if (!call.IsOnHost()) return true;
-  Require(softhalf_dtype_size(weights.dtype()) == 2, "weights", "must have 16 bits");
-  Require(extra.dtype() == SOFTHALF_FP32 || extra.dtype() == SOFTHALF_BF16, "extra",
-          "must be float32 or bfloat16");
-  extra.RequireShape(weights.shape());
-  weights.Flat();
-  extra.Flat();
-  Search search = {weights, extra, 1};
-  call.Run<RunSearch>(&search);
-  return search.found;
+std::vector<bool> MayBeStale(const std::vector<std::pair<nb::handle, nb::handle>>& pairs) {
+  std::vector<Search> searches(pairs.size());
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    auto& [sweep, weight_dtype, extra_dtype] = searches[i];
+    weight_dtype = sweep.Add("weight", pairs[i].first, Sweep::kRead);
+    extra_dtype = sweep.Add("extra", pairs[i].second, Sweep::kRead);
+    Require(weight_dtype != SOFTHALF_FP32, "weight", "must have 16 bits");
+    Require(extra_dtype == SOFTHALF_FP32 || extra_dtype == SOFTHALF_BF16, "extra",
+            "must be float32 or bfloat16");
+    sweep.Plan(Sweep::kAnyOrder);
+  }
+  std::vector<bool> verdicts;
+  RunEach(searches, [&](const softhalf_context& context, Search& search) {
+    verdicts.push_back(RunSearch(context, search));
+  });
+  return verdicts;
 }
 
 }  // namespace
 
 void BindStaleState(nb::module_& module) {
-  module.def("_may_be_stale", MayBeStale, "weights"_a, "extra"_a,
-             "False only if a step may have left these weights with this master copy, or this\n"
-             "Kahan buffer.");
+  module.def("_may_be_stale", MayBeStale, "pairs"_a,
+             "For each weight with its master copy or Kahan buffer: False only if a step may have\n"
+             "left the two as they are.");
 }
 
 }  // namespace softhalf::python

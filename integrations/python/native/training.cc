@@ -51,7 +51,7 @@ void OptimizerStep(const StepRule& rule, const Array& weights_array, const Array
   for (Operand* operand : {&weights, &gradients, &moment1, &moment2, &extra}) operand->Flat();
 
   softhalf_optimizer_args args = rule;
-  if (weights.dtype() == SOFTHALF_FP32) args.update = SOFTHALF_UPDATE_NEAREST;
+  if (weights.dtype() == SOFTHALF_FP32) args.update = SOFTHALF_UPDATE_STOCHASTIC;
   const softhalf_dtype extra_dtype = args.update == SOFTHALF_UPDATE_MASTER  ? SOFTHALF_FP32
                                      : args.update == SOFTHALF_UPDATE_KAHAN ? SOFTHALF_BF16
                                                                             : SOFTHALF_NONE;

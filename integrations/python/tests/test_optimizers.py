@@ -1,4 +1,4 @@
-"""AdamW, SGD and the loss scaler. PyTorch's optimizers, in fp32 or float64, are the oracle."""
+"""The optimizers and the loss scaler. PyTorch's optimizers, in fp32 or float64, are the oracle."""
 
 import copy
 import io
@@ -14,6 +14,12 @@ import softhalf.torch as st
 PAIRS = {
     "adamw": (st.AdamW, torch.optim.AdamW, {"betas": (0.8, 0.95), "weight_decay": 0.1}),
     "adamw, maximizing": (st.AdamW, torch.optim.AdamW, {"maximize": True}),
+    "adam": (st.Adam, torch.optim.Adam, {"betas": (0.8, 0.95), "weight_decay": 0.1}),
+    "adam, decoupled": (
+        st.Adam,
+        torch.optim.Adam,
+        {"weight_decay": 0.1, "decoupled_weight_decay": True},
+    ),
     "sgd": (st.SGD, torch.optim.SGD, {"weight_decay": 0.1}),
     "momentum": (st.SGD, torch.optim.SGD, {"momentum": 0.9, "dampening": 0.2}),
     "nesterov": (st.SGD, torch.optim.SGD, {"momentum": 0.9, "nesterov": True}),
@@ -162,6 +168,15 @@ def test_a_refused_state_dict_changes_nothing(message):
         optimizer.load_state_dict(damaged)
     assert optimizer.state_dict()["param_groups"] == before["param_groups"]
     torch.testing.assert_close(optimizer.state_dict()["state"], before["state"], rtol=0, atol=0)
+
+
+def test_adam_and_adamw_do_not_take_each_others_weight_decay():
+    for saver, loader in (st.Adam, st.AdamW), (st.AdamW, st.Adam):
+        with pytest.raises(softhalf.Error, match=f"is not that of {loader.__name__}"):
+            loader(make_weights()).load_state_dict(
+                saver(make_weights(), weight_decay=1).state_dict()
+            )
+        loader(make_weights()).load_state_dict(saver(make_weights(), weight_decay=0).state_dict())
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
-"""AdamW and SGD that keep the small updates of 16-bit weights, at 16-bit memory."""
+"""AdamW, Adam and SGD that keep the small updates of 16-bit weights, at 16-bit memory."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Literal, overload
 
 import torch
@@ -11,7 +11,8 @@ from torch.optim.optimizer import ParamsT
 
 import softhalf
 from softhalf import Error, StepRule
-from softhalf.torch._stale_state import refresh_compensation, refresh_master
+from softhalf.torch._shards import placed_like
+from softhalf.torch._steps import Recipe, Steps
 
 Update = Literal["stochastic", "nearest", "kahan", "master"]
 Group = dict[str, Any]
@@ -21,13 +22,14 @@ State = dict[str, Tensor]
 # checkpoint keep nothing but groups and states.
 FORMAT_KEY, FORMAT = "softhalf_format", 1
 
+_DECOUPLED = "decoupled_weight_decay"
 _WEIGHT_DTYPES = torch.bfloat16, torch.float16, torch.float32
 _MOMENT_DTYPES = {"bfloat16": torch.bfloat16, "float32": torch.float32}
 _EXTRAS = {"kahan": ("compensation", torch.bfloat16), "master": ("master", torch.float32)}
 
 
 class Optimizer(torch.optim.Optimizer):
-    """What AdamW and SGD share. A step or a load that is refused has changed nothing."""
+    """What the optimizers share. A step or a load that is refused has changed nothing."""
 
     # GradScaler then leaves the gradients scaled, and sets `grad_scale` and `found_inf`.
     _step_supports_amp_scaling = True
@@ -68,21 +70,30 @@ class Optimizer(torch.optim.Optimizer):
         dtypes = dict.fromkeys(self._moment_names(group), _MOMENT_DTYPES[group["moments"]])
         return dtypes | dict([_EXTRAS[group["update"]]] if group["update"] in _EXTRAS else [])
 
-    def _completed(self, state: Mapping[str, Any], group: Group, weight: Tensor) -> State:
-        """The buffers that the group now calls for, taken from `state` where it has them."""
+    def _completed(
+        self, state: Mapping[str, Any], group: Group, weight: Tensor, *, copies: bool = False
+    ) -> State:
+        """The buffers that the group now calls for: those of `state`, or copies, or new ones."""
         if (steps := int(state.get("step", 0))) < 0:
             raise Error("step: must not be negative")
         step = torch.tensor(steps, device="cpu")
         result = {"step": step}
+        # Rounding goes by the row-major index, so buffers in that order need no transposing.
+        layout = torch.preserve_format if weight.dtype is torch.float32 else torch.contiguous_format
         for name, dtype in self._buffer_dtypes(group, weight).items():
             if (buffer := state.get(name)) is not None:
                 if not isinstance(buffer, Tensor) or buffer.shape != weight.shape:
                     raise Error(f"{name}: must be a tensor of the shape {tuple(weight.shape)}")
-                result[name] = buffer.to(weight.device, dtype)
-            elif name == "master":
-                result[name] = weight.detach().float()
+                buffer = placed_like(name, buffer, weight)
+                if not copies:
+                    fits = buffer.dtype is dtype and buffer.device == weight.device
+                    result[name] = buffer if fits else buffer.to(weight.device, dtype)
+                    continue
+            result[name] = torch.empty_like(weight, dtype=dtype, memory_format=layout)
+            if buffer is not None or name == "master":
+                result[name].copy_((weight if buffer is None else buffer).detach())
             else:
-                result[name] = torch.zeros_like(weight, dtype=dtype)
+                result[name].zero_()
                 if name in self._MOMENTS:
                     step.zero_()  # as SGD's momentum is switched on
         return result
@@ -94,16 +105,6 @@ class Optimizer(torch.optim.Optimizer):
     def add_param_group(self, param_group: Group) -> None:
         self._checked_rule(self.defaults | param_group)
         super().add_param_group(param_group)
-
-    def _numbered_weights(self) -> Iterator[tuple[int, int, Tensor]]:
-        """Each weight that has a gradient, after its number and that of its group.
-
-        The numbers are those of a state_dict. They key the rounding, so replicas agree.
-        """
-        places = ((g, w) for g, group in enumerate(self.param_groups) for w in group["params"])
-        for number, (group_number, weight) in enumerate(places):
-            if weight.grad is not None:
-                yield number, group_number, weight
 
     def _check_weight(self, number: int, weight: Tensor) -> None:
         gradient = weight.grad
@@ -131,43 +132,40 @@ class Optimizer(torch.optim.Optimizer):
         if (loss_scale := getattr(self, "grad_scale", None)) is not None:
             gradient_scale /= float(loss_scale)
 
-        rules = [self._checked_rule(group, gradient_scale) for group in self.param_groups]
-        work = []
-        listed: dict[int, tuple[State, int]] = {}  # by the id of a weight, with its last step
-        for number, group_number, weight in self._numbered_weights():
-            self._check_weight(number, weight)
-            if id(weight) in listed:
-                state, step = listed[id(weight)]
-                step += self._COUNTS_EACH_MOVE
-            else:
-                group = self.param_groups[group_number]
-                state = self._completed(self.state.get(weight, {}), group, weight)
-                step = int(state["step"]) + 1
-            listed[id(weight)] = state, step
-            work.append((rules[group_number], number, step, weight, state))
         with torch.no_grad():
-            for each in work:
-                self._step_weight(*each)
+            steps, new_states = self._plan(gradient_scale)
+            steps.run()
+        for weight, state in new_states.items():
+            kept = self.state[weight]  # the same dict, which the user may hold
+            state |= self._users_entries(kept)
+            kept.clear()
+            kept.update(state)
         return loss
 
-    def _step_weight(
-        self, rule: StepRule, number: int, step: int, weight: Tensor, state: State
-    ) -> None:
-        assert weight.grad is not None
-        moment1, moment2 = (*map(state.get, self._MOMENTS), None)[:2]
-        if (extra := state.get("master")) is not None:
-            refresh_master(weight, extra)
-        elif (extra := state.get("compensation")) is not None:
-            refresh_compensation(weight, extra)
-        softhalf.optimizer_step(
-            rule, weight, weight.grad, moment1, moment2, extra, step=step, tensor=number
+    def _plan(self, gradient_scale: float) -> tuple[Steps, dict[Tensor, State]]:
+        """A step for each weight with a gradient, and the states that had to be made or mended."""
+        count = sum(len(group["params"]) for group in self.param_groups)
+        steps = Steps(count, counts_each_move=self._COUNTS_EACH_MOVE)
+        new_states: dict[Tensor, State] = {}
+        keys = "step", "compensation", "master", *self._MOMENTS
+        first = (
+            0  # The numbers are those of a state_dict. They key the rounding, so replicas agree.
         )
-        state["step"].fill_(step)
-        kept = self.state[weight]  # the same dict, which the user may hold
-        if kept.keys() != state.keys():
-            state = state | self._users_entries(kept)
-            kept.clear()
-        kept.update(state)
+        for group in self.param_groups:
+            rule = self._checked_rule(group, gradient_scale)
+            recipe = Recipe(rule, group["moments"] == "float32", keys)
+            for place in steps.add_ready(recipe, first, group["params"], self.state):
+                number, weight = first + place, group["params"][place]
+                self._check_weight(number, weight)
+                try:
+                    if weight not in new_states:
+                        state = self.state.get(weight, {})
+                        new_states[weight] = self._completed(state, group, weight)
+                    steps.add(recipe, number, weight, weight.grad, new_states[weight])
+                except Error as error:
+                    raise Error(f"parameter {number}: {error}") from None
+            first += len(group["params"])
+        return steps, new_states
 
     @_disable_dynamo
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
@@ -216,26 +214,38 @@ class Optimizer(torch.optim.Optimizer):
         for name in "step", *self._moment_names(group):
             if state.get(name) is None:
                 raise Error(f"state_dict: parameter {key} has no {name}")
-        state = self._completed(state, group, weight)
-        return {name: each.clone() for name, each in state.items()} | users
+        return self._completed(state, group, weight, copies=True) | users
 
     def _check_algorithm(self, group: Group) -> None:
-        is_adam = group.get("decoupled_weight_decay") is False and group["weight_decay"] != 0
-        if is_adam or not group.keys() >= self._OPTIONS:
+        if not group.keys() >= self._OPTIONS or self._decays_otherwise(group):
             raise Error(f"state_dict: is not that of {type(self).__name__}")
 
+    def _decays_otherwise(self, group: Group) -> bool:
+        """Whether a saved group's weight decay would mean something else here."""
+        return False
 
-class AdamW(Optimizer):
+
+class _Adaptive(Optimizer):
+    _MOMENTS = "exp_avg", "exp_avg_sq"
+    _OPTIONS = frozenset({"betas", "eps", "amsgrad"})
+    _COUNTS_EACH_MOVE = True
+
+    def _decouples_decay(self, group: Group) -> bool:
+        raise NotImplementedError
+
+    def _rule(self, group: Group, **shared: Any) -> StepRule:
+        beta1, beta2 = map(float, group["betas"])
+        algorithm = "adamw" if self._decouples_decay(group) else "adam"
+        return StepRule(algorithm, betas=(beta1, beta2), eps=float(group["eps"]), **shared)
+
+
+class AdamW(_Adaptive):
     """`torch.optim.AdamW`, for bf16, fp16 and fp32 parameters in any mix.
 
     `update` is how a 16-bit weight takes a step, `moments` is the type of its moments, and `seed`
     keys the stochastic rounding. Each may be set for a group. fp32 weights have fp32 moments.
     `foreach` and `fused` are ignored: a step is always one pass over memory.
     """
-
-    _MOMENTS = "exp_avg", "exp_avg_sq"
-    _OPTIONS = frozenset({"betas", "eps", "amsgrad"})
-    _COUNTS_EACH_MOVE = True
 
     def __init__(
         self,
@@ -257,9 +267,44 @@ class AdamW(Optimizer):
         ours = {"update": update, "moments": moments, "seed": seed, FORMAT_KEY: FORMAT}
         super().__init__(params, {**usual, "maximize": maximize, **ours})
 
-    def _rule(self, group: Group, **shared: Any) -> StepRule:
-        beta1, beta2 = map(float, group["betas"])
-        return StepRule("adamw", betas=(beta1, beta2), eps=float(group["eps"]), **shared)
+    def _decouples_decay(self, group: Group) -> bool:
+        return True
+
+    def _decays_otherwise(self, group: Group) -> bool:
+        return group.get(_DECOUPLED) is False and group["weight_decay"] != 0
+
+
+class Adam(_Adaptive):
+    """`torch.optim.Adam`, with the further options of `AdamW`."""
+
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float | Tensor = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        amsgrad: bool = False,
+        *,
+        decoupled_weight_decay: bool = False,
+        maximize: bool = False,
+        foreach: bool | None = None,
+        fused: bool | None = None,
+        update: Update = "stochastic",
+        moments: Literal["bfloat16", "float32"] = "bfloat16",
+        seed: int = 0,
+    ) -> None:
+        usual = dict(lr=lr, betas=betas, eps=eps, weight_decay=weight_decay, amsgrad=amsgrad)
+        usual |= {_DECOUPLED: decoupled_weight_decay, "maximize": maximize}
+        ours = {"update": update, "moments": moments, "seed": seed, FORMAT_KEY: FORMAT}
+        super().__init__(params, {**usual, **ours})
+
+    def _decouples_decay(self, group: Group) -> bool:
+        return bool(group[_DECOUPLED])
+
+    def _decays_otherwise(self, group: Group) -> bool:
+        is_our_adamw = FORMAT_KEY in group and _DECOUPLED not in group
+        return is_our_adamw and group["weight_decay"] != 0
 
 
 class SGD(Optimizer):

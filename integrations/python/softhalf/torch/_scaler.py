@@ -1,14 +1,15 @@
 """Loss scaling and clipping for gradients that are themselves fp16."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
-import torch
 from torch import Tensor
 from torch._compile import _disable_dynamo  # torch.compiler.disable would import Dynamo at once
 
 import softhalf
 from softhalf import Error, LossScale
+from softhalf.torch._gradients import gradients_of, sum_squares
 from softhalf.torch._optimizers import FORMAT, FORMAT_KEY, Optimizer
 
 _FIELDS = (
@@ -31,6 +32,12 @@ def _checked_scale(settings: dict[str, Any]) -> LossScale:
         setattr(trial, name, value)
     trial.update(0.0)
     return scale
+
+
+def weights_of(optimizers: Sequence[Optimizer]) -> list[Tensor]:
+    if not all(isinstance(optimizer, Optimizer) for optimizer in optimizers):
+        raise TypeError("LossScaler needs softhalf.torch.AdamW, Adam or SGD")
+    return [w for each in optimizers for group in each.param_groups for w in group["params"]]
 
 
 class LossScaler:
@@ -57,14 +64,11 @@ class LossScaler:
 
         `max_norm` clips the norm of all the optimizers' gradients together.
         """
-        if not all(isinstance(optimizer, Optimizer) for optimizer in optimizers):
-            raise TypeError("LossScaler needs softhalf.torch.AdamW or softhalf.torch.SGD")
-        weights = (w for each in optimizers for group in each.param_groups for w in group["params"])
-        squares = 0.0  # not sum(), whose rounding depends on the version of Python
-        with torch.no_grad():
-            for weight in dict.fromkeys(weights):  # once, however often it is listed
-                squares += 0.0 if weight.grad is None else softhalf.sum_squares(weight.grad)
+        return self._step(optimizers, sum_squares(gradients_of(weights_of(optimizers))), max_norm)
 
+    def _step(
+        self, optimizers: Sequence[Optimizer], squares: float, max_norm: float | None
+    ) -> bool:
         scale = _checked_scale(self._settings())
         verdict = scale.update(squares)
         if verdict == "step":
@@ -76,7 +80,7 @@ class LossScaler:
                 "gradients overflow even at the lowest loss scale, so the model itself does: see "
                 "softhalf.torch.overflow_report",
                 RuntimeWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
         self._scale = scale
         return verdict == "step"

@@ -13,17 +13,25 @@ from softhalf import _native
 _WITHIN_ROUNDING = 0.99
 
 
-def refresh_master(weight: Tensor, master: Tensor) -> None:
+def _refresh_master(weight: Tensor, master: Tensor) -> None:
     """Takes the weight wherever the master copy does not round to it."""
-    if _native._may_be_stale(weight, master):
-        torch.where(master.to(weight.dtype) == weight, master, weight.float(), out=master)
+    torch.where(master.to(weight.dtype) == weight, master, weight.float(), out=master)
 
 
-def refresh_compensation(weight: Tensor, compensation: Tensor) -> None:
+def _refresh_compensation(weight: Tensor, compensation: Tensor) -> None:
     """If no step could have left this buffer, clears it wherever it would move the weight."""
 
     def moves(share: float) -> Tensor:
         return (weight + share * compensation.float()).to(weight.dtype) != weight
 
-    if _native._may_be_stale(weight, compensation) and moves(_WITHIN_ROUNDING).any():
+    if moves(_WITHIN_ROUNDING).any():
         compensation.masked_fill_(moves(1), 0)
+
+
+def refresh(pairs: list[tuple[Tensor, Tensor]]) -> None:
+    """Takes weights, each with its master copy or its Kahan buffer, and mends those in place."""
+    may_be_stale = iter(_native._may_be_stale([pair for pair in pairs if pair[0].is_cpu]))
+    for weight, extra in pairs:
+        if not weight.is_cpu or next(may_be_stale):
+            mend = _refresh_master if extra.dtype is torch.float32 else _refresh_compensation
+            mend(weight, extra)
