@@ -4,22 +4,32 @@ import softhalf.torch
 softhalf.torch.enable()
 """
 
+from softhalf.torch._averages import get_ema_multi_avg_fn, get_swa_multi_avg_fn
 from softhalf.torch._backend import Report, disable, enable, enabled, is_enabled, report
-from softhalf.torch._optimizers import SGD, AdamW
+from softhalf.torch._ddp import fp32_mean_hook
+from softhalf.torch._gradients import clip_grad_norm_
+from softhalf.torch._optimizers import SGD, Adam, AdamW
 from softhalf.torch._overflow import OverflowReport, Peak, overflow_report
 from softhalf.torch._scaler import LossScaler
+from softhalf.torch._trainer import prepare_trainer
 
 __all__ = [
     "SGD",
+    "Adam",
     "AdamW",
     "LossScaler",
     "OverflowReport",
     "Peak",
     "Report",
+    "clip_grad_norm_",
     "disable",
     "enable",
     "enabled",
+    "fp32_mean_hook",
+    "get_ema_multi_avg_fn",
+    "get_swa_multi_avg_fn",
     "is_enabled",
     "overflow_report",
+    "prepare_trainer",
     "report",
 ]
