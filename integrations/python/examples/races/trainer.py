@@ -8,14 +8,16 @@ from tempfile import TemporaryDirectory
 import torch
 from torch import nn
 
-from races.timing import Contender, race
+from races.timing import DTYPES, Contender, race
 from races.zoo import converted, pretrained
-from softhalf.torch import enabled
+from softhalf.torch import enabled, prepare_trainer
 
 TIMED_STEPS = 2
 
 
-def step_seconds(model: nn.Module, batch: int, weights: torch.dtype, bf16: bool) -> float:
+def step_seconds(
+    model: nn.Module, batch: int, weights: torch.dtype, bf16: bool, prepared: bool = False
+) -> float:
     """Of a new trainer, since accelerate keeps one precision for the whole process.
 
     The first step, which makes the optimizer's state, does not count.
@@ -48,6 +50,8 @@ def step_seconds(model: nn.Module, batch: int, weights: torch.dtype, bf16: bool)
             converted(model, weights), options, train_dataset=rows, callbacks=[Clock]
         )
         trainer.remove_callback(transformers.PrinterCallback)
+        if prepared:
+            prepare_trainer(trainer, backend=False)  # the race switches that
         trainer.train()
     if not all(weight.isfinite().all() for weight in trainer.model.parameters()):
         raise FloatingPointError("the trained weights are not finite")
@@ -58,7 +62,10 @@ def race_trainer(args: Namespace) -> None:
     step = partial(step_seconds, pretrained("AutoModelForSeq2SeqLM", args.t5), args.batch)
     contenders = [
         Contender("PyTorch fp32", partial(step, torch.float32, bf16=False)),
-        Contender("bf16=True, fp32 weights", partial(step, torch.float32, bf16=True), enabled),
+        Contender("bf16=True", partial(step, torch.float32, bf16=True), enabled),
     ]
+    for name in "fp32", "bf16":
+        measure = partial(step, DTYPES[name], bf16=True, prepared=True)
+        contenders.append(Contender(f"bf16=True, prepared, {name} weights", measure, enabled))
     title = f"One step of {args.t5} in Seq2SeqTrainer, on {args.batch} x (64 + 16) tokens"
     race(title, contenders, args.rounds)
