@@ -1,6 +1,7 @@
 """A step over a list of weights in any layout has the bits of the bare kernel on dense arrays."""
 
 import random
+from functools import partial
 
 import pytest
 import torch
@@ -108,3 +109,30 @@ def test_autograd_sees_that_a_step_wrote_to_the_weights():
     st.SGD([weight]).step()
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
+
+
+class Elsewhere(torch.Tensor):
+    """Takes the way of a CUDA tensor, one call for each, to the kernels of the CPU."""
+
+    __torch_function__ = torch._C._disabled_torch_function_impl
+    is_cpu, is_cuda = False, True
+
+
+@pytest.mark.filterwarnings("ignore:optimizer contains a parameter group with duplicate")
+@pytest.mark.parametrize("update", ["stochastic", "kahan", "master"])
+@pytest.mark.parametrize("kind", [st.AdamW, partial(st.SGD, momentum=0.5)], ids=["AdamW", "SGD"])
+def test_the_way_of_cuda_tensors_gives_the_same_bits(kind, update, monkeypatch):
+    monkeypatch.setattr(softhalf, "has_cuda", lambda: True)
+    values, gradients = torch.randn(2, 3, 100).bfloat16()
+    results = []
+    for kinds in [torch.Tensor] * 3, [Elsewhere, torch.Tensor, Elsewhere]:
+        weights = [each.clone().as_subclass(k) for each, k in zip(values, kinds, strict=True)]
+        optimizer = kind([*weights, weights[0]], lr=0.1, update=update)
+        for _ in range(3):
+            for weight, gradient in zip(weights, gradients, strict=True):
+                weight.grad = gradient.clone().as_subclass(type(weight))
+            st.clip_grad_norm_(weights, 10)
+            optimizer.step()
+            weights[2][0] = 0
+        results.append(torch.stack(weights))
+    assert_same_bits(*results)

@@ -212,6 +212,20 @@ def test_the_users_own_choice_of_optimizer_stands(tmp_path):
         assert kind is not st.Adam or optimizer.param_groups[0]["eps"] == 0.5
 
 
+def test_each_trial_of_a_search_is_prepared_afresh(tmp_path, monkeypatch):
+    """The trials are those of wandb, which are dicts. Only their records need that package."""
+    monkeypatch.setattr("transformers.integrations.hp_params", dict)
+    extras = {"model_init": lambda: make_model()}
+    trainer = make_trainer(None, tmp_path, extras=extras, fp16=True, max_steps=2)
+    st.prepare_trainer(trainer, loss_scaler=st.LossScaler(scale=8, growth_interval=1))
+    trainer.hp_search_backend = transformers.trainer_utils.HPSearchBackend.WANDB
+    trainer._get_output_dir = lambda trial: tmp_path
+    for beta in 0.5, 0.25:
+        trainer.train(trial={"adam_beta1": beta})
+        assert trainer.optimizer.optimizer.defaults["betas"][0] == beta
+        assert trainer.accelerator.scaler.get_scale() == 32 and trainer.accelerator.native_amp
+
+
 def test_a_refused_trainer_is_left_as_it_was(tmp_path):
     model = make_model(BF16)
     stock = {"optimizers": (torch.optim.AdamW(model.parameters()), None)}

@@ -1,5 +1,6 @@
 """Prepares a Hugging Face Trainer. It works through the trainer itself, and imports nothing."""
 
+import copy
 from typing import Any, Literal, TypeVar
 
 import torch
@@ -64,6 +65,22 @@ def _switch_autocast_on(accelerator: Any, model: Any) -> None:
         accelerator.prepare_model(model, evaluation_mode=True)
 
 
+def _prepare_accelerator(trainer: Any, loss_scaler: LossScaler | None) -> None:
+    accelerator = trainer.accelerator
+    has_fp16 = any(weight.dtype is torch.float16 for weight in trainer.model.parameters())
+    if accelerator.mixed_precision == "fp16":
+        has_fp16 = True
+        _switch_autocast_on(accelerator, trainer.model)
+    if loss_scaler is None and has_fp16:
+        loss_scaler = LossScaler()
+    accelerator.scaler = TrainerScaler(trainer, loss_scaler)
+    accelerator.clip_grad_norm_ = accelerator.scaler.clip_in_next_step
+    vars(trainer).pop("_save_scaler", None)
+    if loss_scaler is None:
+        # A trainer that is not prepared fails on a checkpoint that has a scaler's file.
+        trainer._save_scaler = lambda _: None
+
+
 def prepare_trainer(
     trainer: AnyTrainer,
     *,
@@ -97,19 +114,15 @@ def prepare_trainer(
     if backend and not is_enabled():
         enable()
 
-    # The choice is made anew for each run, since a hyperparameter search changes the arguments.
+    # Each trial of a hyperparameter search has its own arguments, and its own accelerator.
     host.get_optimizer_cls_and_kwargs = lambda *a, **k: _counterpart(choose(*a, **k), recipe)
     host.optimizer_cls_and_kwargs = given
+    _prepare_accelerator(host, loss_scaler)
+    make_accelerator, first_scaler = host.create_accelerator_and_postprocess, copy.copy(loss_scaler)
 
-    accelerator = host.accelerator
-    if accelerator.mixed_precision == "fp16":
-        _switch_autocast_on(accelerator, host.model)
-    has_fp16_weights = any(weight.dtype is torch.float16 for weight in host.model.parameters())
-    if loss_scaler is None and (has_fp16_weights or accelerator.mixed_precision == "fp16"):
-        loss_scaler = LossScaler()
-    accelerator.scaler = scaler = TrainerScaler(host, loss_scaler)
-    accelerator.clip_grad_norm_ = scaler.clip_in_next_step
-    if loss_scaler is None:
-        # A trainer that is not prepared fails on a checkpoint that has a scaler's file.
-        host._save_scaler = lambda _: None
+    def start_trial() -> None:
+        make_accelerator()
+        _prepare_accelerator(host, copy.copy(first_scaler))
+
+    host.create_accelerator_and_postprocess = start_trial
     return trainer
