@@ -4,16 +4,15 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-set(sources aten attention call elementwise gemm library module norms numpy_library operand softmax
-    stale_state tokens torch_library training unaligned_gemm
-    dispatch/attention_kernels dispatch/layer_kernels dispatch/route dispatch/tensor)
-list(APPEND sources filter_transpose step_list sweep tensor_lists)
+set(operators attention call convolution losses norms pointwise pooling products python_host random
+    recurrent reductions resize route scatter softmax steps tensor)
+list(TRANSFORM operators PREPEND operators/)
+set(sources attention call elementwise filter_transpose gemm library module norms numpy_library
+    operand softmax stale_state step_list sweep tensor_lists tokens torch_library torch_threads
+    training unaligned_gemm ${operators})
 list(TRANSFORM sources REPLACE ".+" "native/\\0.cc")
-nanobind_add_module(softhalf_python NB_SUPPRESS_WARNINGS ${sources})
-# nanobind optimizes for size, and this file has a loop that must be vectorized.
-set_source_files_properties(native/stale_state.cc PROPERTIES COMPILE_OPTIONS -O3)
-set_source_files_properties(native/filter_transpose.cc PROPERTIES COMPILE_OPTIONS -O3)
-target_include_directories(softhalf_python PRIVATE native)
+nanobind_add_module(softhalf_python NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+target_include_directories(softhalf_python PRIVATE native softhalf/torch/bridge)
 softhalf_set_common_flags(softhalf_python)
 set_target_properties(softhalf_python PROPERTIES OUTPUT_NAME _native)
 target_link_libraries(softhalf_python PRIVATE softhalf::softhalf ${CMAKE_DL_LIBS})

@@ -19,7 +19,7 @@ void BindAttention(nb::module_& module);
 void BindElementwise(nb::module_& module);
 void BindGemm(nb::module_& module);
 void BindNorms(nb::module_& module);
-void BindRoute(nb::module_& module, nb::handle error_type);
+void BindRoute(nb::module_& module);
 void BindSoftmax(nb::module_& module);
 void BindStaleState(nb::module_& module);
 void BindStepList(nb::module_& module);

@@ -9,7 +9,7 @@ Operand& Call::Add(const char* name, const nb::object& array, Role role) {
     const std::string rule = ": must be a PyTorch tensor or a NumPy array, not ";
     throw nb::type_error((name + rule + nb::inst_name(array).c_str()).c_str());
   }
-  if (role != kNewOutput && !BelowAutograd::IsActive()) library->RefuseAutograd(name, array);
+  if (role != kNewOutput) library->RefuseAutograd(name, array);
   if (library_ == nullptr) library_ = library;
   roles_.at(count_) = role;
   Operand& operand = operands_[count_++] = Operand(name, *library, array, role != kInput);
@@ -60,7 +60,7 @@ void Call::CompleteOutputs() const {
   for (size_t i = 0; i < count_; ++i) {
     if (roles_[i] != kCallersOutput) continue;
     operands_[i].WriteBack();
-    if (!BelowAutograd::IsActive()) library_->MarkWritten(operands_[i].array());
+    library_->MarkWritten(operands_[i].array());
   }
 }
 

@@ -32,20 +32,6 @@ struct Destination {
   nb::handle dtype = nb::none();
 };
 
-// While one lives, this thread's calls come from PyTorch's dispatcher, which sees to autograd.
-class BelowAutograd {
- public:
-  BelowAutograd() { ++depth_; }
-  ~BelowAutograd() { --depth_; }
-  BelowAutograd(const BelowAutograd&) = delete;
-  BelowAutograd& operator=(const BelowAutograd&) = delete;
-
-  static bool IsActive() { return depth_ > 0; }
-
- private:
-  static inline thread_local int depth_ = 0;
-};
-
 // The first operand decides the library and the device. Operands live as long as the call.
 class Call {
  public:

@@ -36,5 +36,5 @@ NB_MODULE(_native, module) {
   BindStaleState(module);
   BindStepList(module);
   BindTensorLists(module);
-  BindRoute(module, error);
+  BindRoute(module);
 }

@@ -1,7 +1,7 @@
 // PyTorch tensors, without PyTorch's headers. They cross through DLPack's C exchange table.
-#include "aten.h"
 #include "error.h"
 #include "library.h"
+#include "torch_threads.h"
 #include "unaligned_gemm.h"
 
 namespace softhalf::python {
@@ -59,7 +59,7 @@ class Torch final : public Library {
       exchange_ = static_cast<dlpack::Exchange*>(PyCapsule_GetPointer(table.ptr(), kCapsule));
     }
     while (exchange_ != nullptr && exchange_->major != 1) exchange_ = exchange_->older;
-    aten::GetAbi();
+    LoadTorchThreads();
     if (exchange_ == nullptr) throw nb::import_error("softhalf needs PyTorch to offer DLPack 1");
     for (softhalf_dtype dtype = SOFTHALF_BF16; dtype <= SOFTHALF_INT64; ++dtype) {
       dtypes_[dtype] = module.attr(DtypeName(dtype));
@@ -124,7 +124,7 @@ class Torch final : public Library {
   }
 
   std::shared_ptr<void> LendThreads(softhalf_context& context) const override {
-    aten::LendThreads(context);
+    LendTorchThreads(context);
     return nullptr;
   }
 

@@ -9,7 +9,6 @@ import pytest
 import torch
 import torch.nn.functional as F
 from operators import (
-    ATTENTION,
     DIFFERENTIABLE,
     FORMS,
     KV,
@@ -25,11 +24,12 @@ from support import assert_rounded, assert_same_bits, scattered
 
 import softhalf
 import softhalf.torch as st
+from softhalf.torch import _table
 
-# By the test of a fused activation and that of grad modes here, and by test_invariance.py.
-TESTED_ON_THEIR_OWN = {"_addmm_activation", "linear", "lstm.data", "lstm.input"}
-TESTED_ON_THEIR_OWN |= {"_native_multi_head_attention", "_transformer_encoder_layer_fwd"}
-TESTED_ON_THEIR_OWN |= {"_scaled_dot_product_attention_math"}
+# By tests below, by "lookup", and by test_random.py.
+TESTED_ON_THEIR_OWN = {"_addmm_activation", "_convolution", "_index_put_impl_"}
+TESTED_ON_THEIR_OWN |= {"normal_", "uniform_"}
+NOT_IN_PYTORCH = "avg_pool3d", "bilinear, antialiased", "bicubic, antialiased"
 
 
 @pytest.mark.parametrize("name", DIFFERENTIABLE)
@@ -40,14 +40,17 @@ def test_results_and_gradients_are_accurate_and_laid_out_as_by_pytorch(name, dty
         results, dy = with_gradients(function, operands)
     assert_routed(routed)
     exact, _ = with_gradients(function, [x.double() for x in operands], dy)
-    assert_rounded(results[0], exact[0], slack=2**-11 if ATTENTION in routed else 2**-16)
+    slack = 2**-11 if "attention" in name else 2**-16
+    if name.startswith(("lstm", "gru")):  # whose state is rounded after each step
+        slack = 2 * torch.finfo(dtype).eps
+    assert_rounded(results[0], exact[0], slack)
     for gradient, exact_gradient in zip(results[1:], exact[1:], strict=True):
         # These start from rounded results, and PyTorch may scale or add them afterwards.
         assert_rounded(gradient, exact_gradient, slack=4 * torch.finfo(dtype).eps)
 
     for _ in range(6):
         moved = [scattered(x) for x in operands]
-        stock = function(*moved)
+        stock = function(*(x if name not in NOT_IN_PYTORCH else x.float() for x in moved))
         with st.enabled():
             result = function(*moved)
         assert result.stride() == stock.stride() or stock.numel() <= 1 or name == "matmul"
@@ -62,16 +65,28 @@ def test_all_forms_have_the_same_bits(name, shapes, options, routed, dtype, back
     assert_routed(routed)
 
 
-def test_these_tests_reach_every_operator_that_the_backend_replaces():
+def test_these_tests_reach_every_operator_that_has_a_kernel():
+    kernels = {row.operator for row in _table.rows(reproducible=False) if row.kernel}
+    reached = {name for *_, routed in (*DIFFERENTIABLE.values(), *FORMS) for name in routed}
+    assert kernels - reached == TESTED_ON_THEIR_OWN
+
+
+def test_disabling_leaves_no_kernel_behind():
     def kernels():
         names = (name for name in torch._C._dispatch_get_all_op_names() if "aten::" in name)
-        return {name.removeprefix("aten::"): torch._C._dispatch_dump(name) for name in names}
+        return {name: torch._C._dispatch_dump(name) for name in names}
 
     stock = kernels()
-    with st.enabled():
-        replaced = {name for name, dump in kernels().items() if dump != stock[name]}
-    cases = *DIFFERENTIABLE.values(), *FORMS
-    assert replaced == {name for *_, routed in cases for name in routed} | TESTED_ON_THEIR_OWN
+    with st.enabled(reproducible=True):
+        assert kernels() != stock
+    assert kernels() == stock
+
+
+def test_a_traced_convolution_has_the_bits_of_the_eager_one(dtype, backend):
+    x, weight = random_operands([(1, 3, 5, 5), (2, 3, 3, 3)], dtype)
+    y = torch._convolution(x, weight, None, [1], [0], [1], False, [0], 1, *[False] * 4)
+    assert_routed({"_convolution": 1})
+    assert_same_bits(y, F.conv2d(x, weight))
 
 
 @pytest.mark.parametrize("function", [F.relu, F.gelu])
@@ -162,7 +177,7 @@ def test_autocast(dtype):
         gradients = torch.autograd.grad(y.sum(), model.parameters())
     assert y.dtype is dtype
     once = "addmm", "gelu", "gelu_backward", "layer_norm", "rms_norm", "silu", "silu_backward"
-    assert_routed(dict.fromkeys(once, 1) | {"mm": 4})
+    assert_routed(dict.fromkeys(once, 1) | {"mm": 4, "sum.dim_IntList": 2})
     for gradient, right in zip(gradients, exact, strict=True):
         assert_rounded(gradient, right.double(), slack=8 * torch.finfo(dtype).eps)
 
@@ -198,14 +213,45 @@ def test_switches_and_blocks_combine():
     assert not is_routing()
 
 
-def test_the_report_says_what_fell_back_and_why(backend):
+def test_the_backend_is_reproducible_while_anything_asks_for_that():
+    def is_reproducible():
+        st.report(reset=True)
+        torch.ones(2, 2) @ torch.ones(2, 2)
+        return "mm" in st.report().routed
+
+    st.enable()
+    with st.enabled(reproducible=True):
+        with st.enabled():
+            assert is_reproducible()
+        st.disable()
+        assert is_reproducible()
+        st.enable()
+    assert is_routing() and not is_reproducible()
+
+
+def test_the_report_says_what_was_not_taken_and_why():
     x = torch.ones(2, 2, dtype=torch.float16)
-    x @ x, x @ x, x.float() @ x.float(), x[0, 0].softmax(0)
-    assert str(st.report()).splitlines() == [
-        "2 calls routed to softhalf",
-        "         2  mm",
-        "1 calls fell back to PyTorch",
-        "         1  _softmax: dim: is not an axis",
-        "1 calls left to PyTorch for their type",
-        "         1  mm",
-    ]
+    with st.enabled():
+        x @ x, x @ x, x.float() @ x.float(), x * x, x.trace()
+        torch.ops.aten._softmax(x, 0, False, out=x.new_empty(0)), x.T.contiguous().view(-1)
+        x.sum(dtype=torch.float64)
+    report = st.report()
+    assert report.routed == {"mm": 2, "_softmax.out": 1}
+    assert report.fell_back == {("sum.dim_IntList", "dtype: is another type"): 1}
+    assert report.other_types["mm"] == 1
+    assert report.widened == {"trace": 1}
+    assert report.left_alone == {"mul.Tensor": 1}
+    assert not report.unguaranteed
+    lines = str(report).splitlines()
+    assert lines[:2] == ["3 calls routed to softhalf", "         2  mm"]
+    assert lines[-2:] == ["1 calls left to PyTorch in 16 bits", "         1  mul.Tensor"]
+
+
+def test_the_report_names_what_ran_without_the_guarantee():
+    x, counts = torch.rand(3, 3), torch.arange(1, 4)
+    with st.enabled(reproducible=True):
+        x @ x + x * x, counts.log(), 10.0**counts, x.half().exp() + 1, counts.sum()
+        assert not st.report(reset=True).unguaranteed
+        x.double() @ x.double(), x.lgamma(), x.half().lgamma(), counts.digamma()
+    assert st.report().unguaranteed == {"mm": 1, "lgamma": 2, "digamma": 1}
+    assert "4 calls WITHOUT the guarantee" in str(st.report())

@@ -5,11 +5,12 @@ softhalf.torch.enable()
 """
 
 from softhalf.torch._averages import get_ema_multi_avg_fn, get_swa_multi_avg_fn
-from softhalf.torch._backend import Report, disable, enable, enabled, is_enabled, report
+from softhalf.torch._backend import disable, enable, enabled, is_enabled, report
 from softhalf.torch._ddp import fp32_mean_hook
 from softhalf.torch._gradients import clip_grad_norm_
 from softhalf.torch._optimizers import SGD, Adam, AdamW
 from softhalf.torch._overflow import OverflowReport, Peak, overflow_report
+from softhalf.torch._report import Report
 from softhalf.torch._scaler import LossScaler
 from softhalf.torch._trainer import prepare_trainer
 

@@ -11,20 +11,20 @@ from typing import Any
 
 from torch.utils import checkpoint
 
-_FUNCTION, _WAS_ENABLED = "recompute_fn", "_softhalf_was_enabled"
+_FUNCTION, _MODE = "recompute_fn", "_softhalf_mode"
 
 
 def follow_forward_pass(
-    is_enabled: Callable[[], bool], switched: Callable[[bool], AbstractContextManager[None]]
+    mode: Callable[[], int], switched: Callable[[int], AbstractContextManager[None]]
 ) -> None:
-    """Call it before the backend is first on: checkpoints from earlier count as made without it."""
+    """Call it before the backend is first on: earlier checkpoints get mode 0, which is off."""
 
     def remember(frame: object, function: Callable[..., None]) -> None:
-        vars(frame).update({_FUNCTION: function, _WAS_ENABLED: is_enabled()})
+        vars(frame).update({_FUNCTION: function, _MODE: mode()})
 
     def recall(frame: object) -> Callable[..., None]:
         def recompute(*args: Any) -> None:
-            with switched(vars(frame).get(_WAS_ENABLED, False)):
+            with switched(vars(frame).get(_MODE, 0)):
                 vars(frame)[_FUNCTION](*args)
 
         return recompute

@@ -1,32 +1,20 @@
-"""What the replacements of PyTorch's kernels share.
+"""What the Python functions in the table of operators share.
 
-A handler has the parameters and defaults of its ATen operator, and is called only if its first
-argument is bf16 or fp16. Unless sure that PyTorch would accept the call, it raises `Error` before
-it writes anything. The call then goes to PyTorch's kernel, which gives its own result or error.
-So does a call that is not softhalf's to take, for which the handler returns `NotImplemented`.
+Such a function takes its ATen operator, and then that one's arguments. Unless sure that PyTorch
+would accept the call, it raises `Error` before it writes anything. The call then goes to PyTorch's
+kernel, which gives its own result or error. So does a call that is not softhalf's to take, for
+which the function returns `NotImplemented`.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from softhalf import Error
 
-Handler = Callable[..., Any]
-_AnyHandler = TypeVar("_AnyHandler", bound=Handler)
-
-# By operator and dispatch key.
-HANDLERS: dict[tuple[str, str], Handler] = {}
-
-
-def handles(*operators: str, key: str = "CPU") -> Callable[[_AnyHandler], _AnyHandler]:
-    def register(handler: _AnyHandler) -> _AnyHandler:
-        HANDLERS.update({(operator, key): handler for operator in operators})
-        return handler
-
-    return register
+Function = Callable[..., Any]
 
 
 def require(condition: object, reason: str) -> None:
@@ -40,25 +28,19 @@ def require_one_dtype(first: Tensor, *others: Tensor | None) -> None:
             raise Error("the operands have different types")
 
 
-def is_plain(*tensors: Tensor | None) -> bool:
-    """False if a tracer, a transform or a subclass must see each operation."""
+def is_plain(*values: object) -> bool:
+    """False if a tracer, a transform or a subclass must see each operation on these."""
     return (
         torch._C._len_torch_dispatch_stack() == 0
         and not torch._C._are_functorch_transforms_active()
-        and torch.autograd.forward_ad._current_level < 0
-        and all(
-            x is None or (type(x) in (Tensor, torch.nn.Parameter) and torch._C._has_storage(x))
-            for x in tensors
-        )
+        and all(_is_plain_tensor(x) for x in values if isinstance(x, Tensor))
     )
 
 
-def destination(out: Tensor | None, like: Tensor, shape: Sequence[int]) -> Tensor:
-    """The caller's `out`, grown if it is empty, or else a new tensor."""
-    if out is None:
-        return like.new_empty(shape)
-    require_one_dtype(like, out)
-    if out.shape != tuple(shape):
-        require(out.numel() == 0, "out: has another shape")
-        out.resize_(shape)
-    return out
+def _is_plain_tensor(x: Tensor) -> bool:
+    return (
+        not torch._C._dispatch_keys(x).has(torch.DispatchKey.Python)
+        and torch._C._has_storage(x)
+        and not x.is_nested
+        and torch.autograd.forward_ad.unpack_dual(x).tangent is None
+    )

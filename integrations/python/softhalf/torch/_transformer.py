@@ -1,6 +1,7 @@
-"""Attention that PyTorch sends round the fused kernel, because of a layout or the grad mode.
+"""The fused operators of nn.MultiheadAttention and nn.TransformerEncoderLayer.
 
-The handlers here send it there all the same, so that neither changes the bits.
+The modules call them in eval mode, if nothing needs a gradient. Each function here takes the steps
+that its module takes otherwise, so that the grad mode changes no bit.
 """
 
 from typing import Any
@@ -8,60 +9,10 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.nn.attention import SDPBackend
 
-from softhalf.torch._handlers import handles, is_plain, require, require_one_dtype
+from softhalf.torch._handlers import require, require_one_dtype
 
-_MATH = "_scaled_dot_product_attention_math"
 _KEY_PADDING = 1  # a `mask_type`
-
-
-class _FusedUnlessDifferentiatedTwice(torch.autograd.Function):
-    """The fused kernel's result and gradients. Only the unfused graph has second derivatives."""
-
-    @staticmethod
-    def forward(ctx: Any, fused: Tensor, unfused: Tensor) -> Tensor:
-        return torch.empty_like(unfused).copy_(fused)
-
-    @staticmethod
-    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, Tensor | None]:
-        if torch.compiler.is_compiling():  # Compiled autograd wants a tensor for each input.
-            return dy, torch.zeros_like(dy)
-        return (None, dy) if torch.is_grad_enabled() or not is_plain(dy) else (dy, None)
-
-
-@handles(_MATH)
-@handles(_MATH, key="AutogradCPU")
-def attention_on_strided_rows(
-    q: Tensor,
-    k: Tensor,
-    v: Tensor,
-    mask: Tensor | None = None,
-    dropout_p: float = 0.0,
-    is_causal: bool = False,
-    dropout_mask: Tensor | None = None,
-    **options: Any,
-) -> Any:
-    if dropout_p or dropout_mask is not None or not is_plain(q, k, v, mask):
-        return NotImplemented
-    if not q.ndim == k.ndim == v.ndim == 4 or q.stride(3) == k.stride(3) == v.stride(3) == 1:
-        return NotImplemented
-    # PyTorch's kernel keeps fp32 copies, so the caller may overwrite any of these. The last copy
-    # hands back its gradient first, which must be that of q, as from the fused kernel.
-    copies: list[Any] = [
-        x if x is None else x.clone(memory_format=torch.contiguous_format) for x in (mask, v, k, q)
-    ][::-1]
-    options["is_causal"] = is_causal
-    if torch._fused_sdp_choice(*copies, **options) != SDPBackend.FLASH_ATTENTION.value:
-        return NotImplemented
-    unfused, weights = getattr(torch.ops.aten, _MATH)(*copies, **options)
-    fused = F.scaled_dot_product_attention(*copies, **options)
-    record: Any = _FusedUnlessDifferentiatedTwice.apply
-    return record(fused, unfused), weights
-
-
-# nn.MultiheadAttention and nn.TransformerEncoderLayer call the operators below in eval mode, if
-# nothing needs a gradient. Each handler takes the steps that its module takes otherwise.
 
 
 def _padded(x: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
@@ -72,8 +23,8 @@ def _padded(x: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
     return x, torch.arange(x.shape[1], device=x.device) >= lengths[:, None]
 
 
-@handles("_native_multi_head_attention")
 def multi_head_attention(
+    _: object,
     q: Tensor,
     k: Tensor,
     v: Tensor,
@@ -113,9 +64,8 @@ def multi_head_attention(
     return y.transpose(0, 1).contiguous(), weights
 
 
-@handles("_transformer_encoder_layer_fwd")
-@handles("_transformer_encoder_layer_fwd", key="NestedTensorCPU")
 def encoder_layer(
+    _: object,
     x: Tensor,
     width: int,
     heads: int,
@@ -145,7 +95,7 @@ def encoder_layer(
     def attend(x: Tensor) -> Tensor:
         projections = qkv_weight, qkv_bias, out_weight, out_bias
         options: Any = {"mask": mask, "mask_type": mask_type, "need_weights": False}
-        return multi_head_attention(x, x, x, width, heads, *projections, **options)[0]
+        return multi_head_attention(None, x, x, x, width, heads, *projections, **options)[0]
 
     def feed_forward(x: Tensor) -> Tensor:
         hidden = F.linear(x, up_weight, up_bias)

@@ -1,0 +1,149 @@
+"""Turns the table into a route for each overload and dispatch key.
+
+A route is also the slower of the two hosts: `torch.library` can call it. Where the bridge is
+loaded, it gets only the calls that need a Python function.
+"""
+
+import warnings
+from typing import Any
+
+import torch
+from torch import DispatchKeySet
+
+from softhalf import Error, _native
+from softhalf._native import _ANY_TYPE, _HALF, _SINGLE, _Outcome
+from softhalf.torch import _overloads, _table
+from softhalf.torch._autograd import run_recorded
+from softhalf.torch._exact import EXACT, NO_WORK
+from softhalf.torch._handlers import is_plain
+from softhalf.torch._table import Row
+from softhalf.torch._widening import widened
+
+_WIDEST = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
+_FORMS = {
+    "this overload": _overloads.this_overload,
+    "its forms": _overloads.forms,
+    "all overloads": _overloads.all_overloads,
+}
+
+
+class Route:
+    def __init__(self, name: str, key: str, row: Row | None, reproducible: bool) -> None:
+        """Without a row, it only counts. Make it while the backend is off."""
+        self.name, self.key, self.row = name, key, row or Row(name)
+        self.is_watch = row is None
+        # Otherwise PyTorch's kernel only calls other operators, which do their own counting.
+        self.does_work = key != "AutogradCPU" and (
+            _overloads.has_kernel(name, key)
+            or (self.row.kernel is not None and not _overloads.is_composite(name))
+        )
+        self._operator = _overloads.overload(name)
+        schema = self._operator._schema
+        self._defaults = [(each.name, each.default_value) for each in schema.arguments]
+        self._results = len(schema.returns)
+        self._tensors = [
+            i
+            for i, each in enumerate(schema.arguments[:2])
+            if isinstance(each.type, torch.TensorType)
+        ]
+        self.by_function = 0
+        self.stock: Any = None
+        self._takes = 0 if row is None else _types_taken(row, key, reproducible)
+        self.native = _native._Route(
+            self.row.kernel,
+            self._takes,
+            has_function=self.row.function is not None,
+            is_above_autograd=key == "AutogradCPU",
+            first_output=_overloads.first_output(name) if self.row.kernel else -1,
+        )
+
+    def note_stock_kernel(self) -> None:
+        """Before the route is registered."""
+        if self.key != "AutocastCPU":  # where there is none
+            self.stock = torch.library.get_kernel(self._operator, self.key)
+
+    def __call__(self, keys: DispatchKeySet, *args: Any, **kwargs: Any) -> Any:
+        """As `Dispatch` in bridge.cc."""
+        types = _native._types_of((*args, *kwargs.values()))
+        outcome = _Outcome.REFUSED
+        if types & self._takes:
+            if self.row.kernel is not None and (self.key != "AutogradCPU" or is_plain(*args)):
+                outcome, results = self._run_kernel(args, kwargs)
+                if outcome is _Outcome.DONE:
+                    self.native.count_routed()
+                    return results
+            if outcome is _Outcome.REFUSED and self.row.function is not None:
+                try:
+                    results = self.row.function(self._operator, *args, **kwargs)
+                except Error as refusal:
+                    self.native.count_refused(str(refusal))
+                else:
+                    if results is not NotImplemented:
+                        self.by_function += 1
+                        return results
+        results = self.stock.call_boxed(keys, *self._with_tensors(args), **kwargs)
+        self.native.count_left(
+            types if types != _ANY_TYPE else _native._types_of([results]), outcome
+        )
+        return results
+
+    def with_defaults(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        """All arguments, in order."""
+        return *args, *(kwargs.get(*each) for each in self._defaults[len(args) :])
+
+    def _run_kernel(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[_Outcome, Any]:
+        arguments = self.with_defaults(args, kwargs)
+        if self.row.reference is not None and self.key == "AutogradCPU":
+            outcome, results = run_recorded(self.native, self.row.reference, arguments)
+        else:
+            outcome, results = self.native.forward(arguments)
+        count, first = self._results, self.native.first_output
+        results = arguments[first:] if first >= 0 else (*results, *[None] * count)
+        return outcome, results[0] if count == 1 else results[:count]
+
+    def _with_tensors(self, args: tuple[Any, ...]) -> list[Any]:
+        """The dispatcher hands over the 2 of `x + 2` as a number, but takes back only a tensor."""
+        result = list(args)
+        for i in self._tensors:
+            if i < len(args) and isinstance(args[i], int | float | complex):
+                widest = torch.tensor(args[i], dtype=_WIDEST[type(args[i])], device="cpu")
+                result[i] = widest.to(torch.result_type(*args[:2]))
+        return result
+
+
+def _types_taken(row: Row, key: str, reproducible: bool) -> int:
+    if key == "AutocastCPU" or (reproducible and row.takes_integers):
+        return _ANY_TYPE
+    return (
+        _HALF | _SINGLE if reproducible and (row.kernel or row.function is not widened) else _HALF
+    )
+
+
+def make_routes(reproducible: bool, *, watches_exact: bool) -> list[Route]:
+    """While the backend is off."""
+    routes: dict[tuple[str, str], Route] = {}
+    for row in _table.rows(reproducible):
+        for name in _FORMS[row.forms](row.operator):
+            is_spoken_for = (
+                row.kernel is None and row.keys[0] != "AutocastCPU" and (name, "CPU") in routes
+            )
+            if is_spoken_for or not torch._C._dispatch_has_computed_kernel_for_dispatch_key(
+                f"aten::{name}", "CPU"
+            ):
+                continue
+            is_above = row.keys == ("CPU",) and row.kernel is None and _overloads.is_composite(name)
+            for key in _table.ABOVE_AUTOGRAD if is_above else row.keys:
+                route = Route(name, key, row, reproducible)
+                if row.kernel is None or route.native.arity == len(_overloads.inputs(name)):
+                    routes[name, key] = route
+                else:
+                    warnings.warn(
+                        f"aten::{name} has unknown arguments, and stays with PyTorch",
+                        RuntimeWarning,
+                        stacklevel=1,
+                    )
+    unwatched = _overloads.expanded(NO_WORK if watches_exact else (*NO_WORK, *EXACT))
+    for name in _overloads.with_cpu_kernels():
+        if name not in unwatched and (name, "CPU") not in routes:
+            routes[name, "CPU"] = Route(name, "CPU", None, reproducible)
+    return list(routes.values())
