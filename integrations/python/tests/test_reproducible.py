@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import digests
 import pytest
+import torch
 from races.passes import infer
 from races.timing import DTYPES
-from races.zoo import REAL, SMALL
+from races.zoo import REAL, SMALL, typed
 from support import assert_same_bits
 
 import softhalf.torch as st
@@ -100,6 +101,26 @@ def test_the_output_of_a_sample_does_not_depend_on_its_batch(name, type_name):
         for samples in [0], [1], [2], [2, 0], [1, 2, 0] * 6 + [1]:
             other_batch = {key: x[samples] for key, x in batch.items()}
             assert_same_bits(infer(model, other_batch), whole[samples])
+
+
+def logits_and_gradients(model, batch):
+    """Without dropout, whose draws are not PyTorch's, but with the statistics of the batch."""
+    for module in model.modules():
+        module.training = isinstance(module, torch.nn.BatchNorm2d)
+    output = model(**batch)
+    weights = [weight for weight in model.parameters() if weight.requires_grad]
+    gradients = torch.autograd.grad(output.loss, weights, materialize_grads=True)
+    return output.logits, torch.cat([gradient.flatten() for gradient in gradients])
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_what_is_reproduced_is_what_stock_fp64_gives(name):
+    with st.enabled(reproducible=True):
+        model, batch = digests.seeded_model(SMALL[name], torch.float32)
+        ours = logits_and_gradients(model, batch)
+    exact = logits_and_gradients(model.double(), typed(batch, torch.float64))
+    for result, expected in zip(ours, exact, strict=True):
+        assert (result - expected).norm() < 2**-12 * expected.norm()
 
 
 @pytest.mark.slow
