@@ -29,7 +29,7 @@ _SELECTING = """
 # IEEE operations, of which no product feeds a sum, so that a compiler can fuse none.
 _ARITHMETIC = """
     _amp_foreach_non_finite_check_and_unscale _amp_update_scale _prelu_kernel _prelu_kernel_backward
-    abs ceil copysign div.Tensor div_.Tensor div.out floor frac frexp mul nan_to_num neg nextafter
+    abs ceil copysign div.Tensor floor frac frexp mul nan_to_num neg nextafter
     reciprocal round sgn sign softshrink trunc
 """
 

@@ -25,9 +25,14 @@ _AnyFormula = TypeVar("_AnyFormula", bound=Formula)
 KERNELS: dict[str, Formula] = {}
 
 
+def _is_operand(form: Signature, name: str) -> bool:
+    """Also where an overload takes a number in a tensor's place."""
+    return name in form.tensors or name in ("self", "other")
+
+
 def _result_type(form: Signature, call: dict[str, Any], promotes: bool) -> torch.dtype | None:
     """None for a mix of types that PyTorch refuses."""
-    operands = [call[name] for name in form.tensors if call[name] is not None]
+    operands = [x for name, x in call.items() if _is_operand(form, name) and x is not None]
     if any(x.is_complex() for x in operands if isinstance(x, Tensor)):
         return None
     if any(isinstance(x, complex) for x in call.values()):
@@ -68,9 +73,9 @@ def kernel(formula: Formula, *, promotes: bool = False, widens: bool = True) -> 
 
         def operand(name: str) -> Any:
             x = call[name]
-            if name not in form.tensors or x is None or not widens:
+            if not _is_operand(form, name) or x is None or not widens:
                 return x
-            if not isinstance(x, Tensor):  # The dispatcher unwraps a wrapped number.
+            if not isinstance(x, Tensor):
                 return torch.scalar_tensor(x, dtype=torch.float32)
             if call.get("dtype") is not None:
                 x = x.to(dtype)

@@ -75,7 +75,7 @@ for _name, _function in _FUNCTIONS.items():
     defines(_name, promotes=True)(_function)
 
 
-@defines("div.Tensor_mode", "div_.Tensor_mode", "div.out_mode", promotes=True)
+@defines("div.Tensor_mode", promotes=True)
 def _div(x: Tensor, y: Tensor, rounding_mode: str | None) -> Any:
     if rounding_mode == "floor":
         return _floor_divide(x, y)

@@ -74,7 +74,7 @@ _ROUNDED = """
     fractional_max_pool3d
     bartlett_window blackman_window hamming_window hann_window kaiser_window
     cosine_similarity dist pairwise_distance renorm linalg_cross linalg_matrix_exp
-    div.Tensor_mode div.out_mode div_.Tensor_mode erfc erfinv ldexp polygamma sinc special_i0e
+    div.Tensor_mode erfc erfinv ldexp polygamma sinc special_i0e
     special_ndtr
     _batch_norm_with_update _native_batch_norm_legit native_batch_norm native_group_norm
     native_layer_norm
