@@ -10,6 +10,7 @@ from softhalf.torch import (  # noqa: F401
     _pointwise_formulas,
     _range_formulas,
     _reduction_formulas,
+    _sampling_formulas,
 )
 from softhalf.torch._formulas import KERNELS, Formula
 

@@ -67,10 +67,25 @@ def log1p(x: Tensor) -> Tensor:
     return torch.where((u == 1) | (u == math.inf), x, u.log() * (x / (u - 1)))
 
 
+def _power_of_two(exponent: Tensor) -> Tensor:
+    return ((exponent.long() + 1023) << 52).view(torch.float64)
+
+
+def fmod(x: Tensor, y: Tensor) -> Tensor:
+    """Long division, 26 bits of the quotient at a time, so that every step is exact in fp64."""
+    size = y.abs().double()
+    rest = torch.where(x.isfinite() & (size > 0), x.abs().double(), math.nan)
+    while (is_left := rest >= size).any():
+        shift = rest.frexp().exponent - size.frexp().exponent - 26
+        step = size * _power_of_two(shift.clamp(0, 300))
+        rest = torch.where(is_left, rest - (rest / step).trunc() * step, rest)
+    return rest.float().copysign(x)
+
+
 def exp2(x: Tensor) -> Tensor:
     x = x.clamp(-160, 160)
     whole = x.round()
-    power = ((whole.nan_to_num().long() + 1023) << 52).view(torch.float64)
+    power = _power_of_two(whole.nan_to_num())
     return (((x - whole) * _LN2).exp().double() * power).float()
 
 

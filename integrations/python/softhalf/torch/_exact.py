@@ -1,7 +1,8 @@
 """The operators that need no routing to be reproducible.
 
 The claim is for real numbers. It leaves open the sign and payload of a NaN, and which zero is the
-larger when +0 meets -0, since instruction sets disagree on both.
+larger when +0 meets -0, since instruction sets disagree on both. As in PyTorch, an assignment
+that names one element twice may keep either value.
 """
 
 # They move, choose or compare values.
@@ -29,15 +30,16 @@ _SELECTING = """
 # IEEE operations, of which no product feeds a sum, so that a compiler can fuse none.
 _ARITHMETIC = """
     _amp_foreach_non_finite_check_and_unscale _amp_update_scale _prelu_kernel _prelu_kernel_backward
-    abs ceil copysign div.Tensor floor frac frexp mul nan_to_num neg nextafter
-    reciprocal round sgn sign softshrink trunc
+    abs angle ceil copysign div.Tensor floor frac frexp mul nan_to_num neg nextafter
+    fractional_max_pool2d fractional_max_pool3d reciprocal round sgn sign softshrink trunc
 """
 
 # Sums or products in the order of the indices, whatever the vectors and the threads.
 _SEQUENTIAL = """
     bincount col2im cumprod index_reduce reflection_pad1d_backward reflection_pad2d_backward
     reflection_pad3d_backward replication_pad1d_backward replication_pad2d_backward
-    replication_pad3d_backward scatter_reduce segment_reduce trace unfold_backward
+    replication_pad3d_backward scatter_reduce segment_reduce _segment_reduce_backward trace
+    unfold_backward fractional_max_pool2d_backward fractional_max_pool3d_backward
 """
 
 # Integers from PyTorch's generator, which is the same everywhere.
@@ -45,7 +47,7 @@ _DRAWING = "random randperm"
 
 # They leave all else to operators that they call through the dispatcher.
 _DELEGATING = """
-    _embedding_bag_backward multinomial native_dropout native_dropout_backward rsub
+    _embedding_bag_backward embedding_renorm multinomial native_dropout native_dropout_backward rsub
 """
 
 EXACT = tuple((_SELECTING + _ARITHMETIC + _SEQUENTIAL + _DRAWING + _DELEGATING).split())

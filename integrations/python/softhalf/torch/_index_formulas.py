@@ -1,5 +1,6 @@
 """Reproducible sums over indices, from softhalf's index_add."""
 
+import math
 from typing import Any
 
 import torch
@@ -137,3 +138,15 @@ def _per_sample_weights_backward(
     bags = torch.searchsorted(offsets.contiguous(), torch.arange(len(indices)), right=True) - 1
     products = grad.index_select(0, bags).float() * table.index_select(0, indices).float()
     return products.sum(1).masked_fill_(indices == padding, 0).to(grad.dtype)
+
+
+@defines("histc")
+def _histc(x: Tensor, bins: int, low: float, high: float) -> Any:
+    if low == high and x.numel() > 0:
+        low, high = float(x.amin()), float(x.amax())
+    if low == high:
+        low, high = low - 1, high + 1
+    if bins <= 0 or not (x.is_floating_point() and 0 < high - low < math.inf):
+        return NotImplemented
+    places = (x[(x >= low) & (x <= high)] - low) * bins / (high - low)
+    return places.long().clamp_(max=bins - 1).bincount(minlength=bins).float()

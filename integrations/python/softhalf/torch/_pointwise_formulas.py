@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from softhalf.torch import _elementary
-from softhalf.torch._elementary import atan2, exp2, expm1, log1p, logarithm, other_leg
+from softhalf.torch._elementary import atan2, exp2, expm1, fmod, log1p, logarithm, other_leg
 from softhalf.torch._formulas import Formula, defines
 
 
@@ -20,23 +20,18 @@ def _log_of_sum(x: Tensor, y: Tensor, exp: Formula, log_of_base: float) -> Tenso
     return x.maximum(y) + log1p(exp(gap)) / log_of_base
 
 
-def _fmod(x: Tensor, y: Tensor) -> Tensor:
-    # The result is exact, but vector code gives up where the quotient overflows its type.
-    return x.double().fmod(y.double()).float()
-
-
 def _is_short(rest: Tensor, y: Tensor) -> Tensor:
     """Where a truncated quotient with that remainder lies above the floor."""
     return (rest != 0) & ((rest < 0) != (y < 0))
 
 
 def _remainder(x: Tensor, y: Tensor) -> Tensor:
-    rest = _fmod(x, y)
+    rest = fmod(x, y)
     return torch.where(_is_short(rest, y), rest + y, rest)
 
 
 def _floor_divide(x: Tensor, y: Tensor) -> Tensor:
-    rest, quotient = _fmod(x, y), x / y
+    rest, quotient = fmod(x, y), x / y
     whole = ((x - rest) / y).round() - _is_short(rest, y).float()
     return torch.where(y == 0, quotient, whole.copysign(quotient))
 
@@ -56,7 +51,7 @@ _FUNCTIONS: dict[str, Formula] = {
     "exp2": exp2,
     "expm1": expm1,
     "floor_divide": _floor_divide,
-    "fmod": _fmod,
+    "fmod": fmod,
     "hypot": _elementary.hypot,
     "log10": lambda x: logarithm(x, math.log2(10)),
     "log1p": log1p,

@@ -94,7 +94,7 @@ def _is_mean_of_fp16_rows(call: dict[str, Any]) -> bool:
     return (
         weight.dtype is torch.float16
         and call.get("mode") == 1
-        and torch._C._dispatch_tls_is_dispatch_key_excluded(torch.DispatchKey.AutogradCPU)
+        and torch._C._dispatch_tls_is_dispatch_key_excluded(torch.DispatchKey.AutogradFunctionality)
         and (weight.ndim, indices.ndim) == (2, 1)
         and bool(((indices >= 0) & (indices < len(weight))).all())
     )
