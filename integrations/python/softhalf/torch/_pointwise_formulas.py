@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from softhalf.torch import _elementary
+from softhalf.torch._calls import SIXTEEN_BITS
 from softhalf.torch._elementary import atan2, exp2, expm1, fmod, log1p, logarithm, other_leg
 from softhalf.torch._formulas import Formula, defines
 
@@ -79,11 +80,13 @@ def _div(x: Tensor, y: Tensor, rounding_mode: str | None) -> Any:
     return x / y if rounding_mode is None else NotImplemented
 
 
-@defines("polar")
+@defines("polar", widens=False)
 def _polar(length: Tensor, angle: Tensor) -> Any:
-    if not (length.is_floating_point() and angle.is_floating_point()):
+    if length.dtype is not angle.dtype or length.dtype not in (*SIXTEEN_BITS, torch.float32):
         return NotImplemented
-    return torch.complex(length * angle.cos(), length * angle.sin())
+    part = torch.float16 if length.dtype is torch.float16 else torch.float32
+    length, angle = length.float(), angle.float()
+    return torch.complex((length * angle.cos()).to(part), (length * angle.sin()).to(part))
 
 
 @defines("logit", promotes=True)

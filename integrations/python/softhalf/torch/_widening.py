@@ -118,6 +118,9 @@ _IS_NEEDED: dict[str, Callable[[dict[str, Any]], bool]] = {
     **dict.fromkeys(_BAGS, _is_mean_of_fp16_rows),
     # fp16 has a complex type of its own.
     "complex": lambda call: call["real"].dtype is torch.bfloat16,
+    "polar": lambda call: call["abs"].dtype is torch.bfloat16,
+    # Autocast makes the inverse, and so the result, fp32.
+    "linalg_matrix_power": lambda call: not torch.is_autocast_enabled("cpu"),
     "cross_entropy_loss": lambda call: (
         call["target"].is_floating_point() or call.get("label_smoothing", 0) > 0
     ),
