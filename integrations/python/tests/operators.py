@@ -253,6 +253,14 @@ DIFFERENTIABLE |= {
         [(1, 4, 2, 3)],
         {"nll_loss2d_forward": 1, "nll_loss2d_backward": 1},
     ),
+    **{
+        f"mse_loss, {how}": (
+            partial(F.mse_loss, reduction=how),
+            CUBE * 2,
+            {"mse_loss", "mse_loss_backward"},
+        )
+        for how in ("none", "mean", "sum")
+    },
     "index_add": (
         lambda x, s: x.index_add(1, REPEATS, s, alpha=2),
         [(2, 3, 5), (2, 4, 5)],

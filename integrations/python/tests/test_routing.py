@@ -26,9 +26,9 @@ import softhalf
 import softhalf.torch as st
 from softhalf.torch import _table
 
-# By tests below, by "lookup", and by test_random.py.
+# By tests below, by "lookup", by test_cases.py and by test_random.py.
 TESTED_ON_THEIR_OWN = {"_addmm_activation", "_convolution", "_index_put_impl_"}
-TESTED_ON_THEIR_OWN |= {"normal_", "uniform_"}
+TESTED_ON_THEIR_OWN |= {"cross_entropy_loss", "normal_", "uniform_"}
 NOT_IN_PYTORCH = "avg_pool3d", "bilinear, antialiased", "bicubic, antialiased"
 
 

@@ -22,8 +22,10 @@ Tensor Call::Read(size_t index) const {
   Tensor x;
   x.dtype = given.dtype;
   x.rank = static_cast<uint32_t>(given.rank);
-  std::copy_n(given.sizes, given.rank, x.sizes);
-  std::copy_n(given.strides, given.rank, x.strides);
+  for (size_t i = 0; i < given.rank; ++i) {
+    x.sizes[i] = static_cast<size_t>(given.sizes[i]);
+    x.strides[i] = static_cast<size_t>(given.strides[i]);
+  }
   x.data = static_cast<char*>(const_cast<void*>(given.data));
   return x;
 }
@@ -49,8 +51,8 @@ Tensor Call::Number(double value) {
 
 Tensor Call::New(size_t slot, Tensor x) {
   int64_t sizes[SOFTHALF_MAX_RANK], strides[SOFTHALF_MAX_RANK];
-  std::copy_n(x.sizes, x.rank, sizes);
-  std::copy_n(x.strides, x.rank, strides);
+  std::copy(std::begin(x.sizes), std::end(x.sizes), sizes);
+  std::copy(std::begin(x.strides), std::end(x.strides), strides);
   x.data = static_cast<char*>(
       host_.NewResult(slot, static_cast<host::Dtype>(x.dtype), x.rank, sizes, strides));
   return x;

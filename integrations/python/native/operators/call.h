@@ -33,6 +33,7 @@ class Call {
   Tensor ResultLike(const Tensor& x, const Order& order = kRowMajor) {
     return Result(x.dtype, x.shape(), order);
   }
+  bool MakesNewResults() const { return first_output_ < 0; }
   void SkipResult() { ++results_; }
 
   // Whether a backward pass will follow. It gets all results beyond the operator's own.
@@ -54,6 +55,11 @@ class Call {
   // A new key for the generator, from PyTorch's.
   softhalf_counter Draw() { return {host_.DrawSeed(), 0, 0, 0}; }
   const softhalf_context& context();
+  // The same, or null for work that is too small to gain from threads or a workspace.
+  const softhalf_context* ContextFor(const Tensor& x) {
+    constexpr size_t kSmall = 1024;
+    return x.count() > kSmall ? &context() : nullptr;
+  }
   template <class Function, class Args, class... Buffers>
   void Run(Function* function, const Args& args, Buffers... buffers) {
     Check(function(&context(), &args, buffers...));

@@ -20,6 +20,8 @@ namespace softhalf::python::operators {
 // The types of parameters, beside numbers, std::optional and std::string_view. A plain Tensor is
 // aligned and has elements: a call with an empty one is passed to PyTorch.
 struct OptionalTensor : Tensor {};
+// Aligned, and perhaps without samples.
+struct Images : Tensor {};
 // As it lies, and perhaps empty.
 struct RawTensor : Tensor {};
 // A tensor, or a number in its place.
@@ -72,6 +74,7 @@ class Unpacker {
   OptionalTensor Take(size_t i, OptionalTensor*) {
     return {Is(i, Argument::kNone) ? Tensor() : Take(i, static_cast<Tensor*>(nullptr))};
   }
+  Images Take(size_t i, Images*) { return {call_.Aligned(call_.Read(i))}; }
   RawTensor Take(size_t i, RawTensor*) { return {call_.Read(i)}; }
   Operand Take(size_t i, Operand*) {
     if (Is(i, Argument::kTensor)) return {Take(i, static_cast<Tensor*>(nullptr))};
@@ -89,7 +92,8 @@ class Unpacker {
     return Take(i, static_cast<T*>(nullptr));
   }
   std::string_view Take(size_t i, std::string_view*) const {
-    return static_cast<const char*>(Expect(i, Argument::kText).data);
+    const Argument& text = Expect(i, Argument::kText);
+    return {static_cast<const char*>(text.data), text.rank};
   }
   Dtype Take(size_t i, Dtype*) const {
     if (Is(i, Argument::kNone)) return {SOFTHALF_NONE};

@@ -37,7 +37,11 @@ void Activate(Call& call, softhalf_function function, const Tensor& x, const Ten
 
 template <softhalf_function kFunction>
 void Activation(Call& call, const Tensor& x) {
-  Activate(call, kFunction, x);
+  if (!x.IsDense() || !call.MakesNewResults()) return Activate(call, kFunction, x);
+  // As one row, which is quicker to describe.
+  const Tensor y = call.ResultLike(x);
+  const auto args = softhalf_activation_defaults(kFunction, softhalf_matrix(x.dtype, 1, x.count()));
+  Check(softhalf_activation(call.ContextFor(x), &args, x.data, nullptr, y.data));
 }
 
 template <softhalf_function kFunction>

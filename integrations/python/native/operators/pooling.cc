@@ -75,7 +75,7 @@ softhalf_flags Flags(bool ceil_mode, bool counts_padding = false,
 }
 
 template <size_t kAxes>
-void Max(Call& call, const Tensor& x, Integers kernel, Integers stride, Integers padding,
+void Max(Call& call, const Images& x, Integers kernel, Integers stride, Integers padding,
          Integers dilation, bool ceil_mode) {
   Pooling(SOFTHALF_MAX_POOL, kAxes, x)
       .Window(kernel, stride, padding, dilation, Flags(ceil_mode))
@@ -83,15 +83,15 @@ void Max(Call& call, const Tensor& x, Integers kernel, Integers stride, Integers
 }
 
 template <size_t kAxes>
-void MaxBackward(Call& call, const Tensor& dy, const Tensor& x, Integers kernel, Integers stride,
-                 Integers padding, Integers dilation, bool ceil_mode, const Tensor& indices) {
+void MaxBackward(Call& call, const Images& dy, const Images& x, Integers kernel, Integers stride,
+                 Integers padding, Integers dilation, bool ceil_mode, const Images& indices) {
   Pooling(SOFTHALF_MAX_POOL, kAxes, x)
       .Window(kernel, stride, padding, dilation, Flags(ceil_mode))
       .Backward(call, dy, indices);
 }
 
 template <size_t kAxes>
-void Average(Call& call, const Tensor& x, Integers kernel, Integers stride, Integers padding,
+void Average(Call& call, const Images& x, Integers kernel, Integers stride, Integers padding,
              bool ceil_mode, bool counts_padding, std::optional<int64_t> divisor) {
   Pooling(SOFTHALF_AVERAGE_POOL, kAxes, x)
       .Window(kernel, stride, padding, {}, Flags(ceil_mode, counts_padding, divisor))
@@ -99,7 +99,7 @@ void Average(Call& call, const Tensor& x, Integers kernel, Integers stride, Inte
 }
 
 template <size_t kAxes>
-void AverageBackward(Call& call, const Tensor& dy, const Tensor& x, Integers kernel,
+void AverageBackward(Call& call, const Images& dy, const Images& x, Integers kernel,
                      Integers stride, Integers padding, bool ceil_mode, bool counts_padding,
                      std::optional<int64_t> divisor) {
   Pooling(SOFTHALF_AVERAGE_POOL, kAxes, x)
@@ -108,17 +108,17 @@ void AverageBackward(Call& call, const Tensor& dy, const Tensor& x, Integers ker
 }
 
 template <softhalf_pooling_kind kKind, size_t kAxes>
-void Adaptive(Call& call, const Tensor& x, Integers size) {
+void Adaptive(Call& call, const Images& x, Integers size) {
   Pooling(kKind, kAxes, x).OutputSize(size).Forward(call);
 }
 
 template <size_t kAxes>
-void AdaptiveAverageBackward(Call& call, const Tensor& dy, const Tensor& x) {
+void AdaptiveAverageBackward(Call& call, const Images& dy, const Images& x) {
   Pooling(SOFTHALF_ADAPTIVE_AVERAGE_POOL, kAxes, x).Backward(call, dy);
 }
 
 template <size_t kAxes>
-void AdaptiveMaxBackward(Call& call, const Tensor& dy, const Tensor& x, const Tensor& indices) {
+void AdaptiveMaxBackward(Call& call, const Images& dy, const Images& x, const Images& indices) {
   Pooling(SOFTHALF_ADAPTIVE_MAX_POOL, kAxes, x).Backward(call, dy, indices);
 }
 

@@ -1,6 +1,7 @@
 #include "operators/python_host.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "error.h"
 #include "library.h"
@@ -82,7 +83,9 @@ Argument::Kind Describe(nb::handle object, Argument& to) {
     return Argument::kReal;
   }
   if (PyUnicode_Check(object.ptr())) {
-    to.data = nb::cast<const char*>(object);
+    const char* const text = nb::cast<const char*>(object);
+    to.data = text;
+    to.rank = std::strlen(text);
     return Argument::kText;
   }
   if (nb::isinstance(object, torch.dtype_type)) {

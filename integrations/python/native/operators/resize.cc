@@ -24,14 +24,14 @@ struct Resize {
     return args;
   }
 
-  static void Forward(Call& call, const Tensor& x, Integers size, bool aligns_corners,
+  static void Forward(Call& call, const Images& x, Integers size, bool aligns_corners,
                       Scales... scales) {
     Require(x.rank == 2 + sizeof...(Scales), "the input", "has the wrong rank");
     const Tensor y = call.Result(x.dtype, WithPositions(x, size, 0), x.MemoryFormat());
     call.Run(softhalf_resize, Describe(x, y, aligns_corners, scales...), x.data, y.data);
   }
 
-  static void Backward(Call& call, const Tensor& dy, Integers size, Integers input_size,
+  static void Backward(Call& call, const Images& dy, Integers size, Integers input_size,
                        bool aligns_corners, Scales... scales) {
     Require(dy.rank == 2 + sizeof...(Scales) && dy.shape() == WithPositions(dy, size, 0),
             "grad_output", "has another shape");
@@ -41,10 +41,10 @@ struct Resize {
   }
 
   // Nearest neighbours have no corners to align.
-  static void Nearest(Call& call, const Tensor& x, Integers size, Scales... scales) {
+  static void Nearest(Call& call, const Images& x, Integers size, Scales... scales) {
     Forward(call, x, size, false, scales...);
   }
-  static void NearestBackward(Call& call, const Tensor& dy, Integers size, Integers input_size,
+  static void NearestBackward(Call& call, const Images& dy, Integers size, Integers input_size,
                               Scales... scales) {
     Backward(call, dy, size, input_size, false, scales...);
   }

@@ -13,10 +13,16 @@ void Along(Call& call, const Tensor& x, int64_t dim, softhalf_dtype dtype, softh
   call.Run(kFunction, args, x.data, y.data);
 }
 
-template <auto kFunction>
+// Dense rows are quicker to describe as such.
+template <auto kFunction, auto kOnRows>
 void Forward(Call& call, const Tensor& x, int64_t dim, bool half_to_float) {
   Require(!half_to_float, "half_to_float", "is set");
-  Along<kFunction>(call, x, dim, x.dtype, 0);
+  if (x.Axis(dim) + 1 != x.rank || !x.IsDense() || !call.MakesNewResults()) {
+    return Along<kFunction>(call, x, dim, x.dtype, 0);
+  }
+  const size_t cols = x.sizes[x.rank - 1];
+  const auto args = softhalf_softmax_defaults(softhalf_matrix(x.dtype, x.count() / cols, cols));
+  Check(kOnRows(call.ContextFor(x), &args, x.data, nullptr, call.ResultLike(x).data));
 }
 
 // As unfused attention calls it: a row of only -Inf gives zeros.
@@ -39,8 +45,8 @@ void Backward(Call& call, const Tensor& dy, const Tensor& y, int64_t dim, Dtype 
 }  // namespace
 
 Kernels SoftmaxKernels() {
-  return {{"_softmax", kKernel<Forward<softhalf_axis_softmax>>},
-          {"_log_softmax", kKernel<Forward<softhalf_axis_log_softmax>>},
+  return {{"_softmax", kKernel<Forward<softhalf_axis_softmax, softhalf_softmax>>},
+          {"_log_softmax", kKernel<Forward<softhalf_axis_log_softmax, softhalf_log_softmax>>},
           {"_safe_softmax", kKernel<SafeSoftmax>},
           {"_softmax_backward_data", kKernel<Backward<softhalf_axis_softmax_backward>>},
           {"_log_softmax_backward_data", kKernel<Backward<softhalf_axis_log_softmax_backward>>}};

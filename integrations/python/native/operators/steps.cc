@@ -69,7 +69,7 @@ void Pointwise(Call& call, softhalf_pointwise_args args, const Tensor& y, const 
   args.b = b;
   args.c = c;
   args.y = y;
-  call.Run(softhalf_pointwise, args, a.data, b.data, c.data, y.data);
+  Check(softhalf_pointwise(call.ContextFor(y), &args, a.data, b.data, c.data, y.data));
 }
 
 Tensor Scaled(Call& call, const Tensor& x, float factor) {

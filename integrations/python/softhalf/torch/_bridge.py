@@ -62,8 +62,8 @@ def load() -> Bridge | None:
 def _built() -> Path:
     identity = torch.__version__, torch.version.git_version, torch.__file__, platform.machine()
     digest = hashlib.sha256(repr(identity).encode())
-    for name in "bridge.cc", "host.h":
-        digest.update((_SOURCES / name).read_bytes())
+    for source in sorted(_SOURCES.iterdir()):
+        digest.update(source.read_bytes())
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "softhalf")
     library = cache / f"bridge-{digest.hexdigest()[:16]}.so"
     if not library.exists():

@@ -119,29 +119,29 @@ def _types_taken(row: Row, key: str, reproducible: bool) -> int:
     )
 
 
+def _keys(row: Row, name: str) -> tuple[str, ...]:
+    if _overloads.is_composite(name) and row.keys == ("CPU",) and row.kernel is None:
+        return _table.ABOVE_AUTOGRAD  # With a CPU kernel alone, it would lose its gradient.
+    if torch._C._dispatch_has_computed_kernel_for_dispatch_key(f"aten::{name}", "CPU"):
+        return row.keys
+    sparse = [key for key in ("SparseCPU", "SparseCsrCPU") if _overloads.has_kernel(name, key)]
+    return (*row.keys[:-1], *sparse) if sparse else ()
+
+
 def make_routes(reproducible: bool, *, watches_exact: bool) -> list[Route]:
     """While the backend is off."""
     routes: dict[tuple[str, str], Route] = {}
     for row in _table.rows(reproducible):
         for name in _FORMS[row.forms](row.operator):
-            is_spoken_for = (
-                row.kernel is None and row.keys[0] != "AutocastCPU" and (name, "CPU") in routes
-            )
-            if is_spoken_for or not torch._C._dispatch_has_computed_kernel_for_dispatch_key(
-                f"aten::{name}", "CPU"
-            ):
+            if row.forms == "all overloads" and "CPU" in row.keys and (name, "CPU") in routes:
                 continue
-            is_above = row.keys == ("CPU",) and row.kernel is None and _overloads.is_composite(name)
-            for key in _table.ABOVE_AUTOGRAD if is_above else row.keys:
+            for key in _keys(row, name):
                 route = Route(name, key, row, reproducible)
                 if row.kernel is None or route.native.arity == len(_overloads.inputs(name)):
                     routes[name, key] = route
                 else:
-                    warnings.warn(
-                        f"aten::{name} has unknown arguments, and stays with PyTorch",
-                        RuntimeWarning,
-                        stacklevel=1,
-                    )
+                    message = f"aten::{name} has unknown arguments, and stays with PyTorch"
+                    warnings.warn(message, RuntimeWarning, stacklevel=1)
     unwatched = _overloads.expanded(NO_WORK if watches_exact else (*NO_WORK, *EXACT))
     for name in _overloads.with_cpu_kernels():
         if name not in unwatched and (name, "CPU") not in routes:

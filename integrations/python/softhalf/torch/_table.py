@@ -110,6 +110,8 @@ _ALWAYS = [
     *_kernels("_softmax _log_softmax _safe_softmax"),
     *_kernels("_softmax_backward_data _log_softmax_backward_data"),
     *_kernels("nll_loss_forward nll_loss_backward nll_loss2d_forward nll_loss2d_backward"),
+    Row("cross_entropy_loss", "cross_entropy_loss", widened, keys=ABOVE_AUTOGRAD),
+    *_with_backward("mse_loss", widened),
     *_kernels("sum.dim_IntList mean.dim logsumexp cumsum"),
     *_kernels("var.correction std.correction var_mean.correction std_mean.correction"),
     *_kernels("linalg_vector_norm embedding_dense_backward", widened),

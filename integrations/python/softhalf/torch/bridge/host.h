@@ -24,7 +24,7 @@ struct Argument {
     kInteger,  // or a bool: integer
     kReal,     // real
     kIntegers,  // or bools: rank, sizes
-    kText,      // data, which ends in a null
+    kText,      // data, and its length in rank
     kDtype,     // dtype
     kUnreadable
   };
