@@ -104,7 +104,7 @@ def train(model: Any, tokenizer: Any, prompts: list[Any], **options: Any) -> OnP
             gradient_accumulation_steps=2,  # so the trainer's batches are not the sampler's
             num_generations=4,
             max_completion_length=16,
-            learning_rate=1e-3,
+            learning_rate=3e-3,
             # Autocast would reach the adapters in training, but not in generate().
             bf16=False,
             activation_checkpointing=False,
@@ -130,7 +130,7 @@ def train(model: Any, tokenizer: Any, prompts: list[Any], **options: Any) -> OnP
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    parser.add_argument("--steps", type=int, default=8)
+    parser.add_argument("--steps", type=int, default=24)
     parser.add_argument("--stock", action="store_true", help="use PyTorch's kernels, to compare")
     options = parser.parse_args()
     if options.steps < 1:

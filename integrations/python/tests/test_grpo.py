@@ -42,3 +42,11 @@ def test_no_log_probability_differs_as_fp32_adapters_learn():
 def test_the_count_sees_a_policy_that_dropout_changes():
     trainer = train(dropout=0.5)
     assert trainer.differing > trainer.compared / 2
+
+
+@pytest.mark.slow
+def test_the_example_on_its_pretrained_model(monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["grpo.py", "--steps", "3"])
+    grpo.main()
+    differing, _, compared, *_ = capsys.readouterr().out.splitlines()[-1].split()
+    assert int(differing) == 0 and int(compared) > 100

@@ -54,3 +54,12 @@ def test_it_is_silent_where_no_update_is_known_to_be_lost(dtype):
 def test_it_is_silent_once_removed(watch):
     watch.remove()
     assert not warnings_of(torch.optim.AdamW, trained(torch.bfloat16))
+
+
+def test_the_backend_watches_while_it_is_on(watch):
+    watch.remove()
+    st.enable()
+    st.disable()
+    assert not warnings_of(torch.optim.AdamW, trained(torch.bfloat16))
+    with st.enabled():
+        assert warnings_of(torch.optim.AdamW, trained(torch.bfloat16))
