@@ -17,7 +17,7 @@ _ZEROS, _REFLECTION = 0, 2
 class _Neighbour(NamedTuple):
     """A pixel beside each point of the grid, along one axis."""
 
-    index: Tensor
+    pixel: Tensor
     weight: Tensor
     slope: Tensor
     """Of the weight, with respect to the grid's coordinate."""
@@ -53,11 +53,11 @@ def _corners(
         _neighbours(*pair, mode, padding, aligns) for pair in zip(coordinates, sizes, strict=True)
     ]
     for corner in itertools.product(*axes):
-        index = torch.zeros_like(corner[0].index, dtype=torch.int64)
+        index = torch.zeros_like(corner[0].pixel, dtype=torch.int64)
         is_outside = torch.zeros_like(index, dtype=torch.bool)
         for neighbour, size in zip(corner, sizes, strict=True):
-            is_outside |= ~((neighbour.index >= 0) & (neighbour.index < size))
-            index = index * size + neighbour.index.masked_fill(is_outside, 0).long()
+            is_outside |= ~((neighbour.pixel >= 0) & (neighbour.pixel < size))
+            index = index * size + neighbour.pixel.masked_fill(is_outside, 0).long()
         yield index.expand(-1, x.shape[1], -1), is_outside, corner
 
 

@@ -1,5 +1,6 @@
 """The long tail of 16-bit operators: widens the operands, computes in fp32 and rounds once."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -88,13 +89,17 @@ _NOISY = """
 WIDENED = tuple((_REFUSED + _SUMMED + _ROUNDED + _NOISY).split())
 
 
+def _is_below_autograd() -> bool:
+    return torch._C._dispatch_tls_is_dispatch_key_excluded(torch.DispatchKey.AutogradFunctionality)
+
+
 def _is_mean_of_fp16_rows(call: dict[str, Any]) -> bool:
     """Only there does a bag go wrong, by overflow. Autograd keeps its own, sparse, gradient."""
     weight, indices = call["weight"], call["indices"]
     return (
         weight.dtype is torch.float16
         and call.get("mode") == 1
-        and torch._C._dispatch_tls_is_dispatch_key_excluded(torch.DispatchKey.AutogradFunctionality)
+        and _is_below_autograd()
         and (weight.ndim, indices.ndim) == (2, 1)
         and bool(((indices >= 0) & (indices < len(weight))).all())
     )
@@ -125,6 +130,10 @@ _IS_NEEDED: dict[str, Callable[[dict[str, Any]], bool]] = {
         call["target"].is_floating_point() or call.get("label_smoothing", 0) > 0
     ),
     "div": lambda call: call["rounding_mode"] is not None,
+    # The gradient raises the norm to a power, which overflows fp16.
+    "linalg_vector_norm": lambda call: (
+        _is_below_autograd() or abs(call.get("ord", 2)) not in (0, 1, 2, math.inf)
+    ),
     "put": lambda call: bool(call.get("accumulate")),
 }
 
