@@ -4,8 +4,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-set(operators attention call convolution losses norms pointwise pooling products python_host random
-    recurrent reductions resize route scatter softmax steps tensor)
+set(operators activation_tables attention call convolution losses norms pointwise pooling products
+    python_host random recurrent reductions resize route scatter softmax steps tensor)
 list(TRANSFORM operators PREPEND operators/)
 set(sources attention call elementwise filter_transpose gemm library module norms numpy_library
     operand softmax stale_state step_list sweep tensor_lists tokens torch_library torch_threads

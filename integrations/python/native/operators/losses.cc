@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "operators/kernel.h"
+#include "operators/map.h"
 #include "operators/steps.h"
 
 namespace softhalf::python::operators {
@@ -15,29 +16,20 @@ void RequireReduction(int64_t reduction) {
   Require(reduction >= kNoReduction && reduction <= kSum, "reduction", "is unknown");
 }
 
-float Load(const Tensor& x, size_t offset) {
-  if (x.dtype == SOFTHALF_BF16) return softhalf_bf16_to_float(x.As<softhalf_bf16>()[offset]);
-  if (x.dtype == SOFTHALF_FP16) return softhalf_fp16_to_float(x.As<softhalf_fp16>()[offset]);
-  return x.As<float>()[offset];
-}
-
-void Store(float value, const Tensor& x, size_t offset = 0) {
-  if (x.dtype == SOFTHALF_BF16) {
-    x.As<softhalf_bf16>()[offset] = softhalf_bf16_from_float(value);
-  } else if (x.dtype == SOFTHALF_FP16) {
-    x.As<softhalf_fp16>()[offset] = softhalf_fp16_from_float(value);
-  } else {
-    x.As<float>()[offset] = value;
-  }
+// Calls work(a value of an unsigned type as wide as an element of x).
+template <class Work>
+void WithWidthOf(const Tensor& x, const Work& work) {
+  x.dtype == SOFTHALF_FP32 ? work(uint32_t{}) : work(uint16_t{});
 }
 
 // The targets of an input [classes], [samples, classes] or, for images, [samples, classes, H, W].
-// Sums over them are in fp64, in their order.
 class Targets {
  public:
+  static constexpr size_t kPiece = 1024;
+
   Targets(Call& call, const Tensor& x, const Tensor& target, const Tensor& weight, bool are_images,
           int64_t reduction, int64_t ignored)
-      : classes_(call.Dense(target).As<int64_t>()), ignored_(ignored), weight_(weight) {
+      : classes_(call.Dense(target).As<int64_t>()), count_(target.count()), ignored_(ignored) {
     RequireOneDtype(x, weight);
     RequireReduction(reduction);
     Require(x.dtype <= SOFTHALF_FP32, "the input", "has another type");
@@ -50,68 +42,102 @@ class Targets {
     Require(target.dtype == SOFTHALF_INT64 && target.shape() == shape, "target",
             "has another type or shape");
     Require(!weight || weight.shape() == Sizes{classes}, "weight", "has another shape");
-    for (size_t i = 0, count = target.count(); i < count; ++i) {
+    size_t counted = 0;
+    for (size_t i = 0; i < count_; ++i) {
       if (classes_[i] == ignored) continue;
       Require(static_cast<size_t>(classes_[i]) < classes, "target", "is out of range");
-      total_weight += WeightOf(i);
+      ++counted;
     }
+    total_weight = static_cast<double>(counted);
+    if (!weight) return;
+    weights_ = Scaled(call, weight, 1).As<float>();
+    total_weight = 0;
+    for (size_t i = 0; i < count_; ++i)
+      total_weight += classes_[i] == ignored ? 0 : weights_[classes_[i]];
   }
 
-  // Calls visit(i, its weight, the offset in x of the element that it names) for each target i that
-  // is not ignored.
+  // Calls work(first, count) for pieces of the targets, in order.
+  template <class Work>
+  void InPieces(const Work& work) const {
+    for (size_t first = 0; first < count_; first += kPiece)
+      work(first, std::min(kPiece, count_ - first));
+  }
+
+  // Calls visit(its place in the piece, the offset in x of the element that it names) for each
+  // target of a piece that is not ignored.
   template <class Visit>
-  void ForEach(const Tensor& x, const Visit& visit) const {
-    const auto size = [&](size_t axis) { return axis < x.rank && x.rank > 1 ? x.sizes[axis] : 1; };
-    const size_t class_stride = x.strides[x.rank > 1 ? 1 : 0], rows = size(2), cols = size(3);
-    size_t i = 0;
-    for (size_t sample = 0; sample < size(0); ++sample) {
-      for (size_t row = 0; row < rows; ++row) {
-        const size_t first = sample * x.strides[0] + row * x.strides[2];
-        for (size_t col = 0; col < cols; ++col, ++i) {
-          if (classes_[i] == ignored_) continue;
-          visit(i, WeightOf(i), first + classes_[i] * class_stride + col * x.strides[3]);
-        }
+  void ForEach(const Tensor& x, size_t first, size_t count, const Visit& visit) const {
+    // A line is a row of an image, or else all targets.
+    const bool is_image = x.rank == 4;
+    const size_t length = is_image ? x.sizes[3] : count_, step = x.strides[is_image ? 3 : 0];
+    const size_t class_stride = x.strides[x.rank > 1 ? 1 : 0];
+    const int64_t *const classes = classes_ + first, ignored = ignored_;
+    for (size_t i = 0; i < count;) {
+      const size_t line = (first + i) / length, col = (first + i) % length;
+      size_t at = col * step;
+      if (is_image) at += line / x.sizes[2] * x.strides[0] + line % x.sizes[2] * x.strides[2];
+      for (const size_t end = std::min(count, i + length - col); i < end; ++i, at += step) {
+        if (classes[i] != ignored) visit(i, at + classes[i] * class_stride);
       }
     }
   }
 
-  Sizes shape;
-  double total_weight = 0;
-
- private:
-  float WeightOf(size_t i) const {
-    return weight_ ? Load(weight_, classes_[i] * weight_.strides[0]) : 1;
+  // Multiplies each value of a piece by `factor`, and then by its target's weight.
+  void Weigh(float* values, size_t first, size_t count, float factor) const {
+    for (size_t i = 0; i < count; ++i) values[i] *= factor;
+    for (size_t i = 0; weights_ != nullptr && i < count; ++i) {
+      if (classes_[first + i] != ignored_) values[i] *= weights_[classes_[first + i]];
+    }
   }
 
+  Sizes shape;
+  double total_weight;
+
+ private:
   const int64_t* classes_;
+  size_t count_;
   int64_t ignored_;
-  const Tensor& weight_;
+  const float* weights_ = nullptr;
 };
 
-// Dense, and filled with +0.
-Tensor Zeros(Call& call, softhalf_dtype dtype, const Sizes& shape) {
-  Tensor x = call.Result(dtype, shape);
-  if (!x.IsDense()) x = call.Staged(x);
-  std::memset(x.data, 0, x.SpannedBytes());
-  return x;
+Tensor DenseResult(Call& call, softhalf_dtype dtype, const Sizes& shape) {
+  const Tensor x = call.Result(dtype, shape);
+  return x.IsDense() ? x : call.Staged(x);
+}
+
+void StoreNumber(double value, const Tensor& to) {
+  Convert(SOFTHALF_FP64, &value, to.dtype, to.data, 1);
 }
 
 template <bool kAreImages>
 void Forward(Call& call, const Tensor& x, const Tensor& target, const OptionalTensor& weight,
              int64_t reduction, int64_t ignored) {
   const Targets targets(call, x, target, weight, kAreImages, reduction, ignored);
-  const Tensor y = Zeros(call, x.dtype, reduction == kNoReduction ? targets.shape : Sizes());
-  const Tensor total_weight = Zeros(call, x.dtype, {});
-  double sum = 0;
-  targets.ForEach(x, [&](size_t i, float share, size_t at) {
-    const float loss = -Load(x, at) * share;
-    if (reduction == kNoReduction) Store(loss, y, i);
-    sum += loss;
+  const bool is_each = reduction == kNoReduction;
+  const Tensor y = DenseResult(call, x.dtype, is_each ? targets.shape : Sizes());
+  StoreNumber(is_each && x.rank > 1 ? 0 : targets.total_weight, call.Result(x.dtype, {}));
+  constexpr size_t kSums = 4;
+  double sums[kSums] = {};  // of every fourth loss
+  targets.InPieces([&](size_t first, size_t count) {
+    float losses[Targets::kPiece + kSums];
+    WithWidthOf(x, [&](auto bits) {
+      using Bits = decltype(bits);
+      const Bits* const values = x.As<Bits>();
+      Bits chosen[Targets::kPiece];
+      std::fill_n(chosen, count, static_cast<Bits>(Bits{1} << (8 * sizeof bits - 1)));  // -0
+      targets.ForEach(x, first, count, [&](size_t i, size_t at) { chosen[i] = values[at]; });
+      Convert(x.dtype, chosen, SOFTHALF_FP32, losses, count);
+    });
+    targets.Weigh(losses, first, count, -1);
+    if (is_each)
+      return Convert(SOFTHALF_FP32, losses, y.dtype, y.data + first * y.element_bytes(), count);
+    std::fill_n(losses + count, kSums, 0);
+    for (size_t i = 0; i < count; i += kSums) {
+      for (size_t j = 0; j < kSums; ++j) sums[j] += losses[i + j];
+    }
   });
-  if (reduction != kNoReduction)
-    Store(static_cast<float>(reduction == kMean ? sum / targets.total_weight : sum), y);
-  if (reduction != kNoReduction || x.rank == 1)
-    Store(static_cast<float>(targets.total_weight), total_weight);
+  const double sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  if (!is_each) StoreNumber(reduction == kMean ? sum / targets.total_weight : sum, y);
 }
 
 // It sums the weights anew, since PyTorch's sum has been rounded, and may have overflowed.
@@ -124,10 +150,21 @@ void Backward(Call& call, const Tensor& gradient, const Tensor& x, const Tensor&
   const bool is_each = reduction == kNoReduction;
   Require(is_each ? gradient.shape() == targets.shape : gradient.count() == 1, "grad_output",
           "has another shape");
-  const Tensor dy = call.Dense(gradient), dx = Zeros(call, x.dtype, x.shape());
+  const Tensor dy = call.Dense(gradient), dx = DenseResult(call, x.dtype, x.shape());
+  std::memset(dx.data, 0, dx.SpannedBytes());
   const float factor = reduction == kMean ? static_cast<float>(-1 / targets.total_weight) : -1;
-  targets.ForEach(dx, [&](size_t i, float share, size_t at) {
-    Store(Load(dy, is_each ? i : 0) * factor * share, dx, at);
+  targets.InPieces([&](size_t first, size_t count) {
+    float shares[Targets::kPiece];
+    Convert(dy.dtype, dy.data + (is_each ? first : 0) * dy.element_bytes(), SOFTHALF_FP32, shares,
+            is_each ? count : 1);
+    if (!is_each) std::fill_n(shares + 1, count - 1, float{shares[0]});
+    targets.Weigh(shares, first, count, factor);
+    WithWidthOf(dx, [&](auto bits) {
+      using Bits = decltype(bits);
+      Bits rounded[Targets::kPiece], *const values = dx.As<Bits>();
+      Convert(SOFTHALF_FP32, shares, dx.dtype, rounded, count);
+      targets.ForEach(dx, first, count, [&](size_t i, size_t at) { values[at] = rounded[i]; });
+    });
   });
 }
 

@@ -28,6 +28,12 @@ inline void Convert(softhalf_dtype from, const void* source, softhalf_dtype to, 
   static_cast<void>(softhalf_convert(nullptr, &args, source, destination));
 }
 
+// Whether two dense tensors share memory without being one.
+inline bool Straddles(const Tensor& x, const Tensor& y) {
+  return x.data != y.data && x.data < y.data + y.SpannedBytes() &&
+         y.data < x.data + x.SpannedBytes();
+}
+
 // y = formula(inputs...). They have the dtype of y, and broadcast to it.
 template <class Formula, class... Inputs>
 void Map(Call& call, Tensor y, const Formula& formula, const Inputs&... inputs) {
@@ -36,10 +42,7 @@ void Map(Call& call, Tensor y, const Formula& formula, const Inputs&... inputs) 
   Require(y.dtype <= SOFTHALF_FP32, "an operand", "has another type");
   const Order order = OrderOf(y);
   const std::array<Tensor, kInputs> dense = {call.Dense(inputs.Expanded(y.shape()), order)...};
-  const auto straddles_y = [&](const Tensor& x) {
-    return x.data != y.data && x.data < y.data + y.SpannedBytes() &&
-           y.data < x.data + x.SpannedBytes();
-  };
+  const auto straddles_y = [&](const Tensor& x) { return Straddles(x, y); };
   if (!y.IsDense(order) || std::any_of(dense.begin(), dense.end(), straddles_y)) {
     y = call.Staged(y, order);
   }

@@ -1,4 +1,5 @@
 // Activations, functions, and the arithmetic that PyTorch fuses on some CPUs and not on others.
+#include "operators/activation_tables.h"
 #include "operators/kernel.h"
 #include "operators/map.h"
 #include "operators/steps.h"
@@ -21,6 +22,11 @@ Tensor ResultOf(Call& call, const Operands&... operands) {
   return call.Result(dtype, shape, OrderOf(shape, {&operands...}));
 }
 
+Tensor ResultOf(Call& call, const Tensor& x) {
+  Require(x.dtype <= SOFTHALF_FP32, "the input", "has another type");
+  return call.ResultLike(x, OrderOf(x));
+}
+
 template <softhalf_operator kOperator>
 void Function(Call& call, const Tensor& x) {
   Pointwise(call, Operator(kOperator), ResultOf(call, x), x);
@@ -29,19 +35,23 @@ void Function(Call& call, const Tensor& x) {
 // With a dy, the gradient.
 void Activate(Call& call, softhalf_function function, const Tensor& x, const Tensor& dy = {},
               double slope = 1) {
+  const Tensor y = dy ? ResultOf(call, dy, x) : ResultOf(call, x);
+  if (ActivateByTable(call, function, x, dy, y)) return;
+  if (!dy && function != SOFTHALF_LEAKY_RELU && x.IsDense() && y.IsDense()) {
+    // As one row, which is quicker to describe.
+    const auto args =
+        softhalf_activation_defaults(function, softhalf_matrix(x.dtype, 1, x.count()));
+    return Check(softhalf_activation(call.ContextFor(x), &args, x.data, nullptr, y.data));
+  }
   softhalf_pointwise_args args = Operator(dy ? SOFTHALF_ACTIVATE_BACKWARD : SOFTHALF_ACTIVATE);
   args.function = function;
   args.alpha = ToFloat(slope);
-  Pointwise(call, args, dy ? ResultOf(call, dy, x) : ResultOf(call, x), x, dy);
+  Pointwise(call, args, y, x, dy);
 }
 
 template <softhalf_function kFunction>
 void Activation(Call& call, const Tensor& x) {
-  if (!x.IsDense() || !call.MakesNewResults()) return Activate(call, kFunction, x);
-  // As one row, which is quicker to describe.
-  const Tensor y = call.ResultLike(x);
-  const auto args = softhalf_activation_defaults(kFunction, softhalf_matrix(x.dtype, 1, x.count()));
-  Check(softhalf_activation(call.ContextFor(x), &args, x.data, nullptr, y.data));
+  Activate(call, kFunction, x);
 }
 
 template <softhalf_function kFunction>

@@ -82,6 +82,7 @@ _ALWAYS = [
     ),
     *_with_backward("_upsample_bilinear2d_aa _upsample_bicubic2d_aa"),
     *_differentiable("layer_norm rms_norm batch_norm group_norm scaled_dot_product_attention"),
+    *_differentiable("dropout"),
     *_with_backward("_scaled_dot_product_flash_attention_for_cpu"),
     Row("_native_multi_head_attention", None, _transformer.multi_head_attention),
     Row(
@@ -135,7 +136,6 @@ _IF_REPRODUCIBLE = [
     *_with_backward("hardswish hardsigmoid leaky_relu"),
     *_kernels("sigmoid_backward tanh_backward lerp.Scalar lerp.Tensor"),
     *_kernels("exp log sin cos sqrt addcmul addcdiv", _rewrites.with_one_dtype),
-    *_differentiable("dropout"),
     *(
         Row(name, None, _distributions.bernoulli, forms="this overload", takes_integers=True)
         for name in ("bernoulli_.float", "bernoulli_.Tensor")
