@@ -8,6 +8,8 @@ namespace softhalf::SOFTHALF_LEVEL {
 namespace {
 
 constexpr size_t kStageFloats = kIsFrugal ? 32 : 2048;
+// For the partial sums of all columns.
+constexpr size_t kPartialFloats = SPEC_ROW_LANES * (kIsFrugal ? kLanes : 64);
 
 // A number for each column.
 struct PerColumn {
@@ -48,35 +50,35 @@ template <class Prepare, class Term>
 SOFTHALF_INLINE void SumColumns(Work& work, bool is_read, PerColumn& sums, const Prepare& prepare,
                                 const Term& term) {
   const size_t pitch = work.pitch, used = Min(work.length, SPEC_ROW_LANES);
-  PerColumn values[SPEC_ROW_LANES], errors[SPEC_ROW_LANES];
+  float values[kPartialFloats], errors[kPartialFloats];
+  const auto partial = [&](size_t at) SOFTHALF_INLINE_LAMBDA {
+    return RowSum::Partial{LoadFloats(values + at), LoadFloats(errors + at)};
+  };
+  const auto keep = [&](size_t at, const RowSum::Partial& sum) SOFTHALF_INLINE_LAMBDA {
+    StoreFloats(sum.value, values + at);
+    StoreFloats(sum.error, errors + at);
+  };
   ForEachPiece({0, work.length}, work.chunk, [&](Range rows) SOFTHALF_INLINE_LAMBDA {
     if (!is_read || !work.Fits()) work.Read(rows);
     prepare(Count(rows));
     for (size_t row = rows.begin, at = 0; row < rows.end; ++row, at += pitch) {
-      PerColumn &value = values[row % SPEC_ROW_LANES], &error = errors[row % SPEC_ROW_LANES];
+      const size_t own = row % SPEC_ROW_LANES * pitch;
       for (size_t j = 0; j < pitch; j += kLanes) {
         const Floats x = term(at + j, j);
-        const RowSum::Partial sum = row < SPEC_ROW_LANES
-                                        ? RowSum::Partial{Zeros() + x, Zeros()}
-                                        : RowSum::Added({value.At(j), error.At(j)}, x);
-        value.Set(j, sum.value);
-        error.Set(j, sum.error);
+        keep(own + j, row < SPEC_ROW_LANES ? RowSum::Partial{Zeros() + x, Zeros()}
+                                           : RowSum::Added(partial(own + j), x));
       }
     }
   });
   // Partial sums that got no term are left out.
-  for (size_t half = SPEC_ROW_LANES / 2; half > 0; half /= 2) {
-    for (size_t i = 0; i < half && i + half < used; ++i) {
-      for (size_t j = 0; j < pitch; j += kLanes) {
-        const RowSum::Partial sum = RowSum::Added(
-            {values[i].At(j), errors[i].At(j) + errors[i + half].At(j)}, values[i + half].At(j));
-        values[i].Set(j, sum.value);
-        errors[i].Set(j, sum.error);
-      }
-    }
+  for (size_t half = SPEC_ROW_LANES / 2; half > 1; half /= 2) {
+    const size_t end = (Min(Max(used, half), 2 * half) - half) * pitch;
+    for (size_t at = 0; at < end; at += kLanes)
+      keep(at, RowSum::Merged(partial(at), partial(at + half * pitch)));
   }
   for (size_t j = 0; j < pitch; j += kLanes)
-    sums.Set(j, RowSum::ResultOf({values[0].At(j), errors[0].At(j)}));
+    sums.Set(j, RowSum::ResultOf(used > 1 ? RowSum::Merged(partial(j), partial(pitch + j))
+                                          : partial(j)));
 }
 
 void Exponentiate(Work& work, size_t rows) {
@@ -236,7 +238,9 @@ SOFTHALF_NOINLINE void WriteLosses(Work& work, PerColumn& at_targets) {
 
 size_t ColumnsAtOnce(size_t length, bool is_backward) {
   const size_t fitting = kStageFloats / (is_backward ? 2 : 1) / length;
-  return Min(Max(RoundDown(fitting, kLanes), 2 * kLanes), kMostColumns);
+  // Columns that are read in chunks might as well be read in whole cache lines.
+  const size_t most = Min(kPartialFloats / Min(length, SPEC_ROW_LANES), kMostColumns);
+  return Max(RoundDown(fitting >= 2 * kLanes ? Min(fitting, most) : most, kLanes), 1);
 }
 
 void Normalise(const Columns& columns) {

@@ -7,7 +7,7 @@
 
 namespace softhalf::SOFTHALF_LEVEL {
 
-constexpr size_t kMostColumns = kIsFrugal ? 1 : 64;
+constexpr size_t kMostColumns = kIsFrugal ? 1 : 256;
 
 struct Columns {
   enum Kind { kSoftmax, kLogSoftmax, kCrossEntropy, kBackward, kLogBackward };

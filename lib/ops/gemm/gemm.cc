@@ -183,7 +183,8 @@ SOFTHALF_NOINLINE void Multiply(const Product& product, const softhalf_context& 
   if constexpr (SOFTHALF_COMPACT && !kHasMicrokernel) return MultiplyCompact(product);
   TaskMemory memory;
   const Scratch scratch = memory.Get(context, tasks, task);
-  if (kHasVectors && (MultiplyDirect(product, scratch) || MultiplyAcrossRuns(product, scratch)))
+  if (kHasVectors && (MultiplyDirect(product, scratch) || MultiplyNarrow(product, scratch) ||
+                      MultiplyAcrossRuns(product, scratch)))
     return;
   if (!SOFTHALF_COMPACT && WantsStreaming(product) && MultiplyStreamed(product, scratch)) return;
   if (WantsPanels(product) && MultiplyBlocked(product, scratch)) return;

@@ -157,6 +157,10 @@ bool MultiplyByGemv(const Product& product);
 // range. C is not read, so another path may then write it.
 bool MultiplyDirect(const Product& product, Scratch scratch);
 
+// A few rows by a long B with dense rows that each fit a vector. Returns false, with nothing done,
+// if the product is not of that kind or leaves the range.
+bool MultiplyNarrow(const Product& product, Scratch scratch);
+
 // Too few results to fill a vector. Each lane takes a run of one long product, which returns false,
 // with nothing done, if it is not of that kind or leaves the range.
 bool MultiplyAcrossRuns(const Product& product, Scratch scratch);
