@@ -12,6 +12,10 @@ void AddWeightTerms(ColumnBlock& block, const float* statistics, const Grid<cons
   const auto term = [&](size_t row, Floats value, Floats gradient) SOFTHALF_INLINE_LAMBDA {
     return gradient * Normalized(StatisticsOf(statistics, row), value);
   };
+  const auto unscaled = [&](size_t row, Floats value, Floats gradient) SOFTHALF_INLINE_LAMBDA {
+    return gradient * NormalizedUnscaled(StatisticsOf(statistics, row), value);
+  };
+  if (kGroupsRows && AreUnscaled(statistics, rows)) return block.AddEach(rows, unscaled, x, dy);
   block.AddEach(rows, term, x, dy);
 }
 

@@ -18,10 +18,21 @@ SOFTHALF_INLINE spec_norm StatisticsOf(const float* statistics, size_t row) {
   return {own[0], own[1], own[2], own[3]};
 }
 
+// Whether these rows have a scale of 1, as all do but those of huge or tiny values.
+SOFTHALF_INLINE bool AreUnscaled(const float* statistics, size_t rows) {
+  for (size_t row = 0; row < rows; ++row) {
+    if (StatisticsOf(statistics, row).scale != 1) return false;
+  }
+  return true;
+}
+
+SOFTHALF_INLINE Floats NormalizedUnscaled(const spec_norm& norm, Floats x) {
+  return ((x - Splat(norm.mean)) - Splat(norm.mean_error)) * Splat(norm.inverse);
+}
+
 // With every step.
 SOFTHALF_INLINE Floats Normalized(const spec_norm& norm, Floats x) {
-  return ((x * Splat(norm.scale) - Splat(norm.mean)) - Splat(norm.mean_error)) *
-         Splat(norm.inverse);
+  return NormalizedUnscaled(norm, x * Splat(norm.scale));
 }
 
 // What a row needs before it is multiplied by the inverse. Each includes the steps before it.

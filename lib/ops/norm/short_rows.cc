@@ -67,6 +67,31 @@ void PrefetchRows(const Grid<void>& grid, size_t rows, size_t cols) {
     Prefetch(grid.data, at);
 }
 
+// Rounds change(row)(at, col) into `to`: straight from registers if its rows are whole strips, and
+// otherwise by way of the stage.
+template <class Change>
+SOFTHALF_INLINE void WriteRows(const StagedRows& shape, float* stage, size_t rows,
+                               const Grid<void>& to, softhalf_flags flags, const Change& change) {
+  const size_t cols = shape.cols;
+  if (cols % kStrip != 0 || Flushes(flags)) {
+    ChangeRows(shape, stage, rows, change);
+    return StoreStaged(shape, stage, rows, to, flags);
+  }
+  WithConstant(to.dtype, [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
+    for (size_t row = 0, at = 0; row < rows; ++row) {
+      const auto value = change(row);
+      char* const line = At(dtype, to.data, row * to.row_stride);
+      for (size_t col = 0; col < cols; col += kStrip, at += kStrip) {
+        Strip y;
+        ForEachInStrip([&](size_t v) SOFTHALF_INLINE_LAMBDA {
+          y.vectors[v] = value(at + v * kLanes, col + v * kLanes);
+        });
+        StoreVectors(dtype, y.vectors, line, col);
+      }
+    }
+  });
+}
+
 class Forward {
  public:
   Forward(const softhalf_norm_args& args, const op::Norm& call)
@@ -148,13 +173,12 @@ class Forward {
       __builtin_memcpy(call_.statistics + (group.first.flat + i) * SOFTHALF_NORM_STATISTICS, &norm,
                        sizeof norm);
     }
-    ChangeRows(shape_, stage_, group.rows, [&](size_t row) SOFTHALF_INLINE_LAMBDA {
+    WriteRows(shape_, stage_, group.rows, y, args_.flags, [&](size_t row) SOFTHALF_INLINE_LAMBDA {
       return [this, inverse = inverses_.Of(row)](size_t at, size_t col) SOFTHALF_INLINE_LAMBDA {
         return LoadFloats(stage_ + at) * inverse * LoadFloats(weight_ + col) +
                LoadFloats(bias_ + col);
       };
     });
-    StoreStaged(shape_, stage_, group.rows, y, args_.flags);
   }
 
   const softhalf_norm_args& args_;
@@ -180,39 +204,79 @@ void DifferentiateShortRows(const softhalf_norm_backward_args& args, const op::N
     const auto norm_of = [&](size_t row) SOFTHALF_INLINE_LAMBDA {
       return StatisticsOf(call.statistics, group.first.flat + row);
     };
-    LoadGrid(group.Of(args.x, call.x), group.rows, shape.cols, n, shape.pitch);
-    LoadGrid(group.Of(args.dy, call.dy), group.rows, shape.cols, g, shape.pitch);
+    const Grid<const void> x = group.Of(args.x, call.x), dy = group.Of(args.dy, call.dy);
     const Grid<void> dx = group.Of(args.dx, call.dx);
     PrefetchRows(dx, group.rows, shape.cols);
-    // It turns x into n and dy into g as it goes.
-    const auto products = [&](size_t row) SOFTHALF_INLINE_LAMBDA {
-      return [&, norm = norm_of(row)](size_t at, size_t col) SOFTHALF_INLINE_LAMBDA {
-        const Floats normalized = Normalized(norm, LoadFloats(n + at)),
-                     weighted = LoadFloats(g + at) * LoadFloats(weight + col);
-        StoreFloats(normalized, n + at);
-        StoreFloats(weighted, g + at);
-        return weighted * normalized;
+    const bool is_usual =
+        x.dtype == dy.dtype && shape.cols == shape.pitch &&
+        AreUnscaled(call.statistics + group.first.flat * SOFTHALF_NORM_STATISTICS, group.rows);
+    PerRow means_g, means_gn;
+    // Puts n and g on the stage as it goes. terms_of(row) gives a vector of n and one of dy.
+    const auto measure = [&](const auto& terms_of) SOFTHALF_INLINE_LAMBDA {
+      const auto products = [&](size_t row) SOFTHALF_INLINE_LAMBDA {
+        return [&, terms = terms_of(row)](size_t at, size_t col) SOFTHALF_INLINE_LAMBDA {
+          Floats normalized, gradient;
+          terms(at, col, normalized, gradient);
+          const Floats weighted = gradient * LoadFloats(weight + col);
+          StoreFloats(normalized, n + at);
+          StoreFloats(weighted, g + at);
+          return weighted * normalized;
+        };
       };
+      ForEachPiece({0, group.rows}, kLanes, [&](Range some) SOFTHALF_INLINE_LAMBDA {
+        means_gn.Set(some.begin, Divide(SumFolded(shape, some, products), cols));
+      });
     };
+    if (is_usual) {
+      WithConstant(x.dtype, [&](auto dtype) SOFTHALF_INLINE_LAMBDA {
+        measure([&](size_t row) SOFTHALF_INLINE_LAMBDA {
+          return [dtype, ahead = group.rows * shape.cols * SizeOf(dtype), norm = norm_of(row),
+                  xs = At(dtype, x.data, row * x.row_stride),
+                  dys = At(dtype, dy.data, row * dy.row_stride)](
+                     size_t, size_t col, Floats& normalized, Floats& gradient)
+                     SOFTHALF_INLINE_LAMBDA {
+                       if (col % (2 * SPEC_ROW_LANES) == 0) {
+                         Prefetch(At(dtype, xs, col), ahead);
+                         Prefetch(At(dtype, dys, col), ahead);
+                       }
+                       normalized = NormalizedUnscaled(norm, Load(dtype, xs, col));
+                       gradient = Load(dtype, dys, col);
+                     };
+        });
+      });
+    } else {
+      LoadGrid(x, group.rows, shape.cols, n, shape.pitch);
+      LoadGrid(dy, group.rows, shape.cols, g, shape.pitch);
+      measure([&](size_t row) SOFTHALF_INLINE_LAMBDA {
+        return [&, norm = norm_of(row)](size_t at, size_t, Floats& normalized, Floats& gradient)
+                   SOFTHALF_INLINE_LAMBDA {
+                     normalized = Normalized(norm, LoadFloats(n + at));
+                     gradient = LoadFloats(g + at);
+                   };
+      });
+    }
     const auto gradients = [&](size_t) SOFTHALF_INLINE_LAMBDA {
       return [&](size_t at, size_t) SOFTHALF_INLINE_LAMBDA { return LoadFloats(g + at); };
     };
-    PerRow means_g, means_gn;
     ForEachPiece({0, group.rows}, kLanes, [&](Range some) SOFTHALF_INLINE_LAMBDA {
-      means_gn.Set(some.begin, Divide(SumFolded(shape, some, products), cols));
       means_g.Set(some.begin, call.kind == NormKind::kLayer
                                   ? Divide(SumFolded(shape, some, gradients), cols)
                                   : Zeros());
     });
-    ChangeRows(shape, g, group.rows, [&](size_t row) SOFTHALF_INLINE_LAMBDA {
-      return [&, norm = norm_of(row), mean_g = means_g.Of(row), mean_gn = means_gn.Of(row)](
-                 size_t at, size_t) SOFTHALF_INLINE_LAMBDA {
-        // spec_norm_gradient.
-        return ((LoadFloats(g + at) - mean_g) - LoadFloats(n + at) * mean_gn) *
-               Splat(norm.inverse) * Splat(norm.scale);
+    // spec_norm_gradient, but for the scale.
+    const auto unscaled = [&](size_t row) SOFTHALF_INLINE_LAMBDA {
+      return [&, inverse = Splat(norm_of(row).inverse), mean_g = means_g.Of(row),
+              mean_gn = means_gn.Of(row)](size_t at, size_t) SOFTHALF_INLINE_LAMBDA {
+        return ((LoadFloats(g + at) - mean_g) - LoadFloats(n + at) * mean_gn) * inverse;
       };
+    };
+    const bool has_dsum = args.dsum.dtype != SOFTHALF_NONE;
+    if (is_usual && !has_dsum) return WriteRows(shape, g, group.rows, dx, args.flags, unscaled);
+    ChangeRows(shape, g, group.rows, [&](size_t row) SOFTHALF_INLINE_LAMBDA {
+      return [value = unscaled(row), scale = Splat(norm_of(row).scale)](size_t at, size_t col)
+                 SOFTHALF_INLINE_LAMBDA { return value(at, col) * scale; };
     });
-    if (args.dsum.dtype != SOFTHALF_NONE) {
+    if (has_dsum) {
       LoadGrid(group.Of(args.dsum, call.dsum), group.rows, shape.cols, n, shape.pitch);
       for (size_t at = 0; at < group.rows * shape.pitch; at += kLanes)
         StoreFloats(LoadFloats(g + at) + LoadFloats(n + at), g + at);
