@@ -27,6 +27,9 @@ class Layers(nn.Module):
         self.embedding = nn.Embedding(5, width, padding_idx=0)
         self.lstm = nn.LSTM(width, width, batch_first=True)
         self.gru = nn.GRU(width, width, batch_first=True)
+        self.conv = nn.Conv1d(width, width, 3, padding=1)
+        self.spread = nn.ConvTranspose2d(1, 1, 3, padding=1)
+        self.group_norm, self.frozen_norm = nn.GroupNorm(HEADS, width), nn.BatchNorm1d(width).eval()
         self.tokens = torch.randint(5, shape[:2])
         self.visible = (torch.rand(shape[1], shape[1]) < 0.5).fill_diagonal_(True)
         with torch.no_grad():
@@ -84,6 +87,18 @@ OPERATORS = {
     "causal attention": lambda m, x, y: attend(x, y, is_causal=True),
     "masked attention": lambda m, x, y: attend(x, y, attn_mask=m.visible, scale=0.4),
     "embedding": lambda m, x, y: x + m.embedding(m.tokens),
+    "repeated tokens": lambda m, x, y: x + y[:, m.tokens[0] % x.shape[1]],
+    "conv1d": lambda m, x, y: m.conv(x.mT).mT.clone(),
+    "conv_transpose2d": lambda m, x, y: m.spread(x[:, None])[:, 0].clone(),
+    "avg_pool2d": lambda m, x, y: F.avg_pool2d(x, 3, 1, 1),
+    "resize": lambda m, x, y: F.interpolate(y[..., ::2], x.shape[-1], mode="linear"),
+    "group_norm": lambda m, x, y: m.group_norm(x.mT.contiguous()).mT.clone(),
+    "batch_norm": lambda m, x, y: F.batch_norm(x, None, None, y[0, :, 0], training=True),
+    "frozen batch_norm": lambda m, x, y: m.frozen_norm(x.mT).mT.clone(),
+    "attention with a trained bias": lambda m, x, y: attend(x, y, attn_mask=scores(x, y)[:, None]),
+    "centred": lambda m, x, y: x - y.mean(1, keepdim=True),
+    "cumsum": lambda m, x, y: x.cumsum(1) / x.shape[1],
+    "squared error": lambda m, x, y: x + F.mse_loss(x, y),
     "lstm": lambda m, x, y: m.lstm(widened(x))[0],
     "gru": lambda m, x, y: m.gru(x, y[None, :, 0])[0],
 }

@@ -7,12 +7,16 @@ from functools import partial
 import pytest
 import torch
 import torch.nn.functional as F
-from operators import random_operands, sdpa, small_model, with_gradients
+from operators import DIFFERENTIABLE, random_operands, sdpa, small_model, with_gradients
 from support import assert_rounded, assert_same_bits
 from torch.utils.checkpoint import checkpoint
 
 import softhalf.torch as st
 
+OWN_BACKWARD = [
+    *("batch_norm", "batch_norm, frozen", "group_norm", "lstm, packed", "gru, padded"),
+    *("attention of rank 5", "attention with a trained bias"),
+]
 NORMS = {
     "layer_norm": partial(torch.nn.LayerNorm, 8),
     "layer_norm of planes": partial(torch.nn.LayerNorm, (3, 8)),
@@ -126,6 +130,28 @@ def test_what_the_rms_norm_of_pytorch_does_not_save_may_be_overwritten(shape, ov
     assert_same_bits(gradient(True), gradient(False))
     with st.enabled():
         assert_same_bits(gradient(True), gradient(False))
+
+
+@pytest.mark.parametrize("name", OWN_BACKWARD)
+def test_a_kernels_own_backward_pass_has_derivatives_and_runs_under_vmap(name, dtype):
+    function, shapes, _ = DIFFERENTIABLE[name]
+
+    def program(dy, *operands):
+        operands = [x.detach().requires_grad_() for x in operands]
+        y = function(*operands)
+        first = torch.autograd.grad(y, operands, dy, create_graph=True)
+        both = torch.stack([dy, -dy])
+        batched = torch.autograd.grad(y, operands, both, retain_graph=True, is_grads_batched=True)
+        return *batched, *torch.autograd.grad(sum(x.square().sum() for x in first), operands[:2])
+
+    operands = random_operands(shapes, dtype)
+    dy = torch.randn_like(function(*operands))
+    with st.enabled():
+        results = program(dy, *operands)
+    for result, right in zip(
+        results, program(dy.double(), *(x.double() for x in operands)), strict=True
+    ):
+        assert_rounded(result, right, slack=8 * torch.finfo(dtype).eps)
 
 
 def test_attention_on_strided_rows_keeps_what_the_unfused_kernel_allows(dtype):

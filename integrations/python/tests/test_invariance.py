@@ -225,3 +225,13 @@ def test_lstm_has_the_same_bits_with_and_without_onednn(dtype):
     expected, dy = with_gradients(partial(first_result, lstm), [x])
     with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
         assert_all_same(with_gradients(partial(first_result, lstm), [x], dy)[0], expected)
+
+
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
+def test_a_sequence_has_the_same_bits_step_by_step(kind, dtype):
+    module, x = kind(WIDTH, 12, 2).to(dtype), torch.randn(9, 3, WIDTH).to(dtype)
+    state, steps = None, []
+    for step in x.split(1):
+        y, state = module(step, state)
+        steps.append(y)
+    assert_same_bits(torch.cat(steps), module(x)[0])

@@ -1,9 +1,12 @@
 """Operators with the backend on. PyTorch's own kernels, in float64, are the oracle."""
 
+import copy
 import itertools
 import subprocess
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 import torch
@@ -20,7 +23,7 @@ from operators import (
     small_model,
     with_gradients,
 )
-from support import assert_rounded, assert_same_bits, scattered
+from support import assert_rounded, assert_same_bits, scattered, unaligned
 
 import softhalf
 import softhalf.torch as st
@@ -28,7 +31,7 @@ from softhalf.torch import _table
 
 # By tests below, by "lookup", by test_cases.py and by test_random.py.
 TESTED_ON_THEIR_OWN = {"_addmm_activation", "_convolution", "_index_put_impl_"}
-TESTED_ON_THEIR_OWN |= {"cross_entropy_loss", "normal_", "uniform_"}
+TESTED_ON_THEIR_OWN |= {"cross_entropy_loss", "dropout", "normal_", "uniform_"}
 NOT_IN_PYTORCH = "avg_pool3d", "bilinear, antialiased", "bicubic, antialiased"
 
 
@@ -136,6 +139,27 @@ def test_work_is_shared_among_the_threads_of_pytorch(threads):
         print(len(os.listdir("/proc/self/task")) - before)"""
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     assert (int(done.stdout), done.stderr) == (threads - 1, b"")
+
+
+@pytest.mark.parametrize("name", ["gelu", "gelu_tanh", "silu", "sigmoid", "tanh"])
+def test_a_large_activation_has_the_bits_of_the_kernel_for_every_value(name, dtype, backend):
+    function = partial(F.gelu, approximate="tanh") if name == "gelu_tanh" else getattr(F, name)
+    x = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(dtype)
+    x = x[x.isfinite()].repeat(2)[1:]
+    (y, dx), dy = with_gradients(function, [x])
+    assert_same_bits(y, softhalf.activation(name, x))
+    if name not in ("sigmoid", "tanh"):  # whose gradients PyTorch takes from the result
+        assert_same_bits(dx, softhalf.activation_backward(name, x, dy))
+
+
+@pytest.mark.parametrize("statistics", [None, torch.float32])
+def test_batch_norm_updates_its_running_statistics(statistics, dtype, backend):
+    norm, x = torch.nn.BatchNorm2d(3).to(statistics or dtype), torch.randn(4, 3, 5, 5).to(dtype) + 2
+    exact = copy.deepcopy(norm).double()
+    norm.running_mean = unaligned(norm.running_mean)
+    assert_rounded(norm(x), exact(x.double()))
+    assert_rounded(norm.running_mean, exact.running_mean)
+    assert_rounded(norm.running_var, exact.running_var)
 
 
 def test_a_frequent_token_gets_its_whole_gradient(backend):
@@ -253,5 +277,7 @@ def test_the_report_names_what_ran_without_the_guarantee():
         x @ x + x * x, counts.log(), 10.0**counts, x.half().exp() + 1, counts.sum()
         assert not st.report(reset=True).unguaranteed
         x.double() @ x.double(), x.lgamma(), x.half().lgamma(), counts.digamma()
-    assert st.report().unguaranteed == {"mm": 1, "lgamma": 2, "digamma": 1}
-    assert "4 calls WITHOUT the guarantee" in str(st.report())
+        (z := torch.view_as_complex(x[:2, :2].contiguous())) * z, x.to_sparse() @ x
+    unguaranteed = st.report().unguaranteed
+    assert unguaranteed >= Counter({"mm": 2, "lgamma": 2, "digamma": 1, "mul.Tensor": 1})
+    assert f"{unguaranteed.total()} calls WITHOUT the guarantee" in str(st.report())

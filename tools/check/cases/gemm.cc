@@ -244,6 +244,15 @@ void GemmAcross(Trial& trial) {
   }
 }
 
+// A few rows by a long B with short, dense rows.
+void GemmNarrow(Trial& trial) {
+  for (size_t i = 0; i < 16; ++i) {
+    const softhalf_dtype dtype = kFloats[i % 2];
+    Multiply(trial, {1 + i / 2, 1 + trial.From1To(i % 4 < 2 ? 3 : 7), 1024 + trial.From1To(400), dtype,
+                     dtype, SOFTHALF_FP32, trial.OneIn(2) ? kRowMajor : kColumnMajor, kRowMajor});
+  }
+}
+
 }  // namespace
 
 const Case gemm_cases[] = {
@@ -264,6 +273,7 @@ const Case gemm_cases[] = {
     {"gemm/direct", GemmDirect},
     {"gemm/direct-limit", GemmDirectLimit},
     {"gemm/across", GemmAcross},
+    {"gemm/narrow", GemmNarrow},
     {nullptr, nullptr},
 };
 

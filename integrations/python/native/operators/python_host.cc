@@ -155,8 +155,9 @@ uint32_t TypesOf(nb::handle objects) {
       types |= host::kHalf;
     } else if (own == host::kFp32) {
       types |= host::kSingle;
-    } else if (dtype.attr("is_floating_point").is(Py_True) ||
-               dtype.attr("is_complex").is(Py_True)) {
+    } else if (dtype.attr("is_complex").is(Py_True)) {
+      types |= host::kComplex;
+    } else if (dtype.attr("is_floating_point").is(Py_True)) {
       types |= host::kOtherFloat;
     }
   }

@@ -61,7 +61,7 @@ class Route : public host::Route {
 
   void Reset() {
     const std::lock_guard lock(mutex_);
-    routed = half = other_types = floating = 0;
+    routed = half = other_types = inexact = 0;
     refused_.clear();
   }
 
@@ -123,13 +123,17 @@ void BindRoute(nb::module_& module) {
       .def(nb::init<const std::optional<std::string>&, uint32_t, bool, bool, int32_t>(),
            "kernel"_a.none(), "takes"_a = 0, "has_function"_a = false,
            "is_above_autograd"_a = false, "first_output"_a = -1)
-      .def("forward", RunOnObjects<&Route::forward>, "arguments"_a, "needs"_a = 0)
-      .def("backward", RunOnObjects<&Route::backward>, "arguments"_a, "needs"_a)
+      .def("forward", RunOnObjects<&Route::forward>, "arguments"_a, "needs"_a = 0,
+           nb::sig("def forward(self, arguments: tuple[Any, ...], needs: int = 0) -> "
+                   "tuple[_Outcome, list[Any]]"))
+      .def("backward", RunOnObjects<&Route::backward>, "arguments"_a, "needs"_a,
+           nb::sig("def backward(self, arguments: tuple[Any, ...], needs: int) -> tuple[_Outcome, "
+                   "list[Any]]"))
       .def_prop_ro(
           "address",
           [](Route& self) { return reinterpret_cast<uintptr_t>(static_cast<host::Route*>(&self)); })
       .def_prop_ro("arity", &Route::arity)
-      .def_prop_ro("has_backward", [](const Route& self) { return self.backward != nullptr; })
+      .def_rw("is_exact", &Route::is_exact)
       .def_ro("saves", &Route::saves)
       .def_ro("first_output", &Route::first_output)
       .def("count_routed", [](Route& self) { Route::Count(self.routed); })
@@ -138,7 +142,7 @@ void BindRoute(nb::module_& module) {
       .def_prop_ro("routed", Count<&Route::routed>)
       .def_prop_ro("half", Count<&Route::half>)
       .def_prop_ro("other_types", Count<&Route::other_types>)
-      .def_prop_ro("floating", Count<&Route::floating>)
+      .def_prop_ro("inexact", Count<&Route::inexact>)
       .def_prop_ro("refused", &Route::refused, "A count for each reason.")
       .def("reset", &Route::Reset);
 }

@@ -34,14 +34,22 @@ class _Node(torch.autograd.Function):
     def forward(ctx: Any, plan: Any, done: tuple[list[Tensor], int], *inputs: Tensor) -> Any:
         results, outputs = done
         ctx.plan, ctx.kept = plan, len(results) - outputs
+        ctx.outputs = [(y.shape, y.dtype) for y in results[:outputs]]
+        ctx.set_materialize_grads(False)
         saves_inputs = plan[0].saves is not _Saves.NO_OPERANDS
         ctx.save_for_backward(*results[outputs:], *(inputs if saves_inputs else ()))
         return tuple(results[:outputs])
 
     @staticmethod
     @_disable_dynamo
-    def backward(ctx: Any, *dys: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, *given: Tensor | None) -> tuple[Tensor | None, ...]:
         kernel, reference, others, positions = ctx.plan
+        if all(dy is None for dy in given):
+            return (None,) * (2 + len(positions))
+        dys = [
+            torch.zeros(shape, dtype=dtype, device="cpu") if dy is None else dy
+            for dy, (shape, dtype) in zip(given, ctx.outputs, strict=True)
+        ]
         saved, arguments = ctx.saved_tensors, list(others)
         for i, x in zip(positions, saved[ctx.kept :], strict=False):
             arguments[i] = x

@@ -20,7 +20,7 @@ _log = logging.getLogger("softhalf")
 
 
 class Bridge:
-    KEYS = "CPU", "AutogradCPU"
+    KEYS = "AutogradCPU", "CPU", "SparseCPU", "SparseCsrCPU"
 
     def __init__(self, path: Path) -> None:
         self._library = ctypes.CDLL(str(path))

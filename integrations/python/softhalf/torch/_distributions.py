@@ -13,6 +13,11 @@ def _uniform(like: Tensor, generator: Generator | None) -> Tensor:
     return torch.rand(like.shape, dtype=torch.float32, device=like.device, generator=generator)
 
 
+def _log_of_uniform(like: Tensor, generator: Generator | None) -> Tensor:
+    """Finite and never 0, since `multinomial` divides by an exponential draw."""
+    return _uniform(like, generator).clamp_(min=2**-25).log_()
+
+
 def bernoulli(
     _: object, x: Tensor, p: Tensor | float = 0.5, *, generator: Generator | None = None
 ) -> Tensor:
@@ -25,8 +30,28 @@ def exponential(
     _: object, x: Tensor, rate: float = 1.0, *, generator: Generator | None = None
 ) -> Tensor:
     require(rate > 0, "lambd: is not positive")
-    # Strictly between 0 and 1, since `multinomial` divides by the result.
-    return x.copy_(_uniform(x, generator).clamp_(min=2**-25).log_().div_(-rate))
+    return x.copy_(_log_of_uniform(x, generator).div_(-rate))
+
+
+def geometric(_: object, x: Tensor, p: float, *, generator: Generator | None = None) -> Tensor:
+    require(0 < p < 1, "p: is no probability")
+    log_of_failure = torch.tensor(-p, dtype=torch.float32, device=x.device).log1p()
+    return x.copy_(_log_of_uniform(x, generator).div_(log_of_failure).ceil_())
+
+
+def cauchy(
+    _: object, x: Tensor, median: float = 0, sigma: float = 1, *, generator: Generator | None = None
+) -> Tensor:
+    require(sigma > 0, "sigma: is not positive")
+    return x.copy_(_uniform(x, generator).sub_(0.5).mul_(math.pi).tan_().mul_(sigma).add_(median))
+
+
+def log_normal(
+    _: object, x: Tensor, mean: float = 1, std: float = 2, *, generator: Generator | None = None
+) -> Tensor:
+    require(std > 0, "std: is not positive")
+    logarithms = torch.empty(x.shape, dtype=torch.float32, device=x.device)
+    return x.copy_(logarithms.normal_(mean, std, generator=generator).exp_())
 
 
 def normal(

@@ -47,7 +47,8 @@ _DRAWING = "random randperm"
 
 # They leave all else to operators that they call through the dispatcher.
 _DELEGATING = """
-    _embedding_bag_backward embedding_renorm multinomial native_dropout native_dropout_backward rsub
+    _embedding_bag_backward bernoulli.out embedding_renorm multinomial native_dropout
+    native_dropout_backward rsub
 """
 
 EXACT = tuple((_SELECTING + _ARITHMETIC + _SEQUENTIAL + _DRAWING + _DELEGATING).split())
@@ -58,6 +59,12 @@ _IDLE = """
     _local_scalar_dense _make_dep_token _nested_tensor_from_mask_left_aligned
     _nested_view_from_buffer _reshape_alias as_strided empty empty_strided from_file is_set_to
     resize set unfold view view_as_complex view_as_real
+
+    _coalesced _dimI _dimV _indices _nnz _pin_memory _sparse_broadcast_to
+    _sparse_coo_tensor_with_dims _sparse_coo_tensor_with_dims_and_tensors _values ccol_indices
+    col_indices copy_sparse_to_sparse crow_indices dense_dim empty_like indices is_coalesced
+    is_pinned permute resize_as_sparse row_indices select select_copy sparse_dim sparse_resize
+    sparse_resize_and_clear unsqueeze values zeros
 """
 
 NO_WORK = tuple(_IDLE.split())

@@ -34,8 +34,8 @@ def is_composite(name: str) -> bool:
     return has_kernel(name, "CompositeImplicitAutograd") and not has_kernel(name, "CPU")
 
 
-def with_cpu_kernels() -> list[str]:
-    return [name for names in _by_packet().values() for name in names if has_kernel(name, "CPU")]
+def with_kernels(key: str) -> list[str]:
+    return [name for names in _by_packet().values() for name in names if has_kernel(name, key)]
 
 
 def this_overload(name: str) -> list[str]:

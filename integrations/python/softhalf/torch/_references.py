@@ -15,7 +15,7 @@ from softhalf import _native
 Kept = Sequence[Tensor]
 
 
-def _standardized(x: Tensor, axes: Sequence[int], eps: float, *, centres: bool = True) -> Tensor:
+def _standardized(x: Tensor, axes: list[int], eps: float, *, centres: bool = True) -> Tensor:
     x = x - x.mean(axes, keepdim=True) if centres else x
     return x * (x.square().mean(axes, keepdim=True) + eps).rsqrt()
 
@@ -129,7 +129,8 @@ def recurrent_layer(
     """A GRU has no c."""
     parameters = input_weights, state_weights, input_bias, state_bias
     direction = slice(None, None, -1 if is_reversed else 1)
-    state, outputs = (h,) if c is None else (h, c), []
+    state: tuple[Tensor, ...] = (h,) if c is None else (h, c)
+    outputs = []
     for step in x.split(batch_sizes.tolist())[direction]:
         own = [each[: len(step)] for each in state]
         after = (

@@ -3,10 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 
-from softhalf.torch import _overloads
-from softhalf.torch._exact import EXACT
 from softhalf.torch._routes import Route
 from softhalf.torch._widening import widened
 
@@ -47,11 +44,6 @@ class Report:
         return "\n".join(lines)
 
 
-@cache
-def _exact() -> set[str]:
-    return _overloads.expanded(EXACT)
-
-
 def tally(routes: Mapping[bool, Sequence[Route]], *, reset: bool) -> Report:
     """`routes` are by `reproducible`."""
     total = Report()
@@ -68,8 +60,7 @@ def tally(routes: Mapping[bool, Sequence[Route]], *, reset: bool) -> Report:
                 total.other_types[name] += counts.other_types * (route.does_work or row.is_counted)
             if route.does_work:
                 total.left_alone[name] += counts.half
-                if reproducible and name not in _exact():
-                    total.unguaranteed[name] += counts.floating
+                total.unguaranteed[name] += counts.inexact * reproducible
             if reset:
                 counts.reset()
                 route.by_function = 0

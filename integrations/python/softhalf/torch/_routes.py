@@ -20,6 +20,7 @@ from softhalf.torch._table import Row
 from softhalf.torch._widening import widened
 
 _WIDEST = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
+_SPARSE = "SparseCPU", "SparseCsrCPU"
 _FORMS = {
     "this overload": _overloads.this_overload,
     "its forms": _overloads.forms,
@@ -31,7 +32,6 @@ class Route:
     def __init__(self, name: str, key: str, row: Row | None, reproducible: bool) -> None:
         """Without a row, it only counts. Make it while the backend is off."""
         self.name, self.key, self.row = name, key, row or Row(name)
-        self.is_watch = row is None
         # Otherwise PyTorch's kernel only calls other operators, which do their own counting.
         self.does_work = key != "AutogradCPU" and (
             _overloads.has_kernel(name, key)
@@ -63,7 +63,7 @@ class Route:
             self.stock = torch.library.get_kernel(self._operator, self.key)
 
     def __call__(self, keys: DispatchKeySet, *args: Any, **kwargs: Any) -> Any:
-        """As `Dispatch` in bridge.cc."""
+        """As `Boxed` in bridge/dispatch.h."""
         types = _native._types_of((*args, *kwargs.values()))
         outcome = _Outcome.REFUSED
         if types & self._takes:
@@ -114,9 +114,8 @@ class Route:
 def _types_taken(row: Row, key: str, reproducible: bool) -> int:
     if key == "AutocastCPU" or (reproducible and row.takes_integers):
         return _ANY_TYPE
-    return (
-        _HALF | _SINGLE if reproducible and (row.kernel or row.function is not widened) else _HALF
-    )
+    only_widens = row.kernel is None and row.function is widened
+    return _HALF | _SINGLE if reproducible and not only_widens else _HALF
 
 
 def _keys(row: Row, name: str) -> tuple[str, ...]:
@@ -124,7 +123,7 @@ def _keys(row: Row, name: str) -> tuple[str, ...]:
         return _table.ABOVE_AUTOGRAD  # With a CPU kernel alone, it would lose its gradient.
     if torch._C._dispatch_has_computed_kernel_for_dispatch_key(f"aten::{name}", "CPU"):
         return row.keys
-    sparse = [key for key in ("SparseCPU", "SparseCsrCPU") if _overloads.has_kernel(name, key)]
+    sparse = [key for key in _SPARSE if _overloads.has_kernel(name, key)]
     return (*row.keys[:-1], *sparse) if sparse else ()
 
 
@@ -142,8 +141,12 @@ def make_routes(reproducible: bool, *, watches_exact: bool) -> list[Route]:
                 else:
                     message = f"aten::{name} has unknown arguments, and stays with PyTorch"
                     warnings.warn(message, RuntimeWarning, stacklevel=1)
-    unwatched = _overloads.expanded(NO_WORK if watches_exact else (*NO_WORK, *EXACT))
-    for name in _overloads.with_cpu_kernels():
-        if name not in unwatched and (name, "CPU") not in routes:
-            routes[name, "CPU"] = Route(name, "CPU", None, reproducible)
+    idle, exact = _overloads.expanded(NO_WORK), _overloads.expanded(EXACT)
+    for key in "CPU", *_SPARSE:
+        for name in _overloads.with_kernels(key):
+            is_wanted = name not in exact or (watches_exact and key == "CPU")
+            if is_wanted and name not in idle and (name, key) not in routes:
+                routes[name, key] = Route(name, key, None, reproducible)
+    for route in routes.values():
+        route.native.is_exact = route.name in exact
     return list(routes.values())

@@ -140,7 +140,10 @@ _IF_REPRODUCIBLE = [
         Row(name, None, _distributions.bernoulli, forms="this overload", takes_integers=True)
         for name in ("bernoulli_.float", "bernoulli_.Tensor")
     ),
-    Row("exponential_", None, _distributions.exponential, forms="this overload"),
+    *(
+        Row(f"{name}_", None, getattr(_distributions, name), forms="this overload")
+        for name in ("cauchy", "exponential", "geometric", "log_normal")
+    ),
     *(
         Row(f"normal.{name}", None, _distributions.normal)
         for name in ("Tensor_float", "float_Tensor", "Tensor_Tensor")

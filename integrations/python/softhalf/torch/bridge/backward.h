@@ -34,6 +34,7 @@ struct Backward : torch::autograd::Function<Backward> {
     if (pass->entry.route.saves != host::kNoOperands) {
       saved.insert(saved.end(), inputs.begin(), inputs.end());
     }
+    context->set_materialize_grads(false);
     context->save_for_backward(std::move(saved));
     return pass->results[0];
   }
@@ -57,7 +58,8 @@ struct Backward : torch::autograd::Function<Backward> {
         stack.push_back(found != data.end() ? found->second : IValue());
       }
     }
-    variable_list by_position = Differentiate(entry, stack, kept, needs), gradients;
+    variable_list by_position, gradients;
+    if (dy[0].defined()) by_position = Differentiate(entry, stack, kept, needs);
     by_position.resize(entry.arguments);
     for (size_t i = 0; i < entry.arguments; ++i) {
       if ((positions >> i & 1) != 0) gradients.push_back(std::move(by_position[i]));

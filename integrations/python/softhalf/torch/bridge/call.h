@@ -57,7 +57,8 @@ uint32_t TypesOf(const Other& /*value*/) {
 inline uint32_t TypesOf(at::ScalarType type) {
   if (type == at::kFloat) return host::kSingle;
   if (type == at::kBFloat16 || type == at::kHalf) return host::kHalf;
-  return at::isFloatingType(type) || at::isComplexType(type) ? uint32_t{host::kOtherFloat} : 0;
+  if (at::isComplexType(type)) return host::kComplex;
+  return at::isFloatingType(type) ? uint32_t{host::kOtherFloat} : 0;
 }
 
 inline uint32_t TypesOf(const at::Tensor& x) {
