@@ -1,18 +1,20 @@
 #!/usr/bin/env bash
 # Tests the Python package as it is installed, and the BLAS library against OpenBLAS.
 # It installs what it needs. `slow` runs the long tests instead, and `bench` the benchmark.
-# usage: integrations/test.sh [--openblas] [slow | bench [OPTION]...]
+# usage: integrations/test.sh [--oldest | --newest | --openblas] [slow | bench [OPTION]...]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/setup.sh
 
-# PyPI's PyTorch brings gigabytes of CUDA, so it comes from conda-forge. MKL is slow on AMD's CPUs,
-# where the build with OpenBLAS is the stronger peer. That one is also the oldest version supported.
-flavour=pytorch packages=(pytorch-cpu=2.14)
-if [[ ${1:-} == --openblas ]]; then
-  flavour=pytorch-openblas packages=('pytorch=2.13=cpu_generic*' 'libblas=*=*openblas')
-  shift
-fi
+# PyPI's PyTorch brings gigabytes of CUDA, so only the newest version comes from there. MKL is slow
+# on AMD's CPUs, where the build with OpenBLAS is the stronger peer.
+flavour=pytorch packages=(pytorch-cpu=2.14) wheels=()
+case ${1:-} in
+  --oldest) packages=('pytorch=2.11=cpu_mkl*') ;;
+  --newest) packages=(python=3.13) wheels=(torch==2.16.0) ;;
+  --openblas) packages=('pytorch=2.13=cpu_generic*' 'libblas=*=*openblas') ;;
+esac
+[[ ! ${1:-} =~ ^--(oldest|newest|openblas)$ ]] || { flavour=pytorch${1#-} && shift; }
 mode=${1:-}
 python=$PWD/build/deps/$flavour/bin/python
 build=build/$flavour
@@ -22,6 +24,7 @@ settings=(-C "build-dir=$build" -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export PIP_ROOT_USER_ACTION=ignore HF_HUB_DISABLE_PROGRESS_BARS=1 TRANSFORMERS_VERBOSITY=error
+export HF_HUB_DISABLE_TELEMETRY=1
 
 step() {
   say "$* (after $SECONDS s)"
@@ -29,11 +32,13 @@ step() {
 }
 
 install_tools() {
-  need_packages g++ cmake ninja-build ccache git
-  from_conda $flavour bin/torchrun pip "${packages[@]}" ||
+  need_packages g++ cmake ninja-build ccache git pocketsphinx-testdata
+  from_conda "$flavour" bin/pip pip "${packages[@]}" ||
     { say "this needs micromamba, mamba or conda, and conda-forge" && exit 1; }
-  "$python" -m pip install --quiet accelerate==1.15.0 ml-dtypes==0.6.0 mypy==1.16.1 \
-    nanobind==3.1.0 pytest==9.2.0 scikit-build-core==1.1.2 transformers==5.23.0
+  "$python" -m pip install --quiet "${wheels[@]}" accelerate==1.15.0 datasets==5.2.0 \
+    expecttest==0.3.0 ml-dtypes==0.6.0 mypy==1.16.1 nanobind==3.1.0 peft==0.22.0 pillow==13.0.0 \
+    pytest==9.2.0 scikit-build-core==1.1.2 transformers==5.23.0 trl==1.21.0
+  "$python" -m pip install --quiet --no-deps scikit-image==0.26.0 # for its photographs
   local highway
   newest_highway
   export SOFTHALF_HIGHWAY_DIR=$highway
@@ -79,6 +84,12 @@ check_bindings() {
   find integrations/python/native -name '*.cc' -print0 |
     xargs -0 -n 1 -P "${JOBS:-$(nproc)}" clang-tidy-19 --quiet -p "$build" \
       --header-filter='/integrations/python/native/' 2> >(grep -v 'warnings generated' >&2)
+  local includes
+  mapfile -t includes < <("$python" -c 'if True:
+    from torch.utils.cpp_extension import include_paths
+    for folder in include_paths(): print("-isystem" + folder)')
+  clang-tidy-19 --quiet --header-filter=/torch/bridge/ integrations/python/softhalf/torch/bridge/*.cc \
+    -- -std=c++20 -Wall -Wextra "${includes[@]}" 2> >(grep -v 'warnings generated' >&2)
 }
 
 # The installed library: beside OpenBLAS, in a program that knows only its header, and from CMake.
@@ -110,10 +121,14 @@ esac
 step install_tools
 step install_from_checkout
 case $mode in
-  slow) step "$python" -m pytest --capture=no -m slow ;;
+  slow)
+    step "$python" -m pytest --capture=no -m slow
+    step integrations/python/tests/aarch64.sh "$python"
+    ;;
   bench) "$python" integrations/python/examples/benchmark.py "${@:2}" ;;
   *)
     step "$python" -m pytest --quiet -m 'not slow'
+    [[ $flavour == pytorch ]] || exit 0 # The rest does not depend on the build of PyTorch.
     step check_types
     step check_bindings
     step install_from_wheel

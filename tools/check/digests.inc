@@ -93,6 +93,8 @@
 {"gemm/direct-limit:whole-range", 0x395A16FCC5F5CAFF},
 {"gemm/across", 0x03558BCBC555B0BE},
 {"gemm/across:whole-range", 0x5E1AD10426B45ECE},
+{"gemm/narrow", 0x27D1A8BAA5DC6AF6},
+{"gemm/narrow:whole-range", 0x4A9E856E9BECE176},
 {"rms-norm", 0x34C38F28B30F541C},
 {"rms-norm:whole-range", 0x928179E3BFE4693B},
 {"rms-norm/wide", 0x9C2A77803A3D6058},

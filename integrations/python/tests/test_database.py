@@ -56,7 +56,6 @@ INACCURATE = {
     # PyTorch's gradient of `pow` rounds the exponent less one, which may make it whole.
     "__rpow__",
     # PyTorch's gradient raises the norm to the order less one, which overflows fp16.
-    "linalg.vector_norm",
 }
 
 

@@ -85,11 +85,15 @@ def test_disabling_leaves_no_kernel_behind():
     assert kernels() == stock
 
 
+@pytest.mark.filterwarnings("ignore:`torch.jit.trace")
 def test_a_traced_convolution_has_the_bits_of_the_eager_one(dtype, backend):
-    x, weight = random_operands([(1, 3, 5, 5), (2, 3, 3, 3)], dtype)
-    y = torch._convolution(x, weight, None, [1], [0], [1], False, [0], 1, *[False] * 4)
+    layer = torch.nn.Conv2d(3, 2, 3).to(dtype)
+    example, x = random_operands([(1, 3, 5, 5)] * 2, dtype)
+    traced = torch.jit.trace(layer, example, check_trace=False)
+    st.report(reset=True)
+    y = traced(x)
     assert_routed({"_convolution": 1})
-    assert_same_bits(y, F.conv2d(x, weight))
+    assert_same_bits(y, layer(x))
 
 
 @pytest.mark.parametrize("function", [F.relu, F.gelu])

@@ -1,4 +1,6 @@
 // Sums, and the statistics that are made of them.
+#include <cmath>
+
 #include "operators/kernel.h"
 #include "operators/steps.h"
 
@@ -46,6 +48,12 @@ Outcome VectorNorm(Call& call, const Tensor& x, double order, Integers dims, boo
   return kDone;
 }
 
+// The gradients of the other orders take powers, which leave fp16's range unless they are widened.
+Outcome VectorNormUnderAutograd(Call& /*call*/, Ignored /*x*/, double order, Ignored, Ignored,
+                                Ignored) {
+  return order == 0 || order == 1 || order == 2 || std::isinf(order) ? kPassed : kRefused;
+}
+
 template <bool kTakesRoot, bool kWithMean>
 Outcome Variance(Call& call, const Tensor& x, Integers dims, std::optional<double> correction,
                  bool keeps_dims) {
@@ -75,6 +83,7 @@ Kernels ReductionKernels() {
           {"mean.dim", kKernel<Plain<SOFTHALF_MEAN>>},
           {"logsumexp", kKernel<LogSumExp>},
           {"linalg_vector_norm", kKernel<VectorNorm>},
+          {"linalg_vector_norm under autograd", kKernel<VectorNormUnderAutograd>},
           {"var.correction", kKernel<Variance<false, false>>},
           {"std.correction", kKernel<Variance<true, false>>},
           {"var_mean.correction", kKernel<Variance<false, true>>},

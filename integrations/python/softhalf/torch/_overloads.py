@@ -7,6 +7,9 @@ from functools import cache
 import torch
 from torch._ops import OpOverload
 
+# The key of a composite that is no thin wrapper of the functional form.
+_OWN_KERNEL = "CompositeExplicitAutogradNonFunctional"
+
 
 @cache
 def _by_packet() -> dict[str, list[str]]:
@@ -38,10 +41,6 @@ def with_kernels(key: str) -> list[str]:
     return [name for names in _by_packet().values() for name in names if has_kernel(name, key)]
 
 
-def this_overload(name: str) -> list[str]:
-    return [name] if name in _by_packet().get(name.partition(".")[0], ()) else []
-
-
 def all_overloads(name: str) -> list[str]:
     """Of a packet, with the in-place ones. The name of one overload gives just its forms."""
     if "." in name:
@@ -55,15 +54,11 @@ def expanded(names: Iterable[str]) -> set[str]:
 
 def forms(name: str) -> list[str]:
     """The overload, and its in-place and out= forms, unless those only call it."""
-    if not this_overload(name):
+    if name not in _by_packet().get(name.partition(".")[0], ()):
         return []
     others = (each for each in all_overloads(name.partition(".")[0]) if each != name)
     is_form = (each for each in others if has_kernel(each, "CPU") or has_kernel(each, _OWN_KERNEL))
     return [name, *(each for each in is_form if inputs(each) == inputs(name))]
-
-
-# The key of a composite that is no thin wrapper of the functional form.
-_OWN_KERNEL = "CompositeExplicitAutogradNonFunctional"
 
 
 def inputs(name: str) -> list[str]:

@@ -21,11 +21,6 @@ from softhalf.torch._widening import widened
 
 _WIDEST = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
 _SPARSE = "SparseCPU", "SparseCsrCPU"
-_FORMS = {
-    "this overload": _overloads.this_overload,
-    "its forms": _overloads.forms,
-    "all overloads": _overloads.all_overloads,
-}
 
 
 class Route:
@@ -92,6 +87,8 @@ class Route:
         return *args, *(kwargs.get(*each) for each in self._defaults[len(args) :])
 
     def _run_kernel(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[_Outcome, Any]:
+        if torch._C._is_tracing():  # which waits for the operator that `convolution` calls
+            return _Outcome.PASSED, None
         arguments = self.with_defaults(args, kwargs)
         if self.row.reference is not None and self.key == "AutogradCPU":
             outcome, results = run_recorded(self.native, self.row.reference, arguments)
@@ -131,8 +128,8 @@ def make_routes(reproducible: bool, *, watches_exact: bool) -> list[Route]:
     """While the backend is off."""
     routes: dict[tuple[str, str], Route] = {}
     for row in _table.rows(reproducible):
-        for name in _FORMS[row.forms](row.operator):
-            if row.forms == "all overloads" and "CPU" in row.keys and (name, "CPU") in routes:
+        for name in (_overloads.all_overloads if row.is_packet else _overloads.forms)(row.operator):
+            if row.is_packet and (name, "CPU") in routes:
                 continue
             for key in _keys(row, name):
                 route = Route(name, key, row, reproducible)

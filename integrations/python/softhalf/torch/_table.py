@@ -6,12 +6,13 @@ The long lists have modules of their own. An operator without a row is only watc
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any
 
-from softhalf.torch import _distributions, _recurrent, _references, _rewrites, _transformer
+from softhalf.torch import _distributions, _recurrent, _references, _transformer
 from softhalf.torch._decompositions import DECOMPOSED
 from softhalf.torch._handlers import Function
 from softhalf.torch._products import linear_into, linear_on_rows
+from softhalf.torch._rewrites import accumulate_by_index, with_one_dtype
 from softhalf.torch._widening import WIDENED, widened
 
 # Inference mode skips the autograd key, so a row above autograd needs both.
@@ -28,136 +29,117 @@ class Row:
     reference: Function | None = None
     """For a kernel with a backward pass of its own."""
     keys: tuple[str, ...] = ("CPU",)
-    forms: Literal["this overload", "its forms", "all overloads"] = "its forms"
+    is_packet: bool = False
+    """It stands for all overloads of its name that no earlier row has."""
     takes_integers: bool = False
     """Under reproducible=True, also calls without a floating-point operand."""
     is_counted: bool = True
     """False if the function only calls operators that report() shows."""
 
 
-def _kernels(operators: str, function: Function | None = None) -> list[Row]:
-    promotes = function is _rewrites.with_one_dtype
-    return [
-        Row(name, name, function, takes_integers=promotes, is_counted=not promotes)
-        for name in operators.split()
-    ]
+def _kernels(operators: str, function: Function | None = None, **rest: Any) -> list[Row]:
+    return [Row(name, name, function, **rest) for name in operators.split()]
+
+
+def _functions(operators: str, function: Function, **rest: Any) -> list[Row]:
+    return [Row(name, None, function, **rest) for name in operators.split()]
 
 
 def _with_backward(operators: str, function: Function | None = None) -> list[Row]:
     return _kernels(" ".join(f"{name} {name}_backward" for name in operators.split()), function)
 
 
+def _promoting(operators: str) -> list[Row]:
+    return _kernels(operators, with_one_dtype, takes_integers=True, is_counted=False)
+
+
 def _differentiable(operators: str) -> list[Row]:
-    return [
-        Row(name, name, None, getattr(_references, name), ABOVE_AUTOGRAD, "this overload")
-        for name in operators.split()
-    ]
+    names = operators.split()
+    return [Row(name, name, None, getattr(_references, name), ABOVE_AUTOGRAD) for name in names]
+
+
+def _under_autograd(name: str, function: Function, **rest: Any) -> Row:
+    """Its kernel only spares most calls the way through Python."""
+    return Row(name, f"{name} under autograd", function, keys=("AutogradCPU",), **rest)
 
 
 # 16-bit work that PyTorch does slowly or inaccurately. Under reproducible=True, fp32 too.
 _ALWAYS = [
+    # Products
     *_kernels("mm bmm addmm baddbmm addbmm addmv dot vdot _addmm_activation"),
-    Row("linear", "linear", linear_on_rows, forms="this overload", is_counted=False),
-    Row(
-        "linear",
-        "linear under autograd",
-        linear_on_rows,
-        None,
-        ("AutogradCPU",),
-        "this overload",
-        is_counted=False,
-    ),
-    Row("linear.out", None, linear_into, forms="this overload", is_counted=False),
+    *_kernels("linear", linear_on_rows, is_counted=False),
+    _under_autograd("linear", linear_on_rows, is_counted=False),
+    *_functions("linear.out", linear_into, is_counted=False),
+    # Images
     *_kernels("convolution _convolution convolution_backward"),
     *_with_backward("max_pool2d_with_indices max_pool3d_with_indices"),
-    *_with_backward("adaptive_max_pool2d adaptive_max_pool3d"),
     *_with_backward("avg_pool2d avg_pool3d", widened),
+    *_with_backward("adaptive_max_pool2d adaptive_max_pool3d"),
     *_with_backward("_adaptive_avg_pool2d _adaptive_avg_pool3d"),
     *_with_backward("upsample_nearest1d upsample_nearest2d upsample_nearest3d"),
-    *_with_backward(
-        "_upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d"
-    ),
-    *_with_backward(
-        "upsample_linear1d upsample_bilinear2d upsample_trilinear3d upsample_bicubic2d"
-    ),
-    *_with_backward("_upsample_bilinear2d_aa _upsample_bicubic2d_aa"),
-    *_differentiable("layer_norm rms_norm batch_norm group_norm scaled_dot_product_attention"),
-    *_differentiable("dropout"),
+    *_with_backward("_upsample_nearest_exact1d _upsample_nearest_exact2d"),
+    *_with_backward("_upsample_nearest_exact3d upsample_linear1d upsample_trilinear3d"),
+    *_with_backward("upsample_bilinear2d _upsample_bilinear2d_aa"),
+    *_with_backward("upsample_bicubic2d _upsample_bicubic2d_aa"),
+    # Layers
+    *_differentiable("layer_norm rms_norm batch_norm group_norm"),
+    *_differentiable("scaled_dot_product_attention"),
     *_with_backward("_scaled_dot_product_flash_attention_for_cpu"),
-    Row("_native_multi_head_attention", None, _transformer.multi_head_attention),
-    Row(
+    *_functions("_native_multi_head_attention", _transformer.multi_head_attention),
+    *_functions(
         "_transformer_encoder_layer_fwd",
-        None,
         _transformer.encoder_layer,
         keys=("CPU", "NestedTensorCPU"),
     ),
-    *(
-        Row(f"{name}.input", None, _recurrent.padded, keys=ABOVE_AUTOGRAD)
-        for name in ("lstm", "gru")
+    *_functions("lstm.input gru.input", _recurrent.padded, keys=ABOVE_AUTOGRAD),
+    *_functions("lstm.data gru.data", _recurrent.packed, keys=ABOVE_AUTOGRAD),
+    *_functions(
+        "lstm.input lstm.data", _recurrent.under_autocast, keys=("AutocastCPU",), is_counted=False
     ),
-    *(
-        Row(f"{name}.data", None, _recurrent.packed, keys=ABOVE_AUTOGRAD)
-        for name in ("lstm", "gru")
-    ),
-    Row(
-        "lstm",
-        None,
-        _recurrent.under_autocast,
-        None,
-        ("AutocastCPU",),
-        "all overloads",
-        is_counted=False,
-    ),
+    # Softmax and losses
     *_kernels("_softmax _log_softmax _safe_softmax"),
     *_kernels("_softmax_backward_data _log_softmax_backward_data"),
     *_kernels("nll_loss_forward nll_loss_backward nll_loss2d_forward nll_loss2d_backward"),
-    Row("cross_entropy_loss", "cross_entropy_loss", widened, keys=ABOVE_AUTOGRAD),
+    *_kernels("cross_entropy_loss", widened, keys=ABOVE_AUTOGRAD),
     *_with_backward("mse_loss", widened),
+    # Sums
     *_kernels("sum.dim_IntList mean.dim logsumexp cumsum"),
     *_kernels("var.correction std.correction var_mean.correction std_mean.correction"),
     *_kernels("linalg_vector_norm embedding_dense_backward", widened),
+    _under_autograd("linalg_vector_norm", widened),
     *_kernels("scatter_add index_add"),
-    Row(
-        "_index_put_impl_",
-        "_index_put_impl_",
-        _rewrites.accumulate_by_index,
-        forms="this overload",
-        is_counted=False,
-    ),
+    *_kernels("_index_put_impl_", accumulate_by_index, is_counted=False),
+    # Elementwise
     *_with_backward("gelu silu"),
-    *_kernels("sigmoid tanh rsqrt", _rewrites.with_one_dtype),
-    *_kernels("pow.Tensor_Tensor pow.Tensor_Scalar pow.Scalar", _rewrites.with_one_dtype),
-    *_kernels("add.Tensor sub.Tensor", _rewrites.with_one_dtype),
-    *(Row(name, name, forms="this overload") for name in ("uniform_", "normal_")),
+    *_promoting("sigmoid tanh rsqrt add.Tensor sub.Tensor"),
+    *_promoting("pow.Tensor_Tensor pow.Tensor_Scalar pow.Scalar"),
+    # Noise
+    *_kernels("uniform_ normal_"),
+    *_differentiable("dropout"),
 ]
 
 # What PyTorch does well enough, but with bits that depend on the machine.
 _IF_REPRODUCIBLE = [
     *_with_backward("hardswish hardsigmoid leaky_relu"),
     *_kernels("sigmoid_backward tanh_backward lerp.Scalar lerp.Tensor"),
-    *_kernels("exp log sin cos sqrt addcmul addcdiv", _rewrites.with_one_dtype),
-    *(
-        Row(name, None, _distributions.bernoulli, forms="this overload", takes_integers=True)
-        for name in ("bernoulli_.float", "bernoulli_.Tensor")
-    ),
-    *(
-        Row(f"{name}_", None, getattr(_distributions, name), forms="this overload")
-        for name in ("cauchy", "exponential", "geometric", "log_normal")
-    ),
-    *(
-        Row(f"normal.{name}", None, _distributions.normal)
-        for name in ("Tensor_float", "float_Tensor", "Tensor_Tensor")
-    ),
+    *_promoting("exp log sin cos sqrt addcmul addcdiv"),
+    *_functions("bernoulli_.float", _distributions.bernoulli, takes_integers=True),
+    *_functions("bernoulli_.Tensor", _distributions.bernoulli),
+    *_functions("cauchy_", _distributions.cauchy),
+    *_functions("exponential_", _distributions.exponential),
+    *_functions("geometric_", _distributions.geometric),
+    *_functions("log_normal_", _distributions.log_normal),
+    *_functions("normal.Tensor_float normal.float_Tensor", _distributions.normal),
+    *_functions("normal.Tensor_Tensor", _distributions.normal),
 ]
 
 
 def rows(reproducible: bool) -> Iterator[Row]:
-    """Of two rows for an overload, the first holds."""
     decomposed = DECOMPOSED if reproducible else {}
     for row in _ALWAYS + (_IF_REPRODUCIBLE if reproducible else []):
-        is_better = row.function is widened and row.operator in decomposed
+        is_better = row.function is widened and row.keys == ("CPU",) and row.operator in decomposed
         yield replace(row, function=decomposed[row.operator]) if is_better else row
     for name, function in decomposed.items():
-        yield Row(name, None, function, forms="all overloads")
+        yield Row(name, None, function, is_packet=True)
     for name in WIDENED:
-        yield Row(name, None, widened, keys=ABOVE_AUTOGRAD, forms="all overloads")
+        yield Row(name, None, widened, keys=ABOVE_AUTOGRAD, is_packet=True)

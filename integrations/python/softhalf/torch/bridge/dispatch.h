@@ -10,6 +10,11 @@
 
 namespace softhalf::bridge {
 
+// TorchScript's tracer skips `convolution`, to record the operator that PyTorch's kernel calls.
+inline bool IsTracerWaiting() {
+  return c10::impl::tls_is_dispatch_key_included(DispatchKey::Tracer);
+}
+
 // Whether the kernel may have the call. It also notes which gradients will be needed.
 inline bool Admit(const host::Route& route, Call& call) {
   if (!route.is_above_autograd) return true;
@@ -45,6 +50,7 @@ struct Boxed final : c10::OperatorKernel {
   // If it takes the call, its results replace the arguments on the stack.
   host::Outcome RunKernel(Stack& stack) const {
     host::Route& route = entry.route;
+    if (IsTracerWaiting()) return host::kPassed;
     const Values arguments = torch::jit::last(stack, entry.arguments);
     Call call(arguments, entry.dtypes);
     const host::Outcome outcome = Admit(route, call) ? route.forward(route, call) : host::kRefused;
@@ -77,7 +83,8 @@ struct Unboxed final : c10::OperatorKernel {
     host::Outcome outcome = host::kRefused;
     if ((types & route.takes) != 0) {
       Call call(std::in_place, arguments...);
-      const bool runs = route.forward != nullptr && Admit(route, call) && call.needs == 0;
+      const bool runs =
+          route.forward != nullptr && !IsTracerWaiting() && Admit(route, call) && call.needs == 0;
       if (runs) outcome = route.forward(route, call);
       if (outcome == host::kDone) {
         host::Route::Count(route.routed);
