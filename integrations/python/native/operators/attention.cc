@@ -78,7 +78,7 @@ class Attention {
   // `dbias` may be absent.
   void Backward(Tensor dy, Tensor y, const Tensor& log_sum_exp, Tensor dq, Tensor dk, Tensor dv,
                 Tensor dbias) {
-    RequireOneDtype(q_, y, dy);
+    RequireOneDtype(q_, dy);
     Require(y.rank == 4 && dy.rank == 4, "out", "has the wrong rank");
     Require(log_sum_exp.dtype == SOFTHALF_FP32 && log_sum_exp.shape() == Queries(), "logsumexp",
             "is not that of the query");
@@ -149,6 +149,7 @@ void FusedBackward(Call& call, const Tensor& dy, const Tensor& q, const Tensor& 
                    const Tensor& y, const Tensor& log_sum_exp, double dropout, bool is_causal,
                    const OptionalTensor& mask, std::optional<double> scale) {
   Attention attention = Fused(call, q, k, v, dropout, is_causal, mask, scale);
+  RequireOneDtype(q, y);
   const Tensor dq = call.ResultLike(q, kByToken), dk = call.ResultLike(k, kByToken);
   attention.Backward(dy, y, log_sum_exp, dq, dk, call.ResultLike(v, kByToken), {});
 }
@@ -236,13 +237,18 @@ Outcome General(Call& call, const Tensor& q, const Tensor& k, const Tensor& v,
   const uint64_t seed = dropout != 0 ? call.Draw().seed : 0;
   attention.SetDropout(dropout, seed);
   const Tensor y = call.Result(q.dtype, folding.result());
-  const Tensor log_sum_exp =
-      call.IsRecorded() ? call.Result(SOFTHALF_FP32, attention.Queries()) : Tensor();
-  attention.Forward(folding.Folded(y), log_sum_exp);
-  if (call.IsRecorded()) {
-    call.Copy(y, call.ResultLike(y));  // which the caller may overwrite
-    *call.Result(SOFTHALF_INT64, {}).As<uint64_t>() = seed;
+  if (!call.IsRecorded()) {
+    attention.Forward(folding.Folded(y), {});
+    return kDone;
   }
+  // The backward pass gets a y of its own, since the caller may overwrite the other. Its rounding
+  // reaches the gradients, so it is fp32 unless the fused operator could have had these values.
+  const bool is_wide = dropout != 0 || (mask && call.argument(3).requires_grad);
+  const Tensor log_sum_exp = call.Result(SOFTHALF_FP32, attention.Queries());
+  const Tensor kept = call.Result(is_wide ? SOFTHALF_FP32 : y.dtype, y.shape());
+  *call.Result(SOFTHALF_INT64, {}).As<uint64_t>() = seed;
+  attention.Forward(folding.Folded(kept), log_sum_exp);
+  call.Copy(kept, y);
   return kDone;
 }
 
