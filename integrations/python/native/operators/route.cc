@@ -118,6 +118,8 @@ void BindRoute(nb::module_& module) {
   module.attr("_ANY_TYPE") = uint32_t{host::kAnyType};
   module.attr("_HALF") = uint32_t{host::kHalf};
   module.attr("_SINGLE") = uint32_t{host::kSingle};
+  module.attr("_REAL") = host::kReal;
+  module.attr("_COMPLEX") = uint32_t{host::kComplex};
   module.def("_types_of", operators::TypesOf, "objects"_a);
   nb::class_<Route>(module, "_Route", "See bridge/host.h.")
       .def(nb::init<const std::optional<std::string>&, uint32_t, bool, bool, int32_t>(),
@@ -133,7 +135,7 @@ void BindRoute(nb::module_& module) {
           "address",
           [](Route& self) { return reinterpret_cast<uintptr_t>(static_cast<host::Route*>(&self)); })
       .def_prop_ro("arity", &Route::arity)
-      .def_rw("is_exact", &Route::is_exact)
+      .def_rw("exact_types", &Route::exact_types)
       .def_ro("saves", &Route::saves)
       .def_ro("first_output", &Route::first_output)
       .def("count_routed", [](Route& self) { Route::Count(self.routed); })

@@ -51,6 +51,7 @@ _DELEGATING = """
     native_dropout_backward rsub
 """
 
+SELECTING = tuple(_SELECTING.split())  # which holds for complex numbers too
 EXACT = tuple((_SELECTING + _ARITHMETIC + _SEQUENTIAL + _DRAWING + _DELEGATING).split())
 
 # Views, allocation, metadata and reads of a scalar.

@@ -11,10 +11,10 @@ import torch
 from torch import DispatchKeySet
 
 from softhalf import Error, _native
-from softhalf._native import _ANY_TYPE, _HALF, _SINGLE, _Outcome
+from softhalf._native import _ANY_TYPE, _COMPLEX, _HALF, _REAL, _SINGLE, _Outcome
 from softhalf.torch import _overloads, _table
 from softhalf.torch._autograd import run_recorded
-from softhalf.torch._exact import EXACT, NO_WORK
+from softhalf.torch._exact import EXACT, NO_WORK, SELECTING
 from softhalf.torch._handlers import is_plain
 from softhalf.torch._table import Row
 from softhalf.torch._widening import widened
@@ -138,12 +138,13 @@ def make_routes(reproducible: bool, *, watches_exact: bool) -> list[Route]:
                 else:
                     message = f"aten::{name} has unknown arguments, and stays with PyTorch"
                     warnings.warn(message, RuntimeWarning, stacklevel=1)
-    idle, exact = _overloads.expanded(NO_WORK), _overloads.expanded(EXACT)
+    idle, exact, selecting = map(_overloads.expanded, (NO_WORK, EXACT, SELECTING))
     for key in "CPU", *_SPARSE:
         for name in _overloads.with_kernels(key):
             is_wanted = name not in exact or (watches_exact and key == "CPU")
             if is_wanted and name not in idle and (name, key) not in routes:
                 routes[name, key] = Route(name, key, None, reproducible)
     for route in routes.values():
-        route.native.is_exact = route.name in exact
+        if route.name in exact:
+            route.native.exact_types = _REAL | _COMPLEX if route.name in selecting else _REAL
     return list(routes.values())

@@ -62,6 +62,7 @@ class Host {
 
 // The types among a call's tensors and dtype arguments, as bits. Every call has kAnyType.
 enum Types : uint32_t { kAnyType = 1, kHalf = 2, kSingle = 4, kOtherFloat = 8, kComplex = 16 };
+inline constexpr uint32_t kReal = kAnyType | kHalf | kSingle | kOtherFloat;
 
 // Unless it is kDone, a kernel has written to no argument.
 enum Outcome : int32_t {
@@ -84,8 +85,7 @@ struct Route {
     const bool has_reason = is_taken && outcome == kRefused && !has_function;  // and is counted
     if ((types & kHalf) != 0 && !has_reason) Count(half);
     if (!is_taken) Count(other_types);
-    const bool is_right = (is_exact || outcome == kExact) && (types & kComplex) == 0;
-    if (types != kAnyType && !is_right) Count(inexact);
+    if ((types & ~(outcome == kExact ? kReal : exact_types)) != 0) Count(inexact);
   }
   static void Count(std::atomic<uint64_t>& calls) { calls.fetch_add(1, std::memory_order_relaxed); }
 
@@ -96,7 +96,7 @@ struct Route {
   uint32_t takes = 0;  // the types that lead to the kernel or the function
   bool has_function = false;
   bool is_above_autograd = false;
-  bool is_exact = false;  // PyTorch's kernel has the same bits everywhere, for real numbers
+  uint32_t exact_types = kAnyType;  // for which PyTorch's kernel has the same bits everywhere
   Saves saves = kOperands;
   int32_t first_output = -1;  // the argument that takes result 0, in place or as out=
 
