@@ -19,7 +19,15 @@ from softhalf.torch._exact import EXACT, NO_WORK
 from softhalf.torch._overloads import all_overloads
 from softhalf.torch._widening import WIDENED
 
-IN_SOME_VERSIONS = {"cholesky", "linalg__powsum", "linalg_matrix_sqrth", "linalg_polar"}
+IN_SOME_VERSIONS = {
+    "_upsample_inter_area2d",
+    "_upsample_lanczos2d_aa",
+    "_upsample_lanczos2d_aa_backward",
+    "cholesky",
+    "linalg__powsum",
+    "linalg_matrix_sqrth",
+    "linalg_polar",
+}
 
 SPECIAL = [0.0, 1e-45, 1e-38, 1e-20, 0.5, 1 - 2**-24, 1.0, 1 + 2**-23, 2.0, 88.9, 3e38, math.inf]
 

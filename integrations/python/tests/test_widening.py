@@ -91,7 +91,8 @@ def test_only_real_results_are_rounded(dtype):
     assert torch.equal(torch.fft.rfft(x), torch.fft.rfft(x.float()))
     counts, edges = torch.histogramdd(x, 2)
     assert {y.dtype for y in (counts, *edges)} == {dtype}
-    assert torch.complex(x.half(), x.half()).dtype is torch.complex32
+    for make in torch.complex, torch.polar:
+        assert make(x, x).dtype is (torch.complex32 if dtype is torch.float16 else torch.complex64)
 
 
 def test_out_is_returned_and_grown_with_the_layout_of_the_result(dtype):
@@ -194,7 +195,7 @@ def test_modes_change_no_bit(mode, dtype):
 
 def test_compiled_gradients_are_those_of_eager_code(dtype):
     def function(x):
-        return torch.linalg.solve(x, x.mT).quantile(0.3, 0)
+        return torch.linalg.solve(x, x.mT).logcumsumexp(0)
 
     sample = [(torch.randn(4, 4) + 4 * torch.eye(4)).requires_grad_()], {}
     compiled = torch.compile(function, backend="aot_eager", fullgraph=True)

@@ -27,6 +27,7 @@ _REFUSED = """
     multilabel_margin_loss_forward multilabel_margin_loss_backward rrelu_with_noise
     quantile nanquantile histogram histogramdd _histogramdd_bin_edges _histogramdd_from_bin_cts
     _histogramdd_from_bin_tensors complex polar sparse_sampled_addmm
+    _upsample_inter_area2d _upsample_lanczos2d_aa _upsample_lanczos2d_aa_backward
     _standard_gamma _standard_gamma_grad _sample_dirichlet _dirichlet_grad binomial
 
     stft fft_fft fft_fft2 fft_fftn fft_ifft fft_ifft2 fft_ifftn fft_rfft fft_rfft2 fft_rfftn
@@ -123,7 +124,6 @@ _IS_NEEDED: dict[str, Callable[[dict[str, Any]], bool]] = {
     **dict.fromkeys(_BAGS, _is_mean_of_fp16_rows),
     # fp16 has a complex type of its own.
     "complex": lambda call: call["real"].dtype is torch.bfloat16,
-    "polar": lambda call: call["abs"].dtype is torch.bfloat16,
     # Autocast makes the inverse, and so the result, fp32.
     "linalg_matrix_power": lambda call: not torch.is_autocast_enabled("cpu"),
     "cross_entropy_loss": lambda call: (
@@ -175,6 +175,8 @@ def _wide_arguments(form: Signature, call: dict[str, Any], narrow: torch.dtype) 
     for name in form.outs:
         if call[name].is_floating_point():
             wide[name] = torch.empty_like(call[name], dtype=torch.float32)
+        elif call[name].dtype is torch.complex32:
+            wide[name] = torch.empty_like(call[name], dtype=torch.complex64)
     return wide
 
 
@@ -200,6 +202,8 @@ def widened(operator: OpOverload, /, *args: Any, **kwargs: Any) -> Any:
         results = operator(**wide)
 
     def rounded(x: Tensor) -> Tensor:
+        if form.name == "polar" and narrow is torch.float16:  # As where PyTorch takes fp16.
+            return x.to(torch.complex32)
         return x.to(narrow) if x.dtype is torch.float32 else x
 
     written = form.updated + form.outs
