@@ -86,7 +86,8 @@ def _polar(length: Tensor, angle: Tensor) -> Any:
         return NotImplemented
     part = torch.float16 if length.dtype is torch.float16 else torch.float32
     length, angle = length.float(), angle.float()
-    return torch.complex((length * angle.cos()).to(part), (length * angle.sin()).to(part))
+    parts = torch.stack([length * angle.cos(), length * angle.sin()], -1)
+    return torch.view_as_complex(parts.to(part).contiguous())
 
 
 @defines("logit", promotes=True)

@@ -62,7 +62,7 @@ _SUMMED = """
     col2im unfold_backward reflection_pad1d_backward reflection_pad2d_backward
     reflection_pad3d_backward replication_pad1d_backward replication_pad2d_backward
     replication_pad3d_backward
-    cumprod histc logcumsumexp nanmean nansum prod trace
+    cumprod histc logcumsumexp nanmean nansum prod
     corrcoef cov cumulative_trapezoid trapezoid trapz _trilinear conv_tbc
 
     binary_cross_entropy binary_cross_entropy_with_logits cosine_embedding_loss cross_entropy_loss
