@@ -32,11 +32,6 @@ def calls(entry):
     )
 
 
-def is_real_and_dense(x):
-    """report() watches no others."""
-    return x.layout is torch.strided and not x.is_complex()
-
-
 def main():
     softhalf.torch.enable(reproducible=True)
     digests = {}
@@ -57,7 +52,7 @@ def main():
                 key = f"{name} {dtype} {place} {digest(tensors(call) + numbers)}"
                 torch.default_generator.manual_seed(0)
                 outcome = attempt(entry, call)
-                if outcome is not None and all(map(is_real_and_dense, tensors(call) + outcome)):
+                if outcome is not None:
                     found[key] = digest(outcome)
             if not softhalf.torch.report(reset=True).unguaranteed:
                 digests |= found

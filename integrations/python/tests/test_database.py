@@ -51,11 +51,11 @@ COMPARABLE = {name: entry for name, entry in ENTRIES.items() if not UNCOMPARABLE
 INACCURATE = {
     # Python code that rounds between its operators, whose terms then cancel or overflow fp16.
     "nn.functional.normalize",
+    "nn.functional.linear_cross_entropy",
     "nn.functional.multi_head_attention_forward",
     "nn.functional.multilabel_soft_margin_loss",
     # PyTorch's gradient of `pow` rounds the exponent less one, which may make it whole.
     "__rpow__",
-    # PyTorch's gradient raises the norm to the order less one, which overflows fp16.
 }
 
 
@@ -116,7 +116,9 @@ def test_short_and_long_samples_are_within_four_epsilons_of_fp64(dtype):
     )
     print(f"of {len(names)} operators, these are not: {sorted(found)}")
     assert found <= INACCURATE
-    assert inaccurate(["index_put"], dtype, contextlib.nullcontext), "stock PyTorch should fail"
+    assert inaccurate(["index_put", "index_add", "index_select"], dtype, contextlib.nullcontext), (
+        "stock PyTorch should fail"
+    )
 
 
 @pytest.mark.slow

@@ -149,6 +149,12 @@ def test_every_listed_name_is_an_operator():
     assert missing <= IN_SOME_VERSIONS
 
 
+def test_the_complex_products_in_the_gradient_of_polar_are_reported():
+    sample = [torch.ones(3, requires_grad=True), torch.ones(3, requires_grad=True)], {}
+    with pytest.raises(AssertionError, match="mul"):
+        reproducibly(attempt, torch.polar, sample)
+
+
 def test_an_operator_without_a_formula_is_reported():
     with pytest.raises(AssertionError, match="lgamma"):
         reproducibly(torch.lgamma, torch.ones(1))
@@ -175,7 +181,7 @@ def test_initializers_and_rotary_tables_have_the_guarantee():
 # Entries of the database that reach a formula.
 OPERATORS = """
     addr arange cdist div.floor_rounding div.trunc_rounding floor_divide grid_sampler_3d histc
-    linalg.cross linalg.vector_norm linspace logit logspace nansum polar prod put sinc
+    linalg.cross linalg.vector_norm linspace logit logspace nansum prod put sinc
 """
 LAYERS = """
     binary_cross_entropy binary_cross_entropy_with_logits celu elu embedding_bag glu grid_sample

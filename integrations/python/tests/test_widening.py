@@ -51,6 +51,7 @@ LONG = {
     "prod": (lambda x: x.prod(), (150,)),
     "cumprod": (lambda x: x.cumprod(0), (100,)),
     "nanmean": (lambda x: (x * 16).nanmean(), (N,)),
+    "vector_norm": (lambda x: torch.linalg.vector_norm(x * 8, 6), (N,)),
     "logcumsumexp": (lambda x: x.logcumsumexp(0), (N,)),
     "mse_loss": (lambda x: F.mse_loss(x * 4, torch.zeros_like(x)), (N,)),
     "smoothed cross_entropy": (
