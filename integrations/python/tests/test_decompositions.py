@@ -149,10 +149,9 @@ def test_every_listed_name_is_an_operator():
     assert missing <= IN_SOME_VERSIONS
 
 
-def test_the_complex_products_in_the_gradient_of_polar_are_reported():
-    sample = [torch.ones(3, requires_grad=True), torch.ones(3, requires_grad=True)], {}
+def test_a_complex_product_is_reported():
     with pytest.raises(AssertionError, match="mul"):
-        reproducibly(attempt, torch.polar, sample)
+        reproducibly(torch.mul, torch.tensor([1j]), torch.tensor([1j]))
 
 
 def test_an_operator_without_a_formula_is_reported():

@@ -26,7 +26,7 @@ _REFUSED = """
     _ctc_loss _ctc_loss_backward ctc_loss multi_margin_loss multi_margin_loss_backward
     multilabel_margin_loss_forward multilabel_margin_loss_backward rrelu_with_noise
     quantile nanquantile histogram histogramdd _histogramdd_bin_edges _histogramdd_from_bin_cts
-    _histogramdd_from_bin_tensors complex polar sparse_sampled_addmm
+    _histogramdd_from_bin_tensors complex polar sparse_sampled_addmm trace
     _upsample_inter_area2d _upsample_lanczos2d_aa _upsample_lanczos2d_aa_backward
     _standard_gamma _standard_gamma_grad _sample_dirichlet _dirichlet_grad binomial
 
