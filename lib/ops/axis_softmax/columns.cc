@@ -44,13 +44,17 @@ struct Work {
   alignas(kStageAlignment) float stage[kStageFloats];
 };
 
+struct Partials {
+  float values[kPartialFloats], errors[kPartialFloats];
+};
+
 // Sums term(at, j) down each column, where `at` is the element's place on the stage. Before that,
 // prepare(rows) is called for each chunk.
 template <class Prepare, class Term>
-SOFTHALF_INLINE void SumColumns(Work& work, bool is_read, PerColumn& sums, const Prepare& prepare,
-                                const Term& term) {
+SOFTHALF_INLINE void SumColumns(Work& work, Partials& partials, bool is_read, PerColumn& sums,
+                                const Prepare& prepare, const Term& term) {
   const size_t pitch = work.pitch, used = Min(work.length, SPEC_ROW_LANES);
-  float values[kPartialFloats], errors[kPartialFloats];
+  float *const values = partials.values, *const errors = partials.errors;
   const auto partial = [&](size_t at) SOFTHALF_INLINE_LAMBDA {
     return RowSum::Partial{LoadFloats(values + at), LoadFloats(errors + at)};
   };
@@ -109,11 +113,11 @@ void FindShifts(Work& work) {
 }
 
 // As SoftmaxRow::SumSplit. For cross-entropy it leaves the exponentials on the stage.
-void SumSplit(Work& work) {
+void SumSplit(Work& work, Partials& partials) {
   ClearRows(1, work.pitch, work.maxima.values, 0);
   const bool keeps = work.job.kind == Columns::kCrossEntropy;
   SumColumns(
-      work, true, work.sums, [](size_t) {},
+      work, partials, true, work.sums, [](size_t) {},
       [&](size_t at, size_t j) SOFTHALF_INLINE_LAMBDA {
         const Floats shifted = LoadFloats(work.stage + at) - work.shifts.At(j);
         const Floats lifted = Exp<kWatched>(shifted, SPEC_LIFT);
@@ -138,19 +142,21 @@ void SumSplit(Work& work) {
 
 SOFTHALF_NOINLINE void MeasureColumns(Work* given) {
   Work& work = *given;
+  Partials partials;
   if (work.IsBackward()) {
     const bool is_log = work.job.kind == Columns::kLogBackward;
     return SumColumns(
-        work, false, work.factors, [](size_t) {},
+        work, partials, false, work.factors, [](size_t) {},
         [&](size_t at, size_t) SOFTHALF_INLINE_LAMBDA {
           const Floats dy = LoadFloats(work.Gradients() + at);
           return is_log ? dy : LoadFloats(work.stage + at) * dy;
         });
   }
   FindShifts(work);
-  if (work.job.kind != Columns::kSoftmax) return SumSplit(work);
+  if (work.job.kind != Columns::kSoftmax) return SumSplit(work, partials);
   SumColumns(
-      work, true, work.sums, [&](size_t rows) SOFTHALF_INLINE_LAMBDA { Exponentiate(work, rows); },
+      work, partials, true, work.sums,
+      [&](size_t rows) SOFTHALF_INLINE_LAMBDA { Exponentiate(work, rows); },
       [&](size_t at, size_t) SOFTHALF_INLINE_LAMBDA { return LoadFloats(work.stage + at); });
   for (size_t j = 0, pitch = work.pitch; j < pitch; j += kLanes) {
     work.maxima.Set(j, Zeros());
