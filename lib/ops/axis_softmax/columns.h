@@ -7,7 +7,7 @@
 
 namespace softhalf::SOFTHALF_LEVEL {
 
-constexpr size_t kMostColumns = kIsFrugal ? 1 : 256;
+constexpr size_t kMostColumns = kIsFrugal ? 1 : 128;
 
 struct Columns {
   enum Kind { kSoftmax, kLogSoftmax, kCrossEntropy, kBackward, kLogBackward };
