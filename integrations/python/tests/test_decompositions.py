@@ -14,10 +14,10 @@ from database import ENTRIES, attempt, cast, error, samples, spread, succeeds
 from support import assert_same_bits
 
 import softhalf.torch
-from softhalf.torch._decompositions import DECOMPOSED
-from softhalf.torch._exact import EXACT, NO_WORK
-from softhalf.torch._overloads import all_overloads
-from softhalf.torch._widening import WIDENED
+from softhalf.torch._formulas.decompositions import DECOMPOSED
+from softhalf.torch._functions.widening import WIDENED
+from softhalf.torch._routing.exact import EXACT, NO_WORK
+from softhalf.torch._routing.overloads import all_overloads
 
 IN_SOME_VERSIONS = {
     "_upsample_inter_area2d",

@@ -27,7 +27,7 @@ from support import assert_rounded, assert_same_bits, scattered, unaligned
 
 import softhalf
 import softhalf.torch as st
-from softhalf.torch import _table
+from softhalf.torch._routing import table
 
 # By tests below, by "lookup", by test_cases.py and by test_random.py.
 TESTED_ON_THEIR_OWN = {"_addmm_activation", "_convolution", "_index_put_impl_"}
@@ -69,7 +69,7 @@ def test_all_forms_have_the_same_bits(name, shapes, options, routed, dtype, back
 
 
 def test_these_tests_reach_every_operator_that_has_a_kernel():
-    kernels = {row.operator for row in _table.rows(reproducible=False) if row.kernel}
+    kernels = {row.operator for row in table.rows(reproducible=False) if row.kernel}
     reached = {name for *_, routed in (*DIFFERENTIABLE.values(), *FORMS) for name in routed}
     assert kernels - reached == TESTED_ON_THEIR_OWN
 
@@ -167,9 +167,9 @@ def test_batch_norm_updates_its_running_statistics(statistics, dtype, backend):
 
 
 def test_a_frequent_token_gets_its_whole_gradient(backend):
-    table = torch.zeros(2, 3, dtype=torch.bfloat16, requires_grad=True)
-    F.embedding(torch.zeros(1024, dtype=torch.long), table).sum().backward()
-    assert table.grad.tolist() == [[1024] * 3, [0] * 3]
+    weight = torch.zeros(2, 3, dtype=torch.bfloat16, requires_grad=True)
+    F.embedding(torch.zeros(1024, dtype=torch.long), weight).sum().backward()
+    assert weight.grad.tolist() == [[1024] * 3, [0] * 3]
 
 
 def test_either_half_of_attention_pairs_with_that_of_pytorch(dtype):

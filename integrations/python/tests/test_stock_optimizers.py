@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import softhalf.torch as st
-from softhalf.torch import _stock_optimizers
+from softhalf.torch._training import stock_optimizers
 
 
 class Foreign(torch.optim.SGD):
@@ -16,8 +16,8 @@ class Foreign(torch.optim.SGD):
 
 @pytest.fixture(autouse=True)
 def watch(monkeypatch):
-    monkeypatch.setattr(_stock_optimizers, "_has_warned", False)
-    with _stock_optimizers.watch_stock_optimizers() as handle:
+    monkeypatch.setattr(stock_optimizers, "_has_warned", False)
+    with stock_optimizers.watch_stock_optimizers() as handle:
         yield handle
 
 

@@ -151,7 +151,7 @@ template <auto kForward, auto kBackward, host::Saves kSaves = host::kOperands>
 inline constexpr Kernel kDifferentiable = {kKernel<kForward>.forward, Arity(kForward),
                                            kKernel<kBackward>.forward, kSaves};
 
-// By the name that _table.py knows them by, which is mostly that of their operator.
+// By the name that table.py knows them by, which is mostly that of their operator.
 using Kernels = std::map<std::string, Kernel>;
 
 Kernels AttentionKernels();

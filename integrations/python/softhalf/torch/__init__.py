@@ -4,15 +4,15 @@ import softhalf.torch
 softhalf.torch.enable()
 """
 
-from softhalf.torch._averages import get_ema_multi_avg_fn, get_swa_multi_avg_fn
 from softhalf.torch._backend import disable, enable, enabled, is_enabled, report
-from softhalf.torch._ddp import fp32_mean_hook
-from softhalf.torch._gradients import clip_grad_norm_
 from softhalf.torch._optimizers import SGD, Adam, AdamW
 from softhalf.torch._overflow import OverflowReport, Peak, overflow_report
-from softhalf.torch._report import Report
+from softhalf.torch._routing.report import Report
 from softhalf.torch._scaler import LossScaler
-from softhalf.torch._trainer import prepare_trainer
+from softhalf.torch._training.averages import get_ema_multi_avg_fn, get_swa_multi_avg_fn
+from softhalf.torch._training.ddp import fp32_mean_hook
+from softhalf.torch._training.gradients import clip_grad_norm_
+from softhalf.torch._training.trainer import prepare_trainer
 
 __all__ = [
     "SGD",

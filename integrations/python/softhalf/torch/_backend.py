@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from softhalf.torch._attachment import Attachment
-from softhalf.torch._checkpoint import follow_forward_pass
-from softhalf.torch._report import Report, tally
+from softhalf.torch._routing.attachment import Attachment
+from softhalf.torch._routing.checkpoint import follow_forward_pass
+from softhalf.torch._routing.report import Report, tally
 
 # The backend is in the highest mode that enable() or an open block asks for.
 _OFF, _ON, _REPRODUCIBLE = range(3)

@@ -11,8 +11,8 @@ from torch.optim.optimizer import ParamsT
 
 import softhalf
 from softhalf import Error, StepRule
-from softhalf.torch._shards import placed_like
-from softhalf.torch._steps import Recipe, Steps
+from softhalf.torch._training.shards import placed_like
+from softhalf.torch._training.steps import Recipe, Steps
 
 Update = Literal["stochastic", "nearest", "kahan", "master"]
 Group = dict[str, Any]

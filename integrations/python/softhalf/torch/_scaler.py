@@ -9,8 +9,8 @@ from torch._compile import _disable_dynamo  # torch.compiler.disable would impor
 
 import softhalf
 from softhalf import Error, LossScale
-from softhalf.torch._gradients import gradients_of, sum_squares
 from softhalf.torch._optimizers import FORMAT, FORMAT_KEY, Optimizer
+from softhalf.torch._training.gradients import gradients_of, sum_squares
 
 _FIELDS = (
     "scale",

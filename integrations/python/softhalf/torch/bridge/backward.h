@@ -1,4 +1,4 @@
-// Autograd for the kernels that bring their own backward pass. _autograd.py has its twin.
+// Autograd for the kernels that bring their own backward pass. _routing/autograd.py has its twin.
 #ifndef SOFTHALF_TORCH_BRIDGE_BACKWARD_H_
 #define SOFTHALF_TORCH_BRIDGE_BACKWARD_H_
 

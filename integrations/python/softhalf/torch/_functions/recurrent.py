@@ -11,9 +11,9 @@ from torch._ops import OpOverload
 from torch.utils._pytree import tree_map_only
 
 from softhalf import _native
-from softhalf.torch._autograd import run_recorded
-from softhalf.torch._handlers import is_plain, require, require_one_dtype
-from softhalf.torch._references import recurrent_layer
+from softhalf.torch._functions.handlers import is_plain, require, require_one_dtype
+from softhalf.torch._functions.references import recurrent_layer
+from softhalf.torch._routing.autograd import run_recorded
 
 State = Tensor | Sequence[Tensor]
 

@@ -4,14 +4,14 @@ Each formula uses only the operators of `EXACT` and those that softhalf's kernel
 in fp32, whatever the operands' type, and rounds once.
 """
 
-from softhalf.torch import (  # noqa: F401
-    _index_formulas,
-    _loss_formulas,
-    _pointwise_formulas,
-    _range_formulas,
-    _reduction_formulas,
-    _sampling_formulas,
+from softhalf.torch._formulas import (
+    indices,  # noqa: F401
+    losses,  # noqa: F401
+    pointwise,  # noqa: F401
+    ranges,  # noqa: F401
+    reductions,  # noqa: F401
+    sampling,  # noqa: F401
 )
-from softhalf.torch._formulas import KERNELS, Formula
+from softhalf.torch._formulas.kernel import KERNELS, Formula
 
 DECOMPOSED: dict[str, Formula] = dict(KERNELS)  # The modules above fill KERNELS.

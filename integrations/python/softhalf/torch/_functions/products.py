@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from softhalf.torch._handlers import require, require_one_dtype
+from softhalf.torch._functions.handlers import require, require_one_dtype
 
 
 def linear_on_rows(_: object, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Any:

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from softhalf.torch._elementary import exp_of_double
-from softhalf.torch._formulas import defines
+from softhalf.torch._formulas.elementary import exp_of_double
+from softhalf.torch._formulas.kernel import defines
 
 
 @defines("arange.start_out")

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import torch
 
-from softhalf.torch._routes import Route
+from softhalf.torch._routing.routes import Route
 
-_SOURCES = Path(__file__).with_name("bridge")
+_SOURCES = Path(__file__).parent.with_name("bridge")
 _log = logging.getLogger("softhalf")
 
 

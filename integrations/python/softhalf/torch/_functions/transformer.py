@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from softhalf.torch._handlers import require, require_one_dtype
+from softhalf.torch._functions.handlers import require, require_one_dtype
 
 _KEY_PADDING = 1  # a `mask_type`
 

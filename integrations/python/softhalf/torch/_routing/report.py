@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from softhalf.torch._routes import Route
-from softhalf.torch._widening import widened
+from softhalf.torch._functions.widening import widened
+from softhalf.torch._routing.routes import Route
 
 
 @dataclass(frozen=True)

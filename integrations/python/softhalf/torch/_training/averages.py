@@ -8,7 +8,7 @@ from torch import Tensor
 from torch._compile import _disable_dynamo  # torch.compiler.disable would import Dynamo at once
 
 from softhalf import Error, _native
-from softhalf.torch._shards import local, placed_like, shard_of
+from softhalf.torch._training.shards import local, placed_like, shard_of
 
 Averager = Callable[[Sequence[Tensor], Sequence[Tensor], Tensor | int], None]
 

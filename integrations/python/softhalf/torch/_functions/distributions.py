@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Generator, Tensor
 
-from softhalf.torch._handlers import require
+from softhalf.torch._functions.handlers import require
 
 
 def _uniform(like: Tensor, generator: Generator | None) -> Tensor:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch._ops import OpOverload
 
-from softhalf.torch._calls import (
+from softhalf.torch._functions.calls import (
     SIXTEEN_BITS,
     Signature,
     floating,

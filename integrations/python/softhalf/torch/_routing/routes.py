@@ -12,12 +12,12 @@ from torch import DispatchKeySet
 
 from softhalf import Error, _native
 from softhalf._native import _ANY_TYPE, _COMPLEX, _HALF, _REAL, _SINGLE, _Outcome
-from softhalf.torch import _overloads, _table
-from softhalf.torch._autograd import run_recorded
-from softhalf.torch._exact import EXACT, NO_WORK, SELECTING
-from softhalf.torch._handlers import is_plain
-from softhalf.torch._table import Row
-from softhalf.torch._widening import widened
+from softhalf.torch._functions.handlers import is_plain
+from softhalf.torch._functions.widening import widened
+from softhalf.torch._routing import overloads, table
+from softhalf.torch._routing.autograd import run_recorded
+from softhalf.torch._routing.exact import EXACT, NO_WORK, SELECTING
+from softhalf.torch._routing.table import Row
 
 _WIDEST = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
 _SPARSE = "SparseCPU", "SparseCsrCPU"
@@ -29,10 +29,10 @@ class Route:
         self.name, self.key, self.row = name, key, row or Row(name)
         # Otherwise PyTorch's kernel only calls other operators, which do their own counting.
         self.does_work = key != "AutogradCPU" and (
-            _overloads.has_kernel(name, key)
-            or (self.row.kernel is not None and not _overloads.is_composite(name))
+            overloads.has_kernel(name, key)
+            or (self.row.kernel is not None and not overloads.is_composite(name))
         )
-        self._operator = _overloads.overload(name)
+        self._operator = overloads.overload(name)
         schema = self._operator._schema
         self._defaults = [(each.name, each.default_value) for each in schema.arguments]
         self._results = len(schema.returns)
@@ -49,7 +49,7 @@ class Route:
             self._takes,
             has_function=self.row.function is not None,
             is_above_autograd=key == "AutogradCPU",
-            first_output=_overloads.first_output(name) if self.row.kernel else -1,
+            first_output=overloads.first_output(name) if self.row.kernel else -1,
         )
 
     def note_stock_kernel(self) -> None:
@@ -116,31 +116,31 @@ def _types_taken(row: Row, key: str, reproducible: bool) -> int:
 
 
 def _keys(row: Row, name: str) -> tuple[str, ...]:
-    if _overloads.is_composite(name) and row.keys == ("CPU",) and row.kernel is None:
-        return _table.ABOVE_AUTOGRAD  # With a CPU kernel alone, it would lose its gradient.
+    if overloads.is_composite(name) and row.keys == ("CPU",) and row.kernel is None:
+        return table.ABOVE_AUTOGRAD  # With a CPU kernel alone, it would lose its gradient.
     if torch._C._dispatch_has_computed_kernel_for_dispatch_key(f"aten::{name}", "CPU"):
         return row.keys
-    sparse = [key for key in _SPARSE if _overloads.has_kernel(name, key)]
+    sparse = [key for key in _SPARSE if overloads.has_kernel(name, key)]
     return (*row.keys[:-1], *sparse) if sparse else ()
 
 
 def make_routes(reproducible: bool, *, watches_exact: bool) -> list[Route]:
     """While the backend is off."""
     routes: dict[tuple[str, str], Route] = {}
-    for row in _table.rows(reproducible):
-        for name in (_overloads.all_overloads if row.is_packet else _overloads.forms)(row.operator):
+    for row in table.rows(reproducible):
+        for name in (overloads.all_overloads if row.is_packet else overloads.forms)(row.operator):
             if row.is_packet and (name, "CPU") in routes:
                 continue
             for key in _keys(row, name):
                 route = Route(name, key, row, reproducible)
-                if row.kernel is None or route.native.arity == len(_overloads.inputs(name)):
+                if row.kernel is None or route.native.arity == len(overloads.inputs(name)):
                     routes[name, key] = route
                 else:
                     message = f"aten::{name} has unknown arguments, and stays with PyTorch"
                     warnings.warn(message, RuntimeWarning, stacklevel=1)
-    idle, exact, selecting = map(_overloads.expanded, (NO_WORK, EXACT, SELECTING))
+    idle, exact, selecting = map(overloads.expanded, (NO_WORK, EXACT, SELECTING))
     for key in "CPU", *_SPARSE:
-        for name in _overloads.with_kernels(key):
+        for name in overloads.with_kernels(key):
             is_wanted = name not in exact or (watches_exact and key == "CPU")
             if is_wanted and name not in idle and (name, key) not in routes:
                 routes[name, key] = Route(name, key, None, reproducible)

@@ -9,10 +9,10 @@ from torch import Tensor
 from torch.nn.parallel import DistributedDataParallel
 
 from softhalf import Error
-from softhalf.torch._ddp import fp32_mean_hook
-from softhalf.torch._gradients import gradients_of, sum_squares
 from softhalf.torch._optimizers import Optimizer
 from softhalf.torch._scaler import LossScaler, weights_of
+from softhalf.torch._training.ddp import fp32_mean_hook
+from softhalf.torch._training.gradients import gradients_of, sum_squares
 
 
 class TrainerScaler:

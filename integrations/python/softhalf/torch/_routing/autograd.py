@@ -8,7 +8,7 @@ from torch import Tensor
 from torch._compile import _disable_dynamo  # torch.compiler.disable would import Dynamo at once
 
 from softhalf._native import _Outcome, _Route, _Saves
-from softhalf.torch._handlers import Function, is_plain
+from softhalf.torch._functions.handlers import Function, is_plain
 
 
 def run_recorded(

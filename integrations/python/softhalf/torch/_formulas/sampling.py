@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from softhalf.torch._formulas import defines
+from softhalf.torch._formulas.kernel import defines
 
 _LINEAR, _NEAREST = 0, 1
 _ZEROS, _REFLECTION = 0, 2

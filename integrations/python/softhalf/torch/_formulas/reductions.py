@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from softhalf.torch._formulas import defines
+from softhalf.torch._formulas.kernel import defines
 
 
 @defines("nansum")

@@ -6,10 +6,18 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from softhalf.torch import _elementary
-from softhalf.torch._calls import SIXTEEN_BITS
-from softhalf.torch._elementary import atan2, exp2, expm1, fmod, log1p, logarithm, other_leg
-from softhalf.torch._formulas import Formula, defines
+from softhalf.torch._formulas import elementary
+from softhalf.torch._formulas.elementary import (
+    atan2,
+    exp2,
+    expm1,
+    fmod,
+    log1p,
+    logarithm,
+    other_leg,
+)
+from softhalf.torch._formulas.kernel import Formula, defines
+from softhalf.torch._functions.calls import SIXTEEN_BITS
 
 
 def _times_logarithm(x: Tensor, y: Tensor, logarithm: Tensor) -> Tensor:
@@ -39,29 +47,29 @@ def _floor_divide(x: Tensor, y: Tensor) -> Tensor:
 
 _FUNCTIONS: dict[str, Formula] = {
     "acos": lambda x: atan2(other_leg(x), x),
-    "acosh": _elementary.acosh,
+    "acosh": elementary.acosh,
     "asin": lambda x: atan2(x, other_leg(x)),
-    "asinh": _elementary.asinh,
+    "asinh": elementary.asinh,
     "atan": lambda x: atan2(x, x.new_ones(())),
     "atan2": atan2,
-    "atanh": _elementary.atanh,
-    "cosh": _elementary.cosh,
-    "erf": _elementary.erf,
-    "erfc": _elementary.erfc,
-    "erfinv": _elementary.erfinv,
+    "atanh": elementary.atanh,
+    "cosh": elementary.cosh,
+    "erf": elementary.erf,
+    "erfc": elementary.erfc,
+    "erfinv": elementary.erfinv,
     "exp2": exp2,
     "expm1": expm1,
     "floor_divide": _floor_divide,
     "fmod": fmod,
-    "hypot": _elementary.hypot,
+    "hypot": elementary.hypot,
     "log10": lambda x: logarithm(x, math.log2(10)),
     "log1p": log1p,
     "log2": lambda x: logarithm(x, 1),
     "logaddexp": lambda x, y: _log_of_sum(x, y, torch.exp, 1),
     "logaddexp2": lambda x, y: _log_of_sum(x, y, exp2, math.log(2)),
     "remainder": _remainder,
-    "sinc": _elementary.sinc,
-    "sinh": _elementary.sinh,
+    "sinc": elementary.sinc,
+    "sinh": elementary.sinh,
     "special_entr": lambda x: torch.where(x < 0, -math.inf, _times_logarithm(-x, x, x.log())),
     "special_xlog1py": lambda x, y: _times_logarithm(x, y, log1p(y)),
     "tan": lambda x: x.sin() / x.cos(),

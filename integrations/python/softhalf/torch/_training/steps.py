@@ -8,8 +8,8 @@ from torch import Tensor
 
 import softhalf
 from softhalf import Error, StepRule, _native
-from softhalf.torch._shards import Shard, local, placed_like, shard_of
-from softhalf.torch._stale_state import refresh
+from softhalf.torch._training.shards import Shard, local, placed_like, shard_of
+from softhalf.torch._training.stale_state import refresh
 
 
 class Recipe(NamedTuple):

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from softhalf.torch import _distributions, _recurrent, _references, _transformer
-from softhalf.torch._decompositions import DECOMPOSED
-from softhalf.torch._handlers import Function
-from softhalf.torch._products import linear_into, linear_on_rows
-from softhalf.torch._rewrites import accumulate_by_index, with_one_dtype
-from softhalf.torch._widening import WIDENED, widened
+from softhalf.torch._formulas.decompositions import DECOMPOSED
+from softhalf.torch._functions import distributions, recurrent, references, transformer
+from softhalf.torch._functions.handlers import Function
+from softhalf.torch._functions.products import linear_into, linear_on_rows
+from softhalf.torch._functions.rewrites import accumulate_by_index, with_one_dtype
+from softhalf.torch._functions.widening import WIDENED, widened
 
 # Inference mode skips the autograd key, so a row above autograd needs both.
 ABOVE_AUTOGRAD = "AutogradCPU", "CPU"
@@ -55,7 +55,7 @@ def _promoting(operators: str) -> list[Row]:
 
 def _differentiable(operators: str) -> list[Row]:
     names = operators.split()
-    return [Row(name, name, None, getattr(_references, name), ABOVE_AUTOGRAD) for name in names]
+    return [Row(name, name, None, getattr(references, name), ABOVE_AUTOGRAD) for name in names]
 
 
 def _under_autograd(name: str, function: Function, **rest: Any) -> Row:
@@ -85,16 +85,16 @@ _ALWAYS = [
     *_differentiable("layer_norm rms_norm batch_norm group_norm"),
     *_differentiable("scaled_dot_product_attention"),
     *_with_backward("_scaled_dot_product_flash_attention_for_cpu"),
-    *_functions("_native_multi_head_attention", _transformer.multi_head_attention),
+    *_functions("_native_multi_head_attention", transformer.multi_head_attention),
     *_functions(
         "_transformer_encoder_layer_fwd",
-        _transformer.encoder_layer,
+        transformer.encoder_layer,
         keys=("CPU", "NestedTensorCPU"),
     ),
-    *_functions("lstm.input gru.input", _recurrent.padded, keys=ABOVE_AUTOGRAD),
-    *_functions("lstm.data gru.data", _recurrent.packed, keys=ABOVE_AUTOGRAD),
+    *_functions("lstm.input gru.input", recurrent.padded, keys=ABOVE_AUTOGRAD),
+    *_functions("lstm.data gru.data", recurrent.packed, keys=ABOVE_AUTOGRAD),
     *_functions(
-        "lstm.input lstm.data", _recurrent.under_autocast, keys=("AutocastCPU",), is_counted=False
+        "lstm.input lstm.data", recurrent.under_autocast, keys=("AutocastCPU",), is_counted=False
     ),
     # Softmax and losses
     *_kernels("_softmax _log_softmax _safe_softmax"),
@@ -123,14 +123,14 @@ _IF_REPRODUCIBLE = [
     *_with_backward("hardswish hardsigmoid leaky_relu"),
     *_kernels("sigmoid_backward tanh_backward lerp.Scalar lerp.Tensor"),
     *_promoting("exp log sin cos sqrt addcmul addcdiv"),
-    *_functions("bernoulli_.float", _distributions.bernoulli, takes_integers=True),
-    *_functions("bernoulli_.Tensor", _distributions.bernoulli),
-    *_functions("cauchy_", _distributions.cauchy),
-    *_functions("exponential_", _distributions.exponential),
-    *_functions("geometric_", _distributions.geometric),
-    *_functions("log_normal_", _distributions.log_normal),
-    *_functions("normal.Tensor_float normal.float_Tensor", _distributions.normal),
-    *_functions("normal.Tensor_Tensor", _distributions.normal),
+    *_functions("bernoulli_.float", distributions.bernoulli, takes_integers=True),
+    *_functions("bernoulli_.Tensor", distributions.bernoulli),
+    *_functions("cauchy_", distributions.cauchy),
+    *_functions("exponential_", distributions.exponential),
+    *_functions("geometric_", distributions.geometric),
+    *_functions("log_normal_", distributions.log_normal),
+    *_functions("normal.Tensor_float normal.float_Tensor", distributions.normal),
+    *_functions("normal.Tensor_Tensor", distributions.normal),
 ]
 
 

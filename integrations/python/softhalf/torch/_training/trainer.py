@@ -9,7 +9,7 @@ from softhalf import Error
 from softhalf.torch._backend import enable, is_enabled
 from softhalf.torch._optimizers import SGD, Adam, AdamW, Optimizer, Update
 from softhalf.torch._scaler import LossScaler
-from softhalf.torch._trainer_scaler import TrainerScaler
+from softhalf.torch._training.trainer_scaler import TrainerScaler
 
 AnyTrainer = TypeVar("AnyTrainer")
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch._ops import OpOverload
 
-from softhalf.torch._handlers import require, require_one_dtype
+from softhalf.torch._functions.handlers import require, require_one_dtype
 
 # Of the elementwise operators with a kernel, those that make real numbers of integers.
 _REAL_VALUED = {"cos", "exp", "log", "rsqrt", "sigmoid", "sin", "sqrt", "tanh"}

@@ -13,7 +13,7 @@ from torch import Tensor
 
 import softhalf
 from softhalf import _native
-from softhalf.torch._shards import local
+from softhalf.torch._training.shards import local
 
 if TYPE_CHECKING:
     from torch.distributed.tensor import DTensor

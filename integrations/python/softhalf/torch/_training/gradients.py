@@ -11,8 +11,8 @@ from torch._compile import _disable_dynamo  # torch.compiler.disable would impor
 
 import softhalf
 from softhalf import Error, _native
-from softhalf.torch._sharded_squares import sum_squares_of_shards
-from softhalf.torch._shards import is_dtensor, local, placed_like
+from softhalf.torch._training.sharded_squares import sum_squares_of_shards
+from softhalf.torch._training.shards import is_dtensor, local, placed_like
 
 _DTYPES = torch.bfloat16, torch.float16, torch.float32
 _LEAST_FACTOR = 2.0**-100  # well within fp32's normal numbers

@@ -5,8 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from softhalf.torch._elementary import log1p
-from softhalf.torch._formulas import defines
+from softhalf.torch._formulas.elementary import log1p
+from softhalf.torch._formulas.kernel import defines
 
 _NONE, _MEAN = 0, 1
 

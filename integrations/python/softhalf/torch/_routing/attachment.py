@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from torch.utils.hooks import RemovableHandle
 
-from softhalf.torch import _bridge, _overloads
-from softhalf.torch._autograd import gradients
-from softhalf.torch._routes import Route, make_routes
-from softhalf.torch._stock_optimizers import watch_stock_optimizers
+from softhalf.torch._routing import bridge, overloads
+from softhalf.torch._routing.autograd import gradients
+from softhalf.torch._routing.routes import Route, make_routes
+from softhalf.torch._training.stock_optimizers import watch_stock_optimizers
 
 OLDEST, NEWEST = (2, 11), (2, 16)
 
@@ -52,7 +52,7 @@ class Attachment:
         _check_version()
         _hide_from_dynamo(Route.__call__)
         _hide_from_dynamo(_backward)
-        self.bridge = _bridge.load()
+        self.bridge = bridge.load()
         self.routes: dict[bool, list[Route]] = {}
         """By `reproducible`."""
         self._backward_operators = torch.library.Library("softhalf", "FRAGMENT")
@@ -102,14 +102,14 @@ class Attachment:
     def _forget_dispatch(self) -> None:
         """torch.compile remembers which keys had a kernel, and would lose a norm's gradient."""
         for route in self._above_autograd:
-            _overloads.overload(route.name)._dispatch_cache.clear()
+            overloads.overload(route.name)._dispatch_cache.clear()
 
     def _define_backward(self, route: Route) -> None:
         """The operator that the bridge calls for a backward pass that its kernel cannot take."""
         name = f"{route.name}_backward"
         if hasattr(torch.ops.softhalf, name):
             return
-        schema = str(_overloads.overload(route.name)._schema)
+        schema = str(overloads.overload(route.name)._schema)
         parameters = schema[schema.index("(") + 1 : schema.rindex(") ->")]
         signature = f"(Tensor dy, Tensor[] kept, int needs, {parameters}) -> Tensor?[]"
         self._backward_operators.define(name + signature)

@@ -1,0 +1,1 @@
+"""Formulas that make an operator reproducible, by computing it from operators that are."""

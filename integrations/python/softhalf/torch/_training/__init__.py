@@ -1,0 +1,1 @@
+"""What surrounds the optimizers: their steps, clipping, averages, shards and trainers."""
