@@ -6,11 +6,11 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/setup.sh
 
-# PyPI's PyTorch brings gigabytes of CUDA, so only the newest version comes from there. MKL is slow
-# on AMD's CPUs, where the build with OpenBLAS is the stronger peer.
+# PyPI's PyTorch brings gigabytes of CUDA, so only the oldest and the newest version come from there.
+# MKL is slow on AMD's CPUs, where the build with OpenBLAS is the stronger peer.
 flavour=pytorch packages=(pytorch-cpu=2.14) wheels=()
 case ${1:-} in
-  --oldest) packages=('pytorch=2.11=cpu_mkl*') ;;
+  --oldest) packages=(python=3.13) wheels=(torch==2.11.0) ;;
   --newest) packages=(python=3.13) wheels=(torch==2.16.0) ;;
   --openblas) packages=('pytorch=2.13=cpu_generic*' 'libblas=*=*openblas') ;;
 esac
