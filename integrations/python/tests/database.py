@@ -17,6 +17,15 @@ ENTRIES = {
 }
 
 
+def _looked_up(name):
+    """A window as a program calls it. The database kept the function that it found at import."""
+    return lambda *args, **kwargs: getattr(torch.signal.windows, name)(*args, **kwargs)
+
+
+for _name in torch.signal.windows.__all__:
+    ENTRIES[f"signal.windows.{_name}"].op = _looked_up(_name)
+
+
 def samples(entry, limit=None):
     """(args, kwargs) in fp32, less the few large ones. The same in every run."""
     torch.default_generator.manual_seed(0)

@@ -15,8 +15,6 @@ REFUSE_BF16 = {
     "svd_lowrank",  # Python code that multiplies its bf16 input by fp32 noise.
     "pca_lowrank",
 }
-# They take no tensor, and their Python code checks `dtype` before it calls any operator.
-WINDOWS = {name for name in ENTRIES if name.startswith("signal.windows.")}
 
 
 @pytest.fixture(autouse=True)
@@ -38,13 +36,13 @@ def refusing(dtype, choose):
 @pytest.mark.parametrize("count", [2, pytest.param(100, marks=pytest.mark.slow)])
 def test_only_the_documented_operators_refuse(count, dtype):
     found = refusing(dtype, lambda entry: spread(samples(entry, 4 * count), count))
-    assert found == WINDOWS | (REFUSE_BF16 if dtype is torch.bfloat16 else set())
+    assert found == (REFUSE_BF16 if dtype is torch.bfloat16 else set())
 
 
 # Their results are random, undefined, or one of many right answers.
 UNCOMPARABLE = re.compile(
     r"empty|resize|rand|dropout|normal(\.|$)|uniform|bernoulli|multinomial|cauchy|exponential"
-    r"|geometric|rrelu|fractional|lowrank|signal|pinv.singular|view_as_complex"
+    r"|geometric|rrelu|fractional|lowrank|pinv.singular|view_as_complex"
 )
 COMPARABLE = {name: entry for name, entry in ENTRIES.items() if not UNCOMPARABLE.search(name)}
 

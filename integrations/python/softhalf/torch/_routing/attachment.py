@@ -12,6 +12,7 @@ from torch.utils.hooks import RemovableHandle
 from softhalf.torch._routing import bridge, overloads
 from softhalf.torch._routing.autograd import gradients
 from softhalf.torch._routing.routes import Route, make_routes
+from softhalf.torch._routing.windows import widen_windows
 from softhalf.torch._training.stock_optimizers import watch_stock_optimizers
 
 OLDEST, NEWEST = (2, 11), (2, 16)
@@ -87,6 +88,7 @@ class Attachment:
             self.detach()
             raise
         self._optimizer_hook = watch_stock_optimizers()
+        widen_windows(True)
         self._forget_dispatch()
 
     def detach(self) -> None:
@@ -97,6 +99,7 @@ class Attachment:
         if self._optimizer_hook is not None:
             self._optimizer_hook.remove()
         self._library = self._optimizer_hook = None
+        widen_windows(False)
         self._forget_dispatch()
 
     def _forget_dispatch(self) -> None:
