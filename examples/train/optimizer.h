@@ -10,14 +10,13 @@ class Optimizer {
  public:
   Optimizer(const softhalf_context* context, const std::vector<Parameter<T>*>& parameters,
             const Recipe& recipe)
-      : context_(context),
-        args_(softhalf_optimizer_defaults(SOFTHALF_ADAMW, softhalf::dtype_of<T>(), 0)) {
+      : context_(context) {
     args_.update = recipe.update;
     args_.learning_rate = recipe.learning_rate;
     args_.seed = recipe.seed;
     args_.flags = recipe.flags();
     // Only fp16 needs a loss scale: the others have the range of fp32.
-    if (args_.weight_dtype != SOFTHALF_FP16) scaler_.scale = scaler_.max_scale = 1;
+    if (softhalf::dtype_of<T>() != SOFTHALF_FP16) scaler_.scale = scaler_.max_scale = 1;
     for (Parameter<T>* parameter : parameters) slots_.push_back(NewSlot(parameter));
   }
 
@@ -29,24 +28,23 @@ class Optimizer {
     double squares = 0;
     for (const Slot& slot : slots_) {
       const std::vector<T>& gradients = slot.parameter->gradients.values;
-      Check(softhalf_sum_squares(context_, args_.gradient_dtype, gradients.size(), gradients.data(),
-                                 &squares));
+      Check(softhalf::sum_squares(context_, gradients.data(), gradients.size(), &squares));
     }
-    const double used_scale = scaler_.scale;
-    softhalf_scaler_verdict verdict = SOFTHALF_SCALER_STEP;
-    Check(softhalf_loss_scaler_update(&scaler_, squares, &verdict));
-    if (verdict == SOFTHALF_SCALER_AT_FLOOR) {
+    softhalf::ScaledStep step;
+    Check(scaler_.update(squares, &step, kMaxNorm));
+    if (step.verdict == SOFTHALF_SCALER_AT_FLOOR) {
       throw std::runtime_error("the gradients overflow at any loss scale; try a lower --lr");
     }
-    if (verdict == SOFTHALF_SCALER_SKIP) return;
+    if (step.verdict == SOFTHALF_SCALER_SKIP) return;
 
-    Check(softhalf_gradient_scale(squares, used_scale, kMaxNorm, &args_.gradient_scale));
+    args_.gradient_scale = step.gradient_scale;
     args_.tensor = 0;
     for (Slot& slot : slots_) {
-      args_.count = slot.parameter->weights.values.size();
-      Check(softhalf_optimizer_step(context_, &args_, slot.parameter->weights.values.data(),
-                                    slot.parameter->gradients.values.data(), slot.moment1.data(),
-                                    slot.moment2.data(), slot.Extra()));
+      std::vector<T>& weights = slot.parameter->weights.values;
+      const softhalf::OptimizerState<Moment> state = {slot.moment1.data(), slot.moment2.data(),
+                                                      slot.kahan.data(), slot.master.data()};
+      Check(optimizer_step(context_, weights.data(), slot.parameter->gradients.values.data(),
+                           weights.size(), state, args_));
       ++args_.tensor;
     }
     ++args_.step;
@@ -73,8 +71,6 @@ class Optimizer {
   static constexpr double kMaxNorm = 1;
 
   struct Slot {
-    void* Extra() { return master.empty() ? static_cast<void*>(kahan.data()) : master.data(); }
-
     Parameter<T>* parameter;
     std::vector<Moment> moment1, moment2;
     std::vector<softhalf::bf16> kahan;  // these two are empty unless chosen
@@ -94,8 +90,8 @@ class Optimizer {
   }
 
   const softhalf_context* context_;
-  softhalf_optimizer_args args_;
-  softhalf_loss_scaler scaler_ = softhalf_loss_scaler_defaults();
+  softhalf::OptimizerOptions args_;
+  softhalf::DynamicLossScale scaler_;
   std::vector<Slot> slots_;
 };
 

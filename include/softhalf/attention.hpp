@@ -12,13 +12,17 @@ namespace softhalf {
 template <class T>
 class Heads {
  public:
+  // An absent operand.
+  Heads() = default;
   // Dense [sequences, heads, rows, cols].
   Heads(T* data, std::size_t sequences, std::size_t heads, std::size_t rows, std::size_t cols)
       : Heads(data, softhalf_heads_stacked(dtype_of<T>(), sequences, heads, rows, cols)) {}
-  // Any strides. The dtype comes from T.
+  // Any strides. The dtype comes from T, unless that is std::uint16_t.
   Heads(T* data, const softhalf_heads& layout) : data_(data), layout_(layout) {
-    layout_.dtype = dtype_of<T>();
+    layout_.dtype = detail::DtypeOf<T>(layout.dtype);
   }
+  template <class Mutable, detail::IfAddsConst<Mutable, T> = 0>
+  Heads(const Heads<Mutable>& heads) : data_(heads.data()), layout_(heads.layout()) {}
   // Cuts the columns of each matrix, a sequence with a row for each token, into heads. If they are
   // not contiguous or do not divide evenly, the result has no heads, and calls refuse it.
   Heads(const View<T>& tokens, std::size_t heads) : Heads(tokens.data(), softhalf_heads{}) {
@@ -44,8 +48,8 @@ class Heads {
   }
 
  private:
-  T* data_;
-  softhalf_heads layout_;
+  T* data_ = nullptr;
+  softhalf_heads layout_ = {};
 };
 
 // Any Heads whose elements convert to Void, or nothing for an optional operand.

@@ -5,8 +5,7 @@
 #ifndef SOFTHALF_IMAGES_HPP_
 #define SOFTHALF_IMAGES_HPP_
 
-#include <memory>
-
+#include "softhalf/detail/buffer.hpp"
 #include "softhalf/tensor.hpp"
 
 namespace softhalf {
@@ -45,6 +44,16 @@ inline Status convolution(const softhalf_context* context, const InputTensor& x,
                               options.residual.data, y.data);
 }
 
+// The layout of that call's y, for an OwnedTensor.
+inline softhalf_tensor convolution_output(const InputTensor& x, const InputTensor& weights,
+                                          const ConvolutionOptions& options = {}) {
+  softhalf_convolution_args args =
+      softhalf_convolution_defaults(x.layout, weights.layout, options.window);
+  args.groups = options.groups;
+  args.flags = options.flags;
+  return softhalf_convolution_output(&args);
+}
+
 // dy is the gradient before the activation.
 inline Status convolution_backward(const softhalf_context* context, const InputTensor& x,
                                    const InputTensor& weights, const InputTensor& dy,
@@ -71,7 +80,6 @@ class PackedFilters {
   // Replaces the contents, unless it fails.
   Status pack(const softhalf_context* context, const InputTensor& weights,
               const ConvolutionOptions& options = {}) {
-    constexpr std::size_t kAlignment = 64;
     softhalf_convolution_args args =
         softhalf_convolution_defaults({}, weights.layout, options.window);
     args.groups = options.groups;
@@ -79,31 +87,22 @@ class PackedFilters {
     std::size_t bytes = 0;
     if (const Status status = softhalf_convolution_packed_size(&args, &bytes); !status.ok())
       return status;
-    Memory memory(static_cast<char*>(std::malloc(bytes + kAlignment)));
-    if (memory == nullptr)
+    detail::Buffer memory(bytes);
+    if (memory.data() == nullptr)
       return softhalf_status{SOFTHALF_NO_RESOURCES,
                              "weights: there is no memory for a packed copy"};
     const Status status =
-        softhalf_convolution_pack(context, &args, weights.data, Aligned(memory), bytes);
+        softhalf_convolution_pack(context, &args, weights.data, memory.data(), bytes);
     if (!status.ok()) return status;
     memory_ = std::move(memory);
     layout_ = softhalf_packed_weights(weights.layout);
     return status;
   }
 
-  operator InputTensor() const { return {Aligned(memory_), layout_}; }
+  operator InputTensor() const { return {memory_.data(), layout_}; }
 
  private:
-  struct Free {
-    void operator()(char* memory) const { std::free(memory); }
-  };
-  using Memory = std::unique_ptr<char, Free>;
-
-  static char* Aligned(const Memory& memory) {
-    return memory.get() + (0 - reinterpret_cast<std::uintptr_t>(memory.get())) % 64;
-  }
-
-  Memory memory_;
+  detail::Buffer memory_;
   softhalf_tensor layout_ = {};
 };
 
@@ -135,6 +134,13 @@ inline softhalf_pooling_args PoolingArgs(softhalf_pooling_kind kind, const softh
 }
 
 }  // namespace detail
+
+// The layout of the y of a pooling that is not adaptive, for an OwnedTensor.
+inline softhalf_tensor pooling_output(const InputTensor& x, const PoolingOptions& options) {
+  const softhalf_pooling_args args =
+      detail::PoolingArgs(SOFTHALF_MAX_POOL, x.layout, x.layout, options);
+  return softhalf_pooling_output(&args);
+}
 
 inline Status pooling(const softhalf_context* context, softhalf_pooling_kind kind,
                       const InputTensor& x, const OutputTensor& y,

@@ -8,11 +8,14 @@
 
 #include "softhalf/attention.hpp"
 #include "softhalf/context.hpp"
+#include "softhalf/detail/buffer.hpp"
 #include "softhalf/float16.hpp"
 #include "softhalf/images.hpp"
 #include "softhalf/layers.hpp"
+#include "softhalf/owned_tensor.hpp"
 #include "softhalf/softhalf.h"
 #include "softhalf/tensor.hpp"
+#include "softhalf/training.hpp"
 #include "softhalf/view.hpp"
 
 namespace softhalf {
@@ -62,47 +65,53 @@ inline Status gemm_activation(const softhalf_context* context, softhalf_function
                                   c.data);
 }
 
-// Owns a copy of B from softhalf_pack, in memory from malloc.
+// The B of a GEMM, plain or packed. It owns a packed copy, in memory from malloc.
 class PackedWeights {
  public:
   PackedWeights() = default;
+  // Until it is packed, it is the caller's own matrix.
+  explicit PackedWeights(const Input& b) : b_(b) {}
   PackedWeights(PackedWeights&& other) noexcept { *this = std::move(other); }
   PackedWeights& operator=(PackedWeights&& other) noexcept {
     std::swap(memory_, other.memory_);
-    std::swap(packed_, other.packed_);
+    std::swap(b_, other.b_);
     return *this;
   }
-  PackedWeights(const PackedWeights&) = delete;
-  PackedWeights& operator=(const PackedWeights&) = delete;
-  ~PackedWeights() { std::free(memory_); }
 
-  // Replaces the contents, unless it fails.
+  // Replaces the contents by a copy from softhalf_pack, unless it fails.
   Status pack(const softhalf_context* context, const Input& b) {
-    constexpr std::size_t kAlignment = 64;
     std::size_t bytes = 0;
     if (const Status status = softhalf_packed_size(&b.layout, &bytes); !status.ok()) return status;
-    PackedWeights fresh;
-    fresh.memory_ = static_cast<char*>(std::malloc(bytes + kAlignment));
-    if (fresh.memory_ == nullptr) {
+    PackedWeights fresh(b);
+    fresh.memory_ = detail::Buffer(bytes);
+    if (fresh.memory_.data() == nullptr) {
       return softhalf_status{SOFTHALF_NO_RESOURCES, "b: there is no memory for a packed copy"};
     }
-    char* aligned =
-        fresh.memory_ + (0 - reinterpret_cast<std::uintptr_t>(fresh.memory_)) % kAlignment;
-    fresh.packed_.data = aligned;
-    fresh.packed_.layout = b.layout;
-    fresh.packed_.layout.row_stride = SOFTHALF_PACKED_STRIDE;
-    const Status status = softhalf_pack(context, &b.layout, b.data, aligned, bytes);
+    fresh.b_.data = fresh.memory_.data();
+    fresh.b_.layout.row_stride = SOFTHALF_PACKED_STRIDE;
+    const Status status = softhalf_pack(context, &b.layout, b.data, fresh.memory_.data(), bytes);
     if (status.ok()) *this = std::move(fresh);
     return status;
   }
 
-  // The B of any GEMM call; in C, add SOFTHALF_PACKED_B. As any other operand it is refused.
-  const Input& input() const { return packed_; }
+  // Packs the matrix that it stands for, whose memory is then no longer read.
+  Status pack(const softhalf_context* context) {
+    return is_packed() ? softhalf_status{SOFTHALF_OK, ""} : pack(context, b_);
+  }
+
+  bool is_packed() const { return b_.layout.row_stride == SOFTHALF_PACKED_STRIDE; }
+
+  // The B of any GEMM call. Once packed, it is refused as any other operand, and in C it needs
+  // SOFTHALF_PACKED_B.
+  const Input& input() const { return b_; }
 
  private:
-  char* memory_ = nullptr;
-  Input packed_;
+  detail::Buffer memory_;
+  Input b_;
 };
+
+// The same type, by a name that suits both of its states.
+using GemmWeights = PackedWeights;
 
 inline Status gemm(const softhalf_context* context, const Input& a, const PackedWeights& b,
                    const Output& c, GemmOptions options = {}) {

@@ -31,18 +31,40 @@ constexpr softhalf_dtype tensor_dtype_of() {
 
 using Sizes = std::initializer_list<std::size_t>;
 
+// A tensor of up to three axes as a batch of matrices, in which one axis is a row. With more axes,
+// calls refuse the result.
+inline softhalf_layout as_matrices(const softhalf_tensor& x) {
+  if (x.rank > 3) return {x.dtype, 1, 2, 2, 0, 0, 0};
+  std::size_t sizes[] = {1, 1, 1}, strides[] = {1, 1, 1};
+  for (std::uint32_t axis = 0; axis < x.rank; ++axis) {
+    sizes[3 - x.rank + axis] = x.sizes[axis];
+    strides[3 - x.rank + axis] = x.strides[axis];
+  }
+  if (x.rank < 2) strides[1] = sizes[2];
+  return {x.dtype, sizes[0], sizes[1], sizes[2], strides[0], strides[1], strides[2]};
+}
+
 // T is const for one that is only read. A view that makes no sense has no valid rank, and calls
 // refuse it.
 template <class T>
 class TensorView {
  public:
+  // An absent operand.
+  TensorView() = default;
   // Dense, with the last axis contiguous.
   TensorView(T* data, Sizes sizes)
       : TensorView(data, softhalf_dense(0, RankOf(sizes), sizes.begin())) {}
-  // Any strides. The dtype comes from T.
+  // Raw bits, as in TensorView(SOFTHALF_BF16, bits, {2, 3}).
+  template <class Raw = T, detail::IfRaw<Raw> = 0>
+  TensorView(softhalf_dtype dtype, T* bits, Sizes sizes)
+      : TensorView(bits, softhalf_dense(dtype, RankOf(sizes), sizes.begin())) {}
+  // Any strides. The dtype comes from T, unless that is std::uint16_t.
   TensorView(T* data, const softhalf_tensor& layout) : data_(data), layout_(layout) {
-    layout_.dtype = tensor_dtype_of<T>();
+    layout_.dtype =
+        detail::kIsRaw<T> ? detail::DtypeOf<std::uint16_t>(layout.dtype) : tensor_dtype_of<T>();
   }
+  template <class Mutable, detail::IfAddsConst<Mutable, T> = 0>
+  TensorView(const TensorView<Mutable>& view) : data_(view.data()), layout_(view.layout()) {}
 
   // Sizes of [N, C, H, W] for memory that holds NHWC, and so on.
   static TensorView channels_last(T* data, Sizes sizes) {
@@ -60,6 +82,14 @@ class TensorView {
     std::size_t offset = 0;
     ((offset += static_cast<std::size_t>(indices) * *stride++), ...);
     return data_[offset];
+  }
+
+  // For the operations on matrices: see as_matrices.
+  View<T> matrix() const { return {data_, as_matrices(layout_)}; }
+  operator Input() const { return {data_, as_matrices(layout_)}; }
+  template <class Element = T, std::enable_if_t<!std::is_const_v<Element>, int> = 0>
+  operator Output() const {
+    return {data_, as_matrices(layout_)};
   }
 
   // The same memory, whose axis i is axis order[i] of this view.
@@ -82,8 +112,8 @@ class TensorView {
   static std::uint32_t RankOf(Sizes sizes) { return static_cast<std::uint32_t>(sizes.size()); }
   TensorView Invalid() const { return {data_, softhalf_dense(0, UINT32_MAX, nullptr)}; }
 
-  T* data_;
-  softhalf_tensor layout_;
+  T* data_ = nullptr;
+  softhalf_tensor layout_ = {};
 };
 
 // A number as a tensor of rank 0. Like any view, it must not outlive what it points to.
