@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Tests the Python package as it is installed, and the BLAS library against OpenBLAS.
 # It installs what it needs. `slow` runs the long tests instead, and `bench` the benchmark.
-# usage: integrations/test.sh [--oldest | --newest | --openblas] [slow | bench [OPTION]...]
+# `tools` only installs PyTorch and the other packages.
+# usage: integrations/test.sh [--oldest | --newest | --openblas] [slow | tools | bench [OPTION]...]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/setup.sh
@@ -115,10 +116,11 @@ test_blas() {
 }
 
 case $mode in
-  '' | slow | bench) ;;
+  '' | slow | tools | bench) ;;
   *) sed -n 's/^# usage/usage/p;T;q' "$0" >&2 && exit 2 ;;
 esac
 step install_tools
+[[ $mode != tools ]] || exit 0
 step install_from_checkout
 case $mode in
   slow)

@@ -47,6 +47,10 @@ need_gpu_ports() {
   done
 }
 
+need_pretrained_packages() {
+  need_packages nlohmann-json3-dev libcxxopts-dev libstb-dev libpcre2-dev libutf8proc-dev
+}
+
 need_opencl() { need_packages ocl-icd-opencl-dev pocl-opencl-icd libclblast-dev; }
 
 # From version 13, nvcc knows no card before sm_75, so the tests need an older one too.

@@ -1,0 +1,34 @@
+// The JSON files of a model's folder.
+#ifndef SOFTHALF_EXAMPLES_PRETRAINED_GENERATE_JSON_FILE_H_
+#define SOFTHALF_EXAMPLES_PRETRAINED_GENERATE_JSON_FILE_H_
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "common.h"
+
+using nlohmann::json;
+
+// Calls read(the file's value), and puts the file's name before any failure.
+template <class Read>
+void ReadJson(const std::string& path, const Read& read) try {
+  std::ifstream file(path, std::ios::binary);
+  Require(file.is_open(), "it cannot be opened");
+  read(json::parse(file));
+} catch (const std::exception& failure) {
+  throw std::runtime_error(path + ": " + failure.what());
+}
+
+// Writers leave out a setting, or make it null.
+inline bool Has(const json& object, const char* key) {
+  return object.contains(key) && !object[key].is_null();
+}
+
+template <class T>
+T Get(const json& object, const char* key, const T& otherwise) try {
+  return Has(object, key) ? object[key].get<T>() : otherwise;
+} catch (const json::type_error&) {
+  throw std::runtime_error(std::string(key) + " has the wrong type");
+}
+
+#endif  // SOFTHALF_EXAMPLES_PRETRAINED_GENERATE_JSON_FILE_H_
