@@ -54,6 +54,19 @@ template <class Prepare, class Term>
 SOFTHALF_INLINE void SumColumns(Work& work, Partials& partials, bool is_read, PerColumn& sums,
                                 const Prepare& prepare, const Term& term) {
   const size_t pitch = work.pitch, used = Min(work.length, SPEC_ROW_LANES);
+  if (!kIsFrugal && used <= 4) {  // Each partial sum has one term, and they fit the registers.
+    if (!is_read) work.Read({0, used});
+    prepare(used);
+    for (size_t j = 0; j < pitch; j += kLanes) {
+      const auto pair = [&](size_t row) SOFTHALF_INLINE_LAMBDA {
+        const RowSum::Partial first = {Zeros() + term(row * pitch + j, j), Zeros()};
+        if (row + 2 >= used) return first;
+        return RowSum::Merged(first, {Zeros() + term((row + 2) * pitch + j, j), Zeros()});
+      };
+      sums.Set(j, RowSum::ResultOf(used > 1 ? RowSum::Merged(pair(0), pair(1)) : pair(0)));
+    }
+    return;
+  }
   float *const values = partials.values, *const errors = partials.errors;
   const auto partial = [&](size_t at) SOFTHALF_INLINE_LAMBDA {
     return RowSum::Partial{LoadFloats(values + at), LoadFloats(errors + at)};
