@@ -5,7 +5,7 @@
 namespace softhalf::python {
 namespace {
 
-constexpr size_t kSide = 8;
+constexpr size_t kSide = 8, kCacheLine = 64;
 using Line = uint16_t __attribute__((vector_size(kSide * sizeof(uint16_t))));
 
 #ifdef __clang__
@@ -34,6 +34,10 @@ void TransposeSquare(const uint16_t* from, size_t from_stride, uint16_t* to, siz
 void TransposeFilters(const uint16_t* from, size_t count, size_t rows, size_t cols, uint16_t* to) {
   const size_t square_rows = rows / kSide * kSide, square_cols = cols / kSide * kSide;
   for (; count > 0; --count, from += rows * cols, to += rows * cols) {
+    // The squares read in an order that the CPU does not foresee.
+    for (size_t at = 0; count > 1 && at < rows * cols; at += kCacheLine / sizeof *from) {
+      __builtin_prefetch(from + rows * cols + at);
+    }
     for (size_t i = 0; i < square_rows; i += kSide) {
       for (size_t j = 0; j < square_cols; j += kSide) {
         TransposeSquare(from + i * cols + j, cols, to + j * rows + i, rows);
