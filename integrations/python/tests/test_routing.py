@@ -53,7 +53,9 @@ def test_results_and_gradients_are_accurate_and_laid_out_as_by_pytorch(name, dty
 
     for _ in range(6):
         moved = [scattered(x) for x in operands]
-        stock = function(*(x if name not in NOT_IN_PYTORCH else x.float() for x in moved))
+        # Whether PyTorch's 16-bit convolutions keep the channels last depends on the CPU.
+        is_widened = name in NOT_IN_PYTORCH or name.startswith("conv")
+        stock = function(*(x.float() if is_widened else x for x in moved))
         with st.enabled():
             result = function(*moved)
         assert result.stride() == stock.stride() or stock.numel() <= 1 or name == "matmul"
