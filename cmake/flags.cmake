@@ -41,12 +41,17 @@ function(softhalf_set_library_flags target)
   softhalf_force_options(${target} -fno-exceptions -fno-rtti ${ARGN} ${SOFTHALF_PORT_FLAGS})
 endfunction()
 
-# For a shared library. Linked with -ffast-math, -funsafe-math-optimizations or -Ofast, it would get
-# start-up code that turns on flush-to-zero in every process that loads it.
+# Linked with -ffast-math, -funsafe-math-optimizations or -Ofast, a shared object would get start-up
+# code that turns on flush-to-zero in every process that loads it.
+function(softhalf_keep_fp_mode target)
+  target_link_options(${target} PRIVATE "SHELL:-O2 -fno-fast-math -fno-unsafe-math-optimizations")
+endfunction()
+
+# For a shared library.
 function(softhalf_set_shared_flags target)
   set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION}
                         SOVERSION ${SOFTHALF_SOVERSION})
-  target_link_options(${target} PRIVATE "SHELL:-O2 -fno-fast-math -fno-unsafe-math-optimizations")
+  softhalf_keep_fp_mode(${target})
 endfunction()
 
 # An executable that uses the library. All go to the top of the build folder.

@@ -1,5 +1,6 @@
 option(SOFTHALF_CBLAS "Build libsofthalf_cblas, which needs SOFTHALF_POOL" ON)
 option(SOFTHALF_PYTHON "Build the Python extension module, as pip does" OFF)
+set(SOFTHALF_GGML_SOURCE "" CACHE PATH "A host's ggml folder, to build libggml-softhalf against")
 
 # For a shared object with the core inside: it must not export that copy to the rest of a process.
 function(softhalf_hide_core target)
@@ -16,4 +17,7 @@ if(SOFTHALF_SAFETENSORS OR SOFTHALF_PRETRAINED)
 endif()
 if(SOFTHALF_PYTHON)
   add_subdirectory(python)
+endif()
+if(SOFTHALF_GGML_SOURCE)
+  add_subdirectory(ggml)
 endif()

@@ -1,0 +1,41 @@
+"""Single operations: ggml's own tests, and ours."""
+
+import re
+
+import pytest
+from hosts import API3, PREBUILT, Host
+
+# Each must pass at least one case, or declining everything would pass too.
+ACCEPTED = """ADD ARGSORT CLAMP CONCAT CONT CPY DIV DUP FLASH_ATTN_EXT GEGLU GEGLU_ERF GELU GELU_ERF
+    GET_ROWS IM2COL MUL MUL_MAT MUL_MAT_ID NORM REGLU RELU REPEAT RMS_NORM ROPE SCALE SET_ROWS SIGMOID
+    SILU SOFT_MAX SQR SQRT SUB SUM_ROWS SWIGLU TANH""".split()
+
+
+def run_backend_ops(host: Host, *selection: str) -> None:
+    output = host.run([host.folder / "test-backend-ops", "-b", "softhalf", *selection]).stdout
+    passed = re.findall(r"^ +(\w+)\(.*\): \S*OK", output, re.M)
+    print(f"{host.name}: {len(passed)} cases pass")
+    assert set(ACCEPTED) <= set(passed)
+
+
+def test_backend_ops_on_small_cases() -> None:
+    run_backend_ops(PREBUILT, "-p", SMALL)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("host", [PREBUILT, API3], ids=lambda host: host.name)
+def test_backend_ops(host: Host) -> None:
+    run_backend_ops(host)
+
+
+def test_graphs(host: Host) -> None:
+    assert "[  PASSED  ]" in host.run([host.folder / "backend-test"]).stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("host", "other"), [(PREBUILT, API3), (API3, PREBUILT)])
+def test_the_other_api_is_refused(host: Host, other: Host) -> None:
+    command = [str(host.folder / "logits"), "unread.gguf", "unwritten"]
+    log = host.run(command, status=1, GGML_BACKEND_PATH=str(other.backend)).stderr
+    assert "softhalf: not loaded: the host has ggml" in log
+    assert "there is no device softhalf" in log
