@@ -1,11 +1,13 @@
 """Runs clang-tidy once on every C and C++ source, with the flags of a build that compiles it.
 
-The presets must be configured, in the order of preference given on the command line.
+The presets must be configured, in the order of preference given on the command line. The
+integrations that need a host are left out, unless `--only` names one.
 
 Most of clang-tidy's time goes into the headers, so sources with the same flags are joined into one
 file. Those of a batch that fails, perhaps by a clash of names, are then judged one by one.
 """
 
+import argparse
 import json
 import os
 import re
@@ -123,9 +125,14 @@ def count_tidy(batch: Batch) -> int:
 
 
 def main() -> int:
-    listing = ["git", "ls-files", "*.c", "*.cc", ":!integrations/python"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", metavar="FOLDER")
+    parser.add_argument("presets", nargs="+", help="folders in build/")
+    options = parser.parse_args()
+    rest = ["*.c", "*.cc", ":!integrations/python", ":!integrations/ggml"]
+    listing = ["git", "ls-files", *([f"{options.only}/*.cc"] if options.only else rest)]
     sources = set(subprocess.check_output(listing, cwd=ROOT, text=True).splitlines())
-    jobs = [job for job in choose_jobs(sys.argv[1:]) if job[0] in sources]
+    jobs = [job for job in choose_jobs(options.presets) if job[0] in sources]
     for source in sorted(sources):
         if source.startswith(OUTSIDE_PRESETS):
             standard = "c99" if source.endswith(".c") else "c++17"

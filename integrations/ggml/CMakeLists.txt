@@ -16,8 +16,8 @@ message(STATUS "softhalf: building for ggml's backend API ${api}")
 
 add_library(softhalf-ggml MODULE
   backend.cc device.cc fusion.cc graph.cc host.cc operations.cc stream.cc view.cc
-  ops/attention.cc ops/copy.cc ops/indexing.cc ops/mask.cc ops/mul_mat.cc ops/pointwise.cc
-  ops/rope.cc ops/rows.cc)
+  nodes/attention.cc nodes/copy.cc nodes/indexing.cc nodes/mask.cc nodes/mul_mat.cc
+  nodes/pointwise.cc nodes/rope.cc nodes/rows.cc)
 softhalf_set_common_flags(softhalf-ggml)
 softhalf_force_options(softhalf-ggml ${SOFTHALF_PORT_FLAGS})
 set_target_properties(softhalf-ggml PROPERTIES OUTPUT_NAME ggml-softhalf

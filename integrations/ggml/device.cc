@@ -1,8 +1,8 @@
 // The entry point, and the one device that it registers.
 //
 // The device calls itself a GPU, but its buffers are the CPU backend's own. So the scheduler offers
-// it every node first, nothing is copied for a node that it declines, and weights stay mapped. As an
-// accelerator it would come after BLAS, and llama.cpp would turn flash attention off.
+// it every node first, nothing is copied for a node that it declines, and weights stay mapped. As
+// an accelerator it would come after BLAS, and llama.cpp would turn flash attention off.
 #include <unistd.h>
 
 #include <cstdio>
@@ -88,7 +88,9 @@ ggml_backend_device MakeDevice(ggml_backend_reg_t registry) {
   functions.get_type = [](ggml_backend_dev_t) { return GGML_BACKEND_DEVICE_TYPE_GPU; };
   functions.get_props = GetProperties;
   functions.init_backend = [](ggml_backend_dev_t self, const char*) { return NewBackend(self); };
-  functions.get_buffer_type = [](ggml_backend_dev_t) { return host.ggml_backend_cpu_buffer_type(); };
+  functions.get_buffer_type = [](ggml_backend_dev_t) {
+    return host.ggml_backend_cpu_buffer_type();
+  };
   functions.buffer_from_host_ptr = [](ggml_backend_dev_t, void* memory, size_t bytes, size_t) {
     return host.ggml_backend_cpu_buffer_from_ptr(memory, bytes);
   };

@@ -9,7 +9,7 @@
 
 #include <optional>
 
-#include "ops/ops.h"
+#include "nodes/nodes.h"
 
 namespace softhalf::ggml {
 

@@ -37,9 +37,10 @@ Host FindHost(const void* caller) {
 }
 
 [[noreturn]] void Refuse(const Host& found, const std::string& difference) {
-  throw std::runtime_error(std::string("the host has ggml ") + found.ggml_version() +
-                           ", and this library was built for another: " + difference +
-                           ". Build it again, with SOFTHALF_GGML_SOURCE set to the host's own ggml");
+  throw std::runtime_error(
+      std::string("the host has ggml ") + found.ggml_version() +
+      ", and this library was built for another: " + difference +
+      ". Build it again, with SOFTHALF_GGML_SOURCE set to the host's own ggml");
 }
 
 // The host's tables of names have no bounds. So this searches each from its start, and stops at the

@@ -39,8 +39,8 @@ struct Host {
 // Valid once AttachToHost has returned.
 extern Host host;
 
-// Takes the ggml that holds the code at `caller` as the host. The API number does not cover all that
-// changes between versions, so it compares the two, and throws the first difference.
+// Takes the ggml that holds the code at `caller` as the host. The API number does not cover all
+// that changes between versions, so it compares the two, and throws the first difference.
 void AttachToHost(const void* caller);
 
 // Whether the node is one of those that the host wants computed this time.

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "ops/ops.h"
+#include "nodes/nodes.h"
 
 namespace softhalf::ggml {
 

@@ -28,7 +28,8 @@ void Stream::UseThreads(size_t threads) {
 View Stream::Temporary(softhalf_dtype dtype, const Extents& sizes) {
   if (taken_ == temporaries_.size()) temporaries_.emplace_back();
   View view = View::Dense(dtype, sizes, nullptr);
-  view.data = static_cast<char*>(temporaries_[taken_++].Reserve(view.Count() * view.ElementBytes()));
+  view.data =
+      static_cast<char*>(temporaries_[taken_++].Reserve(view.Count() * view.ElementBytes()));
   return view;
 }
 

@@ -55,9 +55,8 @@ class Stream {
 
   // Each returns x itself if it can, and otherwise a staged copy.
   View WithRows(const View& x) { return x.HasRows() ? x : Staged(x, x.dtype); }
-  View ApartFrom(const View& y, const View& x) { return x.Overlaps(y) ? Staged(x, x.dtype) : x; }
   View InPlaceOrApartFrom(const View& y, const View& x) {
-    return x.IsInPlaceOn(y) ? x : ApartFrom(y, x);
+    return x.IsInPlaceOn(y) || !x.Overlaps(y) ? x : Staged(x, x.dtype);
   }
 
  private:

@@ -87,7 +87,7 @@ build_whisper() {
 
 # The host's CPU backend for each instruction level of the benchmark.
 build_peers() {
-  local on=(-DGGML_{SSE42,AVX,AVX2,BMI2,F16C,FMA}=ON)
+  local on=(-DGGML_{SSE42,AVX,AVX2,BMI2,F16C,FMA}"=ON")
   build_host avx2 $api2 ggml "${on[@]}"
   build_host sse4 $api2 ggml "${on[@]/%ON/OFF}" -DGGML_SSE42=ON
 }

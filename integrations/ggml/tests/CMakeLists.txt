@@ -35,6 +35,7 @@ target_compile_options(logits PRIVATE -Wall -Wextra -Wno-deprecated-declarations
 
 if(NOT CMAKE_CROSSCOMPILING)
   add_program(test-backend-ops ${LLAMA_SOURCE}/tests/test-backend-ops.cpp)
+  target_compile_options(test-backend-ops PRIVATE -O1)  # most of its time goes into drawing inputs
 
   find_package(GTest REQUIRED)
   add_program(backend-test attention_test.cc backend_test.cc fit_test.cc)

@@ -50,10 +50,12 @@ class AttentionTest : public GraphTest, public testing::WithParamInterface<Mask>
   ggml_tensor* SpelledOut(ggml_type type, float cap) const {
     ggml_tensor* scores = ggml_mul_mat(context, Cache(type, k), Q());
     if (cap != 0)
-      scores = ggml_scale(context, ggml_tanh(context, ggml_scale(context, scores, kScale / cap)), cap);
+      scores =
+          ggml_scale(context, ggml_tanh(context, ggml_scale(context, scores, kScale / cap)), cap);
     ggml_tensor* const weights =
         ggml_soft_max_ext(context, scores, MaskAs(GGML_TYPE_F32), cap != 0 ? 1 : kScale, 0);
-    return ggml_mul_mat(context, ggml_cont(context, ggml_transpose(context, Cache(type, v))), weights);
+    return ggml_mul_mat(context, ggml_cont(context, ggml_transpose(context, Cache(type, v))),
+                        weights);
   }
 
   Floats ByQuery(ggml_tensor* y) const {

@@ -65,9 +65,10 @@ TEST_F(BackendTest, SaysOnceWhatItDeclines) {
                                       RandomTensor(GGML_TYPE_F32, {32, 1, 1, 1}));
   EXPECT_FALSE(ggml_backend_supports_op(backend.get(), y));
   EXPECT_FALSE(ggml_backend_supports_op(backend.get(), y));
-  EXPECT_EQ(log,
-            "softhalf: declined MUL_MAT(q4_0, f32) -> f32: softhalf computes with bf16, f16 and f32 "
-            "only\n");
+  EXPECT_EQ(
+      log,
+      "softhalf: declined MUL_MAT(q4_0, f32) -> f32: softhalf computes with bf16, f16 and f32 "
+      "only\n");
   EXPECT_EQ(Compute(y), GGML_STATUS_FAILED);
 }
 

@@ -1,4 +1,4 @@
-"""Measures SmolLM2-135M with the backend and with the host's own, and prints the tables of the manual.
+"""Measures SmolLM2-135M with the backend and with the host's own, for the manual's tables.
 
 test.sh builds what it needs, and passes its options on.
 """
@@ -37,7 +37,9 @@ def run_llama_bench(level: str, dtype: str, options: argparse.Namespace, speeds:
 
 
 def print_times(options: argparse.Namespace) -> None:
-    print("| Level | Format | Threads | Prompt: stock, softhalf | Ratio | To f32 | Decoding | Ratio |")
+    print(
+        "| Level | Format | Threads | Prompt: stock, softhalf | Ratio | To f32 | Decoding | Ratio |"
+    )
     for level in options.levels.split(","):
         speeds: Speeds = defaultdict(list)
         for _ in range(options.rounds):
@@ -71,11 +73,17 @@ def print_counts(options: argparse.Namespace) -> None:
         for device in DEVICES:
             # A run of one token pays for loading, and one of more tokens tells what each costs.
             first = count(dtype, device, options.flash, 1, 1)
-            token = (count(dtype, device, options.flash, 1 + options.tokens, 1) - first) / options.tokens
-            prompt = count(dtype, device, options.flash, options.prompt, options.prompt) - first + token
+            token = (
+                count(dtype, device, options.flash, 1 + options.tokens, 1) - first
+            ) / options.tokens
+            prompt = (
+                count(dtype, device, options.flash, options.prompt, options.prompt) - first + token
+            )
             millions["prompt"].append(prompt / options.prompt / 1e6)
             millions["decoding"].append(token / 1e6)
-        cells = [f"{stock:.1f}, {ours:.1f} | {ours / stock:.3f}" for stock, ours in millions.values()]
+        cells = [
+            f"{stock:.1f}, {ours:.1f} | {ours / stock:.3f}" for stock, ours in millions.values()
+        ]
         print("|", " | ".join([dtype, *cells]), "|", flush=True)
 
 

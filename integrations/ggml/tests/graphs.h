@@ -38,7 +38,8 @@ class GraphTest : public testing::Test {
     if (type == GGML_TYPE_F32) {
       std::copy(values.begin(), values.end(), ggml_get_data_f32(tensor));
     } else {
-      ggml_get_type_traits(type)->from_float_ref(values.data(), tensor->data, ggml_nelements(tensor));
+      ggml_get_type_traits(type)->from_float_ref(values.data(), tensor->data,
+                                                 ggml_nelements(tensor));
     }
     return tensor;
   }

@@ -18,14 +18,11 @@ std::map<std::string, std::string> options = {
     {"device", "softhalf"},  // or none, for the host's own backend
     {"tokens", "64"},        // in each sequence
     {"chunks", "512"},       // the tokens for each call, such as 100,1,7; the last size repeats
-    {"ubatch", "512"},
-    {"outputs", "all"},  // or last, for only the last token of each call
-    {"threads", "1"},
-    {"flash", "1"},
-    {"cache", "f16"},
-    {"sequences", "1"},  // the others have other tokens
-    {"unified", "0"},    // whether they share one cache, where their tokens alternate
-    {"shift", "0"},      // after the first call, this many of the oldest tokens are dropped
+    {"ubatch", "512"},      {"outputs", "all"},  // or last, for only the last token of each call
+    {"threads", "1"},       {"flash", "-1"},     // 0, 1, or -1 to leave it to llama.cpp
+    {"cache", "f16"},       {"sequences", "1"},  // the others have other tokens
+    {"unified", "0"},  // whether they share one cache, where their tokens alternate
+    {"shift", "0"},    // after the first call, this many of the oldest tokens are dropped
 };
 
 int Number(const std::string& name) { return std::stoi(options.at(name)); }
@@ -57,9 +54,7 @@ llama_context_ptr NewContext(llama_model* model) {
   params.n_ctx = params.n_batch = std::max(Number("tokens"), 256) * params.n_seq_max;
   params.n_ubatch = Number("ubatch");
   params.n_threads = params.n_threads_batch = Number("threads");
-  // The default, which must find that the device has flash attention.
-  params.flash_attn_type =
-      Number("flash") != 0 ? LLAMA_FLASH_ATTN_TYPE_AUTO : LLAMA_FLASH_ATTN_TYPE_DISABLED;
+  params.flash_attn_type = static_cast<llama_flash_attn_type>(Number("flash"));
   params.type_k = params.type_v = types.at(options["cache"]);
   params.kv_unified = Number("unified") != 0;
   llama_context_ptr context(llama_init_from_model(model, params));

@@ -89,7 +89,9 @@ def smollm2(dtype: str) -> Path:
     for name, tensor in read_tensors(SMOLLM2):
         if name.endswith(("q_proj.weight", "k_proj.weight")):
             # Hugging Face turns the halves of a head, and llama.cpp its neighbours.
-            tensor = tensor.reshape(-1, 2, half, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
+            tensor = (
+                tensor.reshape(-1, 2, half, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
+            )
         add_tensor(writer, str(names.get_name(name, [".weight"])), tensor, dtype)
     return finish(writer, path)
 

@@ -1,5 +1,6 @@
 """Whole graphs, on tiny models of each architecture."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -28,18 +29,21 @@ def test_runs_in_one_split_near_the_hosts_f32(host: Host, tiny: Tiny, name: str)
 def test_bits_depend_on_nothing(host: Host, tiny: Tiny, name: str) -> None:
     model = tiny(name, "bf16")
     first = host.logits(model, tokens=TOKENS)
-    variants: list[dict[str, object]] = [
-        {"chunks": "1,2,40,3,1,64", "threads": 3},
-        {"chunks": "70,1", "flash": 0},
-    ]
-    if name != "t5":  # llama.cpp gives its encoder no cache for several sequences
+    variants: list[dict[str, object]] = [{"chunks": "1,2,40,3,1,64", "threads": 3}]
+    # The host's T5 takes one sequence, and rounds the encoder's keys only for flash attention.
+    if name != "t5":
         variants += [
+            {"chunks": "70,1", "flash": 0},
             {"sequences": 3, "ubatch": 50},
             {"sequences": 3, "unified": 1, "chunks": "100,1"},
             {"sequences": 2, "unified": 1, "flash": 0, "ubatch": 77},
         ]
     for variant in variants:
         assert host.logits(model, "", tokens=TOKENS, **variant).has_bits_of(first), variant
+
+
+def test_the_host_chooses_flash_attention(host: Host, tiny: Tiny) -> None:
+    assert re.search("Flash Attention.* enabled", host.logits(tiny("gemma2", "f16")).log)
 
 
 def test_levels_agree(host: Host, tiny: Tiny) -> None:
@@ -63,7 +67,9 @@ def test_shifts_its_cache(host: Host, tiny: Tiny) -> None:
 
 
 @pytest.mark.parametrize(("dtype", "cache"), [("q8_0", "f16"), ("f16", "q8_0")])
-def test_leaves_quantised_tensors_to_the_host(host: Host, tiny: Tiny, dtype: str, cache: str) -> None:
-    logits = host.logits(tiny("qwen3", dtype), cache=cache)
+def test_leaves_quantised_tensors_to_the_host(
+    host: Host, tiny: Tiny, dtype: str, cache: str
+) -> None:
+    logits = host.logits(tiny("qwen3", dtype), cache=cache, flash=1)
     assert any("softhalf: declined" in line and "q8_0" in line for line in logits.log.splitlines())
     assert logits.distance_to(host.logits(tiny("qwen3", "f32"), device="none")) < 2**-5

@@ -7,15 +7,18 @@ from hosts import API3, PREBUILT, Host
 
 # Each must pass at least one case, or declining everything would pass too.
 ACCEPTED = """ADD ARGSORT CLAMP CONCAT CONT CPY DIV DUP FLASH_ATTN_EXT GEGLU GEGLU_ERF GELU GELU_ERF
-    GET_ROWS IM2COL MUL MUL_MAT MUL_MAT_ID NORM REGLU RELU REPEAT RMS_NORM ROPE SCALE SET_ROWS SIGMOID
-    SILU SOFT_MAX SQR SQRT SUB SUM_ROWS SWIGLU TANH""".split()
+    GET_ROWS IM2COL MUL MUL_MAT MUL_MAT_ID NORM REGLU RELU REPEAT RMS_NORM ROPE SCALE SET_ROWS
+    SIGMOID SILU SOFT_MAX SQR SQRT SUB SUM_ROWS SWIGLU TANH"""
+
+# Cases in which no size has four digits, and attention has few keys.
+SMALL = r"^(?!.*([=,\[]\d{4}|kv=512))"
 
 
 def run_backend_ops(host: Host, *selection: str) -> None:
     output = host.run([host.folder / "test-backend-ops", "-b", "softhalf", *selection]).stdout
     passed = re.findall(r"^ +(\w+)\(.*\): \S*OK", output, re.M)
     print(f"{host.name}: {len(passed)} cases pass")
-    assert set(ACCEPTED) <= set(passed)
+    assert set(ACCEPTED.split()) <= set(passed)
 
 
 def test_backend_ops_on_small_cases() -> None:

@@ -29,7 +29,9 @@ def test_bits_depend_on_nothing(host: Host, dtype: str) -> None:
         {"sequences": 2, "unified": 1, "flash": 0, "chunks": "300,230,1"},
     ]
     for variant in variants:
-        assert host.logits(model, "", tokens=540, cache=dtype, **variant).has_bits_of(first), variant
+        assert host.logits(model, "", tokens=540, cache=dtype, **variant).has_bits_of(first), (
+            variant
+        )
 
 
 @pytest.mark.parametrize("dtype", ["bf16", "f16"])
@@ -44,7 +46,9 @@ def test_levels_and_aarch64_agree(dtype: str) -> None:
 def perplexity(dtype: str, device: str) -> float:
     settings = f"-dev {device} -c 512 -b 512 --chunks 3 -t 1".split()
     text = ROOT / "docs/numerics.md"
-    done = PREBUILT.run([PROGRAMS / "llama-perplexity", "-m", smollm2(dtype), "-f", text, *settings])
+    done = PREBUILT.run(
+        [PROGRAMS / "llama-perplexity", "-m", smollm2(dtype), "-f", text, *settings]
+    )
     (estimate,) = re.findall(r"Final estimate: PPL = (\S+)", done.stdout + done.stderr)
     return float(estimate)
 
@@ -76,7 +80,18 @@ def test_peak_memory_is_that_of_the_host(flash: int) -> None:
 
 
 def test_llama_completion_answers() -> None:
-    settings = "-dev softhalf --single-turn --temp 0 -n 12 -t 1 --verbose".split()
+    settings = [
+        "-dev",
+        "softhalf",
+        "--single-turn",
+        "--temp",
+        "0",
+        "-n",
+        "12",
+        "-t",
+        "1",
+        "--verbose",
+    ]
     done = PREBUILT.run(
         [PROGRAMS / "llama-completion", "-m", smollm2("bf16"), "-p", QUESTION, *settings]
     )

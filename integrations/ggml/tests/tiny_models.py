@@ -50,7 +50,9 @@ DENSE = attention("attn") | feed_forward()
 BIASES: Shapes = {"attn_q.bias": (QUERIES,), "attn_k.bias": (KEYS,), "attn_v.bias": (KEYS,)}
 HEAD_NORMS: Shapes = {"attn_q_norm.weight": (HEAD,), "attn_k_norm.weight": (HEAD,)}
 POST_NORMS: Shapes = {"post_attention_norm.weight": (WIDTH,), "post_ffw_norm.weight": (WIDTH,)}
-MIXTURE = attention("attn") | feed_forward("_exps", EXPERTS) | {"ffn_gate_inp.weight": (EXPERTS, WIDTH)}
+MIXTURE = (
+    attention("attn") | feed_forward("_exps", EXPERTS) | {"ffn_gate_inp.weight": (EXPERTS, WIDTH)}
+)
 T5 = attention("attn", QUERIES, "o") | feed_forward() | {"attn_rel_b.weight": (BUCKETS, HEADS)}
 
 MODELS = {

@@ -1,5 +1,5 @@
 // Operations that move elements, and at most round them.
-#include "ops/ops.h"
+#include "nodes/nodes.h"
 
 namespace softhalf::ggml {
 
@@ -47,8 +47,9 @@ void Im2col(Pass& pass, const ggml_tensor& node) {
   const View image = is_2d ? source : source.Swapped(2, 3).Swapped(1, 2);
   const size_t channels = image.sizes[2], samples = image.sizes[3];
 
-  const View padded = stream.Temporary(y.dtype, {image.sizes[0] + 2 * across.padding,
-                                                 image.sizes[1] + 2 * down.padding, channels, samples});
+  const View padded = stream.Temporary(
+      y.dtype,
+      {image.sizes[0] + 2 * across.padding, image.sizes[1] + 2 * down.padding, channels, samples});
   softhalf_pad_args pad = softhalf_pad_defaults(image.Tensor(), padded.Tensor());
   pad.before[2] = down.padding;
   pad.before[3] = across.padding;

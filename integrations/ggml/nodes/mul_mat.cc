@@ -1,7 +1,7 @@
 // Products with weights. Those are read where they lie, so a mapped model stays mapped.
 #include <algorithm>
 
-#include "ops/ops.h"
+#include "nodes/nodes.h"
 #include "softhalf/gemm.h"
 
 namespace softhalf::ggml {
@@ -28,8 +28,8 @@ View ActivationsOf(Stream& stream, const ggml_tensor& product) {
 
 }  // namespace
 
-// As on ggml's CPU backend, that is the weights' type, which makes each product exact and so lets it
-// fuse. From API 3 on, a node may ask for a type with more range or precision.
+// As on ggml's CPU backend, that is the weights' type, which makes each product exact and so lets
+// it fuse. From API 3 on, a node may ask for a type with more range or precision.
 softhalf_dtype ActivationDtype(const ggml_tensor& product) {
   constexpr int32_t kPrecBf16 = 15;  // GGML_PREC_BF16, which API 2 lacks
   const softhalf_dtype weights = DtypeOf(product.src[0]->type), x = DtypeOf(product.src[1]->type);

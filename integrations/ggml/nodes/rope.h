@@ -1,6 +1,6 @@
 // The cosines and sines of ROPE nodes.
-#ifndef SOFTHALF_GGML_OPS_ROPE_H_
-#define SOFTHALF_GGML_OPS_ROPE_H_
+#ifndef SOFTHALF_GGML_NODES_ROPE_H_
+#define SOFTHALF_GGML_NODES_ROPE_H_
 
 #include <array>
 #include <vector>
@@ -26,4 +26,4 @@ class RopeTables {
 
 }  // namespace softhalf::ggml
 
-#endif  // SOFTHALF_GGML_OPS_ROPE_H_
+#endif  // SOFTHALF_GGML_NODES_ROPE_H_

@@ -1,4 +1,4 @@
-#include "ops/mask.h"
+#include "nodes/mask.h"
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Operations on each element of a tensor.
-#include "ops/ops.h"
+#include "nodes/nodes.h"
 
 namespace softhalf::ggml {
 namespace {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/ops.h"
+#include "nodes/nodes.h"
 
 namespace softhalf::ggml {
 namespace {
@@ -12,8 +12,8 @@ struct Heads {
   View q, k, v, y, mask;
 };
 
-// Rows `keys` of a cache, as contiguous rows. With `rows`, which has the cache's row for each key or
-// a negative number for padding, they are gathered.
+// Rows `keys` of a cache, as contiguous rows. With `rows`, which has the cache's row for each key
+// or a negative number for padding, they are gathered.
 View FetchKeys(Stream& stream, const View& cache, const View* rows, Range keys) {
   if (rows == nullptr) return stream.WithRows(cache.Slice(1, keys));
   const View table = stream.WithRows(cache);
@@ -73,8 +73,11 @@ void AttendInSequence(Pass& pass, const Attention& attention, size_t sequence) {
   const auto shared = [&](const View& kv, size_t axis, size_t index) {
     return kv.Select(axis, index / (attention.q.sizes[axis] / kv.sizes[axis]));
   };
-  Heads all = {attention.q.Select(3, sequence), shared(attention.k, 3, sequence),
-               shared(attention.v, 3, sequence), attention.y.Select(3, sequence), {}};
+  Heads all = {attention.q.Select(3, sequence),
+               shared(attention.k, 3, sequence),
+               shared(attention.v, 3, sequence),
+               attention.y.Select(3, sequence),
+               {}};
   if (attention.mask != nullptr) {
     const View mask = View::Of(attention.mask);
     all.mask = mask.Select(3, sequence % mask.sizes[3]).Slice(1, {0, all.q.sizes[1]});
@@ -92,15 +95,9 @@ void AttendInSequence(Pass& pass, const Attention& attention, size_t sequence) {
 
 Attention FlashAttentionOf(const ggml_tensor& node) {
   const View k = View::Of(node.src[1]);
-  return {View::Of(node.src[0]),
-          k,
-          View::Of(node.src[2]),
-          View::Of(&node).Swapped(1, 2),
-          k.dtype,
-          FloatParameter(node, 0),
-          FloatParameter(node, 2),
-          node.src[3],
-          node.src[5]};
+  return {View::Of(node.src[0]),         k,           View::Of(node.src[2]),
+          View::Of(&node).Swapped(1, 2), k.dtype,     FloatParameter(node, 0),
+          FloatParameter(node, 2),       node.src[3], node.src[5]};
 }
 
 }  // namespace
@@ -112,7 +109,8 @@ Reason WhyAttentionDeclined(const Attention& attention) {
   if (k.sizes[2] != v.sizes[2]) return "its keys and values differ in their number of heads";
   if (attention.mask != nullptr && !View::Of(attention.mask).HasRows())
     return "the rows of its mask are not contiguous";
-  if (!std::isfinite(attention.scale) || attention.scale == 0) return "its scale is 0 or not finite";
+  if (!std::isfinite(attention.scale) || attention.scale == 0)
+    return "its scale is 0 or not finite";
   const float cap = attention.soft_cap;
   return cap == 0 || (cap >= 0x1p-60f && cap <= 0x1p60f) ? nullptr : "its soft cap is out of range";
 }

@@ -1,12 +1,12 @@
 // Rotary position embedding, with linear and YaRN scaling, a factor for each frequency (Llama 3,
 // LongRoPE), and the sections of M-RoPE. No number comes from libm, whose bits vary.
-#include "ops/rope.h"
+#include "nodes/rope.h"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "ops/ops.h"
+#include "nodes/nodes.h"
 #include "softhalf/rotary.h"
 
 namespace softhalf::ggml {
@@ -73,8 +73,8 @@ std::vector<float> Frequencies(const Stream& stream, const RopeParameters& rope,
   for (size_t i = 0; i < frequencies.size(); ++i) {
     const auto pair = static_cast<float>(i);
     const float exponent = -2 * pair / width;
-    const float trained =
-        Evaluate(stream, SOFTHALF_POW, rope.base, &exponent) / (factors != nullptr ? factors[i] : 1);
+    const float trained = Evaluate(stream, SOFTHALF_POW, rope.base, &exponent) /
+                          (factors != nullptr ? factors[i] : 1);
     const float ramp = std::clamp((pair - low) / std::max(0.001f, high - low), 0.0f, 1.0f);
     const float kept = (1 - ramp) * rope.extrapolation;
     frequencies[i] = trained * rope.frequency_scale * (1 - kept) + trained * kept;
@@ -148,8 +148,10 @@ const float* RopeTables::Of(const Stream& stream, const ggml_tensor& node) {
 void Rope(Pass& pass, const ggml_tensor& node) {
   Stream& stream = pass.stream;
   const RopeParameters rope(node);
-  const float* const table = pass.rope_tables.Of(stream, node);
   View y = View::Of(&node), x = stream.InPlaceOrApartFrom(y, View::Of(node.src[0]));
+  // llama.cpp asks about such a node, to learn where to put the factors.
+  if (rope.width == 0) return stream.Copy(x, y);
+  const float* const table = pass.rope_tables.Of(stream, node);
   if (rope.offset > 0 || !x.Swapped(1, 2).HasRows()) {
     stream.Copy(x, y);
     x = y = y.Slice(0, {rope.offset, y.sizes[0]});
@@ -174,7 +176,7 @@ Reason WhyRopeDeclined(const ggml_tensor& node) {
     return "softhalf lacks this mode, such as that of vision encoders";
   const auto [fewest, most] = std::minmax_element(rope.sections, rope.sections + 4);
   if (has_sections && (*fewest < 0 || *most == 0)) return "it has no sections";
-  if (rope.width == 0 || rope.width % 2 != 0) return "it turns no whole number of pairs";
+  if (rope.width % 2 != 0) return "it turns no whole number of pairs";
   const ggml_tensor* const factors = node.src[2];
   if (factors != nullptr && (factors->type != GGML_TYPE_F32 || !View::Of(factors).IsDense()))
     return "its factors are not contiguous f32";

@@ -1,7 +1,7 @@
 // The structure in an attention mask. ggml spells out every mask in full, over a padded cache, so
 // most of it is -Inf. Finding what is not lets attention skip the rest, which changes no bit.
-#ifndef SOFTHALF_GGML_OPS_MASK_H_
-#define SOFTHALF_GGML_OPS_MASK_H_
+#ifndef SOFTHALF_GGML_NODES_MASK_H_
+#define SOFTHALF_GGML_NODES_MASK_H_
 
 #include <vector>
 
@@ -38,4 +38,4 @@ class MaskBlocks {
 
 }  // namespace softhalf::ggml
 
-#endif  // SOFTHALF_GGML_OPS_MASK_H_
+#endif  // SOFTHALF_GGML_NODES_MASK_H_

@@ -1,10 +1,10 @@
-// ggml's operations, each under its name there. One computes a node that WhyDeclined has accepted and
-// that is not empty, and throws if it cannot.
-#ifndef SOFTHALF_GGML_OPS_OPS_H_
-#define SOFTHALF_GGML_OPS_OPS_H_
+// ggml's operations, each under its name there. One computes a node that WhyDeclined has accepted
+// and that is not empty, and throws if it cannot.
+#ifndef SOFTHALF_GGML_NODES_NODES_H_
+#define SOFTHALF_GGML_NODES_NODES_H_
 
-#include "ops/mask.h"
-#include "ops/rope.h"
+#include "nodes/mask.h"
+#include "nodes/rope.h"
 #include "softhalf/pointwise.h"
 #include "stream.h"
 
@@ -37,7 +37,7 @@ softhalf_dtype ActivationDtype(const ggml_tensor& product);
 
 // attention.cc
 struct Attention {
-  View q, k, v, y;  // [width, tokens, heads, sequences]
+  View q, k, v, y;             // [width, tokens, heads, sequences]
   softhalf_dtype query_dtype;  // to which q is rounded first
   float scale, soft_cap;
   const ggml_tensor* mask;     // [keys, queries, heads, sequences], or null
@@ -84,4 +84,4 @@ Reason WhyIm2colDeclined(const ggml_tensor& node);
 
 }  // namespace softhalf::ggml
 
-#endif  // SOFTHALF_GGML_OPS_OPS_H_
+#endif  // SOFTHALF_GGML_NODES_NODES_H_

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "ops/ops.h"
+#include "nodes/nodes.h"
 #include "softhalf/norm.h"
 #include "softhalf/reduction.h"
 #include "softhalf/softmax.h"
@@ -29,7 +29,9 @@ void Normalize(Stream& stream, const ggml_tensor& node, decltype(softhalf_rms_no
 
 }  // namespace
 
-void Norm(Pass& pass, const ggml_tensor& node) { Normalize(pass.stream, node, softhalf_layer_norm); }
+void Norm(Pass& pass, const ggml_tensor& node) {
+  Normalize(pass.stream, node, softhalf_layer_norm);
+}
 
 void RmsNorm(Pass& pass, const ggml_tensor& node) {
   Normalize(pass.stream, node, softhalf_rms_norm);

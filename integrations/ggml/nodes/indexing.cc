@@ -1,7 +1,7 @@
 // Reading and writing the rows that indices name: embeddings, and the KV cache.
 #include <algorithm>
 
-#include "ops/ops.h"
+#include "nodes/nodes.h"
 #include "softhalf/embedding.h"
 
 namespace softhalf::ggml {
