@@ -1,6 +1,7 @@
 #include "graph.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <new>
 #include <stdexcept>
 
@@ -10,6 +11,21 @@
 
 namespace softhalf::ggml {
 namespace {
+
+void Prefetch(const ggml_tensor* tensor) {
+  constexpr size_t kCacheLine = 64;
+  for (size_t at = 0; at < offsetof(ggml_tensor, name); at += kCacheLine)
+    __builtin_prefetch(reinterpret_cast<const char*>(tensor) + at);
+}
+
+// Since the last token, the weights have driven the graph's own structs out of every cache.
+void PrefetchAfter(const ggml_cgraph& graph, int index) {
+  constexpr int kLead = 2;
+  if (index + 2 * kLead >= graph.n_nodes) return;
+  Prefetch(graph.nodes[index + 2 * kLead]);
+  const ggml_tensor* const first_source = graph.nodes[index + kLead]->src[0];
+  if (first_source != nullptr) Prefetch(first_source);
+}
 
 // Returns the last node that is done, which after fusing is a later one.
 int ComputeNode(Pass& pass, const ggml_cgraph& graph, int index) {
@@ -40,6 +56,7 @@ ggml_status ComputeGraph(Stream& stream, const Settings& settings, const ggml_cg
     Pass pass = {stream};
     for (int index = 0; index < graph.n_nodes; ++index) {
       node = graph.nodes[index];
+      PrefetchAfter(graph, index);
       if (!HasWork(*node)) continue;
       if (settings.should_abort != nullptr && settings.should_abort(settings.abort_data))
         return GGML_STATUS_ABORTED;

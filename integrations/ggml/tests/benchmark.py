@@ -32,28 +32,35 @@ def run_llama_bench(level: str, dtype: str, options: argparse.Namespace, speeds:
     ]
     preload = " ".join(str(library.resolve(strict=True)) for library in libraries)
     for row in json.loads(PREBUILT.run(command, LD_PRELOAD=preload, SOFTHALF_LEVEL=level).stdout):
+        if "BLAS" in row["backends"]:
+            raise RuntimeError("conda-forge's ggml is still in use, and would be timed as stock")
         phase = "prompt" if row["n_prompt"] > 0 else "decoding"
         speeds[dtype, row["devices"], row["n_threads"], phase].append(row["avg_ts"])
+
+
+def ratio(ours: list[float], theirs: list[float]) -> str:
+    """Round by round, since a shared machine's speed drifts."""
+    return f"{median(a / b for a, b in zip(ours, theirs, strict=True)):.2f}"
 
 
 def print_times(options: argparse.Namespace) -> None:
     print(
         "| Level | Format | Threads | Prompt: stock, softhalf | Ratio | To f32 | Decoding | Ratio |"
     )
+    formats = options.formats.split(",")
     for level in options.levels.split(","):
         speeds: Speeds = defaultdict(list)
         for _ in range(options.rounds):
-            for dtype in (*FORMATS, "f32"):
+            for dtype in (*formats, "f32"):
                 run_llama_bench(level, dtype, options, speeds)
-        speed = {key: median(rounds) for key, rounds in speeds.items()}
-        for dtype in FORMATS:
+        for dtype in formats:
             for threads in map(int, options.threads.split(",")):
                 cells = [f"`{level}`", dtype, str(threads)]
                 for phase in PHASES:
-                    stock, ours = (speed[dtype, device, threads, phase] for device in DEVICES)
-                    cells += [f"{stock:.1f}, {ours:.1f}", f"{ours / stock:.2f}"]
+                    stock, ours = (speeds[dtype, device, threads, phase] for device in DEVICES)
+                    cells += [f"{median(stock):.1f}, {median(ours):.1f}", ratio(ours, stock)]
                     if phase == "prompt":
-                        cells.append(f"{ours / speed['f32', 'none', threads, phase]:.2f}")
+                        cells.append(ratio(ours, speeds["f32", "none", threads, phase]))
                 print("|", " | ".join(cells), "|", flush=True)
 
 
@@ -97,8 +104,8 @@ def main() -> None:
     time.add_argument("--rounds", type=int, default=3)
     counts = modes.add_parser("count", help="millions of instructions a token on a Cortex-A53")
     counts.set_defaults(run=print_counts, prompt=32, tokens=2)
-    counts.add_argument("--formats", default=",".join(FORMATS))
     for mode in (time, counts):
+        mode.add_argument("--formats", default=",".join(FORMATS))
         mode.add_argument("--prompt", type=int, default=mode.get_default("prompt"))
         mode.add_argument("--tokens", type=int, default=mode.get_default("tokens"))
         mode.add_argument("--flash", choices=("0", "1"), default="1")

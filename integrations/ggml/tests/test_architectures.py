@@ -73,3 +73,11 @@ def test_leaves_quantised_tensors_to_the_host(
     logits = host.logits(tiny("qwen3", dtype), cache=cache, flash=1)
     assert any("softhalf: declined" in line and "q8_0" in line for line in logits.log.splitlines())
     assert logits.distance_to(host.logits(tiny("qwen3", "f32"), device="none")) < 2**-5
+
+
+@pytest.mark.parametrize("flash", [0, 1])
+def test_leaves_alibi_to_the_host(host: Host, tiny: Tiny, flash: int) -> None:
+    logits = host.logits(tiny("bloom", "f16"), flash=flash, threads=2)
+    assert "softhalf lacks ALiBi" in logits.log
+    exact = host.logits(tiny("bloom", "f32"), device="none", flash=0, cache="f32")
+    assert logits.distance_to(exact) < LIMITS["f16"]

@@ -11,7 +11,7 @@ Shapes = dict[str, tuple[int, ...]]
 
 # No size fills whole vectors or tiles, and a sum takes more than one run of 128.
 VOCABULARY, WIDTH, HIDDEN, HEADS, KV_HEADS, HEAD, EXPERTS, BUCKETS = 211, 192, 224, 6, 2, 32, 5, 32
-LAYERS = 2
+LAYERS, CONTEXT = 2, 1024
 QUERIES, KEYS = HEADS * HEAD, KV_HEADS * HEAD
 
 
@@ -39,6 +39,22 @@ def stack(layer: Shapes, prefix: str = "") -> Shapes:
     return blocks | {f"{prefix}output_norm.weight": (WIDTH,)}
 
 
+def with_biases(weights: Shapes) -> Shapes:
+    return weights | {name.replace("weight", "bias"): shape[:1] for name, shape in weights.items()}
+
+
+def merged(keys: int, up: int) -> Shapes:
+    """A layer with one matrix for q, k and v, and none for a gate."""
+    return {
+        "attn_norm.weight": (WIDTH,),
+        "attn_qkv.weight": (QUERIES + 2 * keys, WIDTH),
+        "attn_output.weight": (WIDTH, QUERIES),
+        "ffn_norm.weight": (WIDTH,),
+        "ffn_up.weight": (up, WIDTH),
+        "ffn_down.weight": (WIDTH, HIDDEN),
+    }
+
+
 @dataclass(frozen=True)
 class Model:
     architecture: str
@@ -54,6 +70,7 @@ MIXTURE = (
     attention("attn") | feed_forward("_exps", EXPERTS) | {"ffn_gate_inp.weight": (EXPERTS, WIDTH)}
 )
 T5 = attention("attn", QUERIES, "o") | feed_forward() | {"attn_rel_b.weight": (BUCKETS, HEADS)}
+GPT2 = with_biases(stack(merged(QUERIES, HIDDEN)))
 
 MODELS = {
     "llama3": Model("llama", stack(DENSE) | {"rope_freqs.weight": (HEAD // 2,)}),
@@ -94,10 +111,33 @@ MODELS = {
             "rope.freq_base": 1e6,
         },
     ),
+    "phi3-longrope": Model(
+        "phi3",
+        stack(merged(KEYS, 2 * HIDDEN))
+        | {f"rope_factors_{length}.weight": (12,) for length in ("long", "short")},
+        {
+            "rope.dimension_count": 24,
+            "rope.scaling.attn_factor": 1.2,
+            "rope.scaling.original_context_length": 128,
+        },
+    ),
+    "gpt2": Model(
+        "gpt2",
+        GPT2 | {"position_embd.weight": (CONTEXT, WIDTH)},
+        {"attention.head_count_kv": HEADS},
+    ),
     "t5": Model(
         "t5",
         stack(T5, "enc.") | stack(T5 | attention("cross_attn", QUERIES, "o"), "dec."),
         {"attention.head_count_kv": HEADS, "attention.relative_buckets_count": BUCKETS},
+    ),
+}
+# The backend leaves some of their nodes to the host.
+DECLINED = {
+    "bloom": Model(
+        "bloom",
+        GPT2 | with_biases({"token_embd_norm.weight": (WIDTH,)}),
+        {"attention.head_count_kv": HEADS},
     ),
 }
 
@@ -122,19 +162,20 @@ def finish(writer: gguf.GGUFWriter, path: Path) -> Path:
 
 def write(name: str, dtype: str, folder: Path) -> Path:
     """Whatever the dtype, the weights are values that both bf16 and f16 hold."""
-    model = MODELS[name]
+    model = (MODELS | DECLINED)[name]
     writer = gguf.GGUFWriter(None, model.architecture)
     writer.add_tokenizer_model("no_vocab")
     metadata = {
         "vocab_size": VOCABULARY,
         "block_count": LAYERS,
-        "context_length": 1024,
+        "context_length": CONTEXT,
         "embedding_length": WIDTH,
         "feed_forward_length": HIDDEN,
         "attention.head_count": HEADS,
         "attention.head_count_kv": KV_HEADS,
         "attention.key_length": HEAD,
         "attention.value_length": HEAD,
+        "attention.layer_norm_epsilon": 1e-5,
         "attention.layer_norm_rms_epsilon": 1e-6,
     } | model.metadata
     for key, value in metadata.items():
