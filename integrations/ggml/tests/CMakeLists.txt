@@ -19,10 +19,16 @@ else()
   add_subdirectory(${LLAMA_SOURCE} llama.cpp EXCLUDE_FROM_ALL)
   # It only builds graphs, and optimising it would take a quarter of an hour.
   target_compile_options(llama PRIVATE -O0)
-  # The files of its models are short, and share their headers.
-  file(GLOB others ${LLAMA_SOURCE}/src/*.cpp)
-  set_source_files_properties(${others} TARGET_DIRECTORY llama PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-  set_target_properties(llama PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 64)
+  # The files of its models are short, so later versions compile them in batches themselves. Two of
+  # them repeat functions of others.
+  get_target_property(has_batches llama UNITY_BUILD)
+  if(NOT has_batches)
+    file(GLOB others ${LLAMA_SOURCE}/src/*.cpp ${LLAMA_SOURCE}/src/models/gemma4.cpp
+                     ${LLAMA_SOURCE}/src/models/qwen3next.cpp)
+    set_source_files_properties(${others} TARGET_DIRECTORY llama
+                                PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    set_target_properties(llama PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 64)
+  endif()
   set_target_properties(llama ggml ggml-base PROPERTIES SYSTEM ON)
 endif()
 

@@ -18,11 +18,14 @@ std::map<std::string, std::string> options = {
     {"device", "softhalf"},  // or none, for the host's own backend
     {"tokens", "64"},        // in each sequence
     {"chunks", "512"},       // the tokens for each call, such as 100,1,7; the last size repeats
-    {"ubatch", "512"},      {"outputs", "all"},  // or last, for only the last token of each call
-    {"threads", "1"},       {"flash", "-1"},     // 0, 1, or -1 to leave it to llama.cpp
-    {"cache", "f16"},       {"sequences", "1"},  // the others have other tokens
-    {"unified", "0"},  // whether they share one cache, where their tokens alternate
-    {"shift", "0"},    // after the first call, this many of the oldest tokens are dropped
+    {"ubatch", "512"},       // the most tokens in one graph
+    {"outputs", "all"},      // or last, for only the last token of each call
+    {"threads", "1"},        // for prompts and for decoding
+    {"flash", "-1"},         // 0, 1, or -1 to leave it to llama.cpp
+    {"cache", "f16"},        // or bf16, f32 or q8_0
+    {"sequences", "1"},      // the others have other tokens
+    {"unified", "0"},        // whether they share one cache, where their tokens alternate
+    {"shift", "0"},          // after the first call, this many of the oldest tokens are dropped
 };
 
 int Number(const std::string& name) { return std::stoi(options.at(name)); }
@@ -124,6 +127,14 @@ void Run(const char* model_path, const char* output_path) {
   Require(output.flush().good(), "the logits were not written");
 }
 
+// Unlike getrusage's, this peak leaves out that of the parent, from before the exec.
+void PrintPeakMemory() {
+  std::ifstream status("/proc/self/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.rfind("VmHWM:", 0) == 0) std::fprintf(stderr, "%s\n", line.c_str());
+  }
+}
+
 }  // namespace
 
 int main(int count, char** arguments) try {
@@ -134,6 +145,7 @@ int main(int count, char** arguments) try {
     options[name] = option.substr(name.size() + 1);
   }
   Run(arguments[1], arguments[2]);
+  PrintPeakMemory();
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "logits: %s\n", error.what());

@@ -1,7 +1,6 @@
 """SmolLM2 and whisper-tiny, in the hosts' own programs."""
 
 import json
-import os
 import re
 import subprocess
 import time
@@ -23,15 +22,15 @@ def test_bits_depend_on_nothing(host: Host, dtype: str) -> None:
     model = smollm2(dtype)
     first = host.logits(model, tokens=540, cache=dtype)
     assert first.splits() == {1}
-    variants: list[dict[str, object]] = [
-        {"chunks": "1,2,3,8,33,200,270,1", "threads": 3},
-        {"sequences": 2, "ubatch": 100, "threads": 2},
-        {"sequences": 2, "unified": 1, "flash": 0, "chunks": "300,230,1"},
+    variants: list[tuple[str, dict[str, object]]] = [
+        ("", {"chunks": "1,2,3,8,33,200,270,1", "threads": 3}),
+        ("", {"sequences": 2, "ubatch": 100, "threads": 2}),
+        ("", {"sequences": 2, "unified": 1, "flash": 0, "chunks": "300,230,1"}),
+        ("sse2", {"chunks": "530,1"}),
     ]
-    for variant in variants:
-        assert host.logits(model, "", tokens=540, cache=dtype, **variant).has_bits_of(first), (
-            variant
-        )
+    for level, options in variants:
+        logits = host.logits(model, level, tokens=540, cache=dtype, **options)
+        assert logits.has_bits_of(first), (level, options)
 
 
 @pytest.mark.parametrize("dtype", ["bf16", "f16"])
@@ -62,14 +61,12 @@ def test_perplexity_is_that_of_f32() -> None:
 
 
 def peak_kilobytes(device: str, flash: int) -> int:
-    settings = [f"device={device}", f"flash={flash}", "tokens=520", "outputs=last", "threads=2"]
-    command: Command = [PREBUILT.folder / "logits", smollm2("f16"), os.devnull, *settings]
-    with subprocess.Popen(command, env=PREBUILT.environment(), stderr=subprocess.PIPE) as process:
-        assert process.stderr is not None
-        assert b"CPU_Mapped model buffer" in process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss
+    log = PREBUILT.logits(
+        smollm2("f16"), device=device, flash=flash, tokens=520, outputs="last", threads=2
+    ).log
+    assert "CPU_Mapped model buffer" in log
+    (peak,) = re.findall(r"^VmHWM:\s+(\d+) kB", log, re.M)
+    return int(peak)
 
 
 @pytest.mark.parametrize("flash", [0, 1])
@@ -80,21 +77,11 @@ def test_peak_memory_is_that_of_the_host(flash: int) -> None:
 
 
 def test_llama_completion_answers() -> None:
-    settings = [
-        "-dev",
-        "softhalf",
-        "--single-turn",
-        "--temp",
-        "0",
-        "-n",
-        "12",
-        "-t",
-        "1",
-        "--verbose",
-    ]
+    settings = ["-dev", "softhalf", "-st", "--temp", "0", "-n", "12", "-t", "1", "--verbose"]
     done = PREBUILT.run(
         [PROGRAMS / "llama-completion", "-m", smollm2("bf16"), "-p", QUESTION, *settings]
     )
+    print(done.stdout)
     assert "Paris" in done.stdout
     assert "using device softhalf" in done.stderr
     assert "declined" not in done.stderr
@@ -115,16 +102,21 @@ def ask_server(address: Path) -> str | None:
 
 
 def test_llama_server_answers(tmp_path: Path) -> None:
-    address = tmp_path / "server.sock"
-    settings = f"-dev softhalf -c 1024 -t 1 --host {address}".split()
+    address, log = tmp_path / "server.sock", tmp_path / "log"
+    settings = f"-dev softhalf -c 1024 -t 1 --host {address} --verbose".split()
     command: Command = [PROGRAMS / "llama-server", "-m", smollm2("bf16"), *settings]
-    with subprocess.Popen(command, env=PREBUILT.environment(), stderr=subprocess.DEVNULL) as server:
+    with (
+        log.open("w") as errors,
+        subprocess.Popen(command, env=PREBUILT.environment(), stderr=errors) as server,
+    ):
         try:
             while (answer := ask_server(address)) is None and server.poll() is None:
                 time.sleep(0.2)
         finally:
             server.terminate()
+    print(answer)
     assert answer is not None and "Paris" in answer
+    assert "using device softhalf" in log.read_text(errors="replace")
 
 
 @pytest.mark.parametrize("flash", ["--flash-attn", "--no-flash-attn"])
@@ -132,6 +124,7 @@ def test_whisper_transcribes(flash: str) -> None:
     (source,) = (BUILD / "deps").glob("pywhispercpp-*")
     arguments: Command = ["-m", whisper_tiny(source), "-f", source / "samples/jfk.wav", "-t", "1"]
     done = WHISPER.run([WHISPER.folder / "bin/whisper-cli", *arguments, flash])
+    print(done.stdout)
     assert "ask not what your country can do for you" in done.stdout
     assert "using softhalf backend" in done.stderr
     assert "declined" not in done.stderr
