@@ -95,6 +95,8 @@
 {"gemm/across:whole-range", 0x5E1AD10426B45ECE},
 {"gemm/narrow", 0x27D1A8BAA5DC6AF6},
 {"gemm/narrow:whole-range", 0x4A9E856E9BECE176},
+{"gemm/decoding", 0x2375422FFF52FAAE},
+{"gemm/decoding:whole-range", 0x162E26EFCA714AED},
 {"rms-norm", 0x34C38F28B30F541C},
 {"rms-norm:whole-range", 0x928179E3BFE4693B},
 {"rms-norm/wide", 0x9C2A77803A3D6058},

@@ -61,6 +61,7 @@ FAULTS = [
         "(lanes, 1, true);",
     ),
     Fault("gemm narrow", "Load(kDtype, b, run * kRun * n)", "Load(kDtype, b, 0)"),
+    Fault("gemm one row", "totals[v] = totals[v] + sums_[v];", "totals[v] = sums_[v];"),
     Fault("gemm adjacent runs", "sums[j * kStrip + run]", "sums[j * kStrip + kStrip - 1 - run]"),
     Fault("gemm slow tile", "kFuses ? AddFused(sums[s], x, y) :", "false ? 0 :"),
     Fault("gemm slow rows", "sums[i] = AddProductSlowly<kExact>(", "sums[i] = AddProduct<kExact>("),

@@ -1,4 +1,5 @@
 // GEMM: turns a call into products, shares them among tasks, and picks a path for each.
+#include "ops/gemm/one_row.h"
 #include "ops/gemm/product.h"
 #include "ops/gemm/tiny.h"
 
@@ -184,7 +185,7 @@ SOFTHALF_NOINLINE void Multiply(const Product& product, const softhalf_context& 
   TaskMemory memory;
   const Scratch scratch = memory.Get(context, tasks, task);
   if (kHasVectors && (MultiplyDirect(product, scratch) || MultiplyNarrow(product, scratch) ||
-                      MultiplyAcrossRuns(product, scratch)))
+                      MultiplyAcrossRuns(product, scratch) || MultiplyOneRow(product, scratch)))
     return;
   if (!SOFTHALF_COMPACT && WantsStreaming(product) && MultiplyStreamed(product, scratch)) return;
   if (WantsPanels(product) && MultiplyBlocked(product, scratch)) return;
@@ -217,7 +218,8 @@ size_t ScratchFloats(const Product& product) {
   if (product.k == 0) return 0;
   if (!SOFTHALF_COMPACT && WantsStreaming(product)) return StreamedScratchFloats(product);
   if (kHasMicrokernel && WantsPanels(product)) return BlockedScratchFloats(product);
-  return SOFTHALF_COMPACT ? 0 : SmallMScratchFloats(product);
+  if (SOFTHALF_COMPACT) return 0;
+  return Max(SmallMScratchFloats(product), kHasVectors ? OneRowScratchFloats(product) : 0);
 }
 
 }  // namespace

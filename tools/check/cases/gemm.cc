@@ -248,8 +248,21 @@ void GemmAcross(Trial& trial) {
 void GemmNarrow(Trial& trial) {
   for (size_t i = 0; i < 16; ++i) {
     const softhalf_dtype dtype = kFloats[i % 2];
-    Multiply(trial, {1 + i / 2, 1 + trial.From1To(i % 4 < 2 ? 3 : 7), 1024 + trial.From1To(400), dtype,
-                     dtype, SOFTHALF_FP32, trial.OneIn(2) ? kRowMajor : kColumnMajor, kRowMajor});
+    Multiply(trial,
+             {1 + i / 2, 1 + trial.From1To(i % 4 < 2 ? 3 : 7), 1024 + trial.From1To(400), dtype,
+              dtype, SOFTHALF_FP32, trial.OneIn(2) ? kRowMajor : kColumnMajor, kRowMajor});
+  }
+}
+
+// One row by dense [N,K] weights. The last has more columns than are finished at once.
+void GemmDecoding(Trial& trial) {
+  for (size_t i = 0; i < 8; ++i) {
+    const softhalf_dtype dtype = kFloats[i % 2];
+    const size_t n = i < 6 ? 23 + trial.From1To(50) : 389,
+                 k = i < 6 ? 16 * (7 + trial.From1To(20)) : 128;
+    Product p = {1, n, k, dtype, dtype, SOFTHALF_FP32, kRowMajor, kColumnMajor};
+    p.is_serial = true;
+    Multiply(trial, p);
   }
 }
 
@@ -274,6 +287,7 @@ const Case gemm_cases[] = {
     {"gemm/direct-limit", GemmDirectLimit},
     {"gemm/across", GemmAcross},
     {"gemm/narrow", GemmNarrow},
+    {"gemm/decoding", GemmDecoding},
     {nullptr, nullptr},
 };
 
