@@ -79,6 +79,7 @@ const std::vector<Operation>& Operations() {
       {OP(SQRT), "ff", 0, UnaryWith<SOFTHALF_SQRT>},
       {OP(REPEAT), "**", 0, Repeat},
       {OP(CONCAT), "***", 1, Concat},
+      {OP(PAD), "ff", 8, Pad, WhyPadDeclined},
       {OP(IM2COL), "f*f", 7, Im2col, WhyIm2colDeclined},
       UNARY(GELU, SOFTHALF_ACTIVATE, SOFTHALF_GELU_TANH),
       UNARY(GELU_ERF, SOFTHALF_ACTIVATE, SOFTHALF_GELU),

@@ -1,7 +1,11 @@
 // Operations that move elements, and at most round them.
+#include <algorithm>
+
 #include "nodes/nodes.h"
 
 namespace softhalf::ggml {
+
+constexpr Reason kNegativePadding = "its padding is negative";
 
 // The two may differ in shape: elements are paired in row-major order.
 void Copy(Pass& pass, const ggml_tensor& node) {
@@ -27,6 +31,15 @@ void Concat(Pass& pass, const ggml_tensor& node) {
   const auto axis = static_cast<size_t>(node.op_params[0]);
   pass.stream.Copy(first, y.Slice(axis, {0, first.sizes[axis]}));
   pass.stream.Copy(second, y.Slice(axis, {first.sizes[axis], y.sizes[axis]}));
+}
+
+// The parameters are the zeros before and after x, for each axis in turn.
+void Pad(Pass& pass, const ggml_tensor& node) {
+  const View x = View::Of(node.src[0]), y = View::Of(&node);
+  softhalf_pad_args args = softhalf_pad_defaults(x.Tensor(), y.Tensor());
+  for (size_t axis = 0; axis < GGML_MAX_DIMS; ++axis)
+    args.before[GGML_MAX_DIMS - 1 - axis] = static_cast<size_t>(node.op_params[2 * axis]);
+  Check(softhalf_pad(pass.stream.Context(), &args, x.data, y.data));
 }
 
 // Once the image is padded, its patches are a view of it, with six axes that overlap.
@@ -72,11 +85,16 @@ Reason WhyCopyDeclined(const ggml_tensor& node) {
   return from == to || (IsFloat(from) && IsFloat(to)) ? nullptr : "it converts integers";
 }
 
+Reason WhyPadDeclined(const ggml_tensor& node) {
+  const int32_t least = *std::min_element(node.op_params, node.op_params + 2 * GGML_MAX_DIMS);
+  return least < 0 ? kNegativePadding : nullptr;
+}
+
 Reason WhyIm2colDeclined(const ggml_tensor& node) {
   const int32_t* const parameters = node.op_params;
   for (int i = 0; i <= (parameters[6] == 1 ? 1 : 0); ++i) {
     const int64_t padding = parameters[2 + i], dilation = parameters[4 + i];
-    if (padding < 0) return "its padding is negative";
+    if (padding < 0) return kNegativePadding;
     if (dilation * (node.src[0]->ne[i] - 1) >= node.src[1]->ne[i] + 2 * padding)
       return "its kernel is larger than the padded image";
   }

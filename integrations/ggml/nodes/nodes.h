@@ -78,9 +78,11 @@ void SetRows(Pass& pass, const ggml_tensor& node);
 void Concat(Pass& pass, const ggml_tensor& node);
 void Copy(Pass& pass, const ggml_tensor& node);
 void Im2col(Pass& pass, const ggml_tensor& node);
+void Pad(Pass& pass, const ggml_tensor& node);
 void Repeat(Pass& pass, const ggml_tensor& node);
 Reason WhyCopyDeclined(const ggml_tensor& node);
 Reason WhyIm2colDeclined(const ggml_tensor& node);
+Reason WhyPadDeclined(const ggml_tensor& node);
 
 }  // namespace softhalf::ggml
 

@@ -29,8 +29,8 @@ class Logits:
 
     def splits(self) -> set[int]:
         """Into how many parts the scheduler cut each graph."""
-        lines = re.findall(r"splits = .*", self.log)
-        return {int(n) for line in lines for n in re.findall(r"(?:= |, |/ )(\d+)", line)}
+        found = re.findall(r"splits = (\d+)(?:(?: /| \(with bs=\d+\),) (\d+))?", self.log)
+        return {int(count) for prompt_and_token in found for count in prompt_and_token if count}
 
     def has_bits_of(self, other: "Logits") -> bool:
         is_sane = self.values.size > 0 and bool(np.isfinite(self.values).all())

@@ -7,7 +7,7 @@ from hosts import API3, PREBUILT, Command, Host
 
 # Each must pass at least one case, or declining everything would pass too.
 ACCEPTED = """ADD ARGSORT CLAMP CONCAT CONT CPY DIV DUP FLASH_ATTN_EXT GEGLU GEGLU_ERF GELU GELU_ERF
-    GET_ROWS IM2COL MUL MUL_MAT MUL_MAT_ID NORM REGLU RELU REPEAT RMS_NORM ROPE SCALE SET_ROWS
+    GET_ROWS IM2COL MUL MUL_MAT MUL_MAT_ID NORM PAD REGLU RELU REPEAT RMS_NORM ROPE SCALE SET_ROWS
     SIGMOID SILU SOFT_MAX SQR SQRT SUB SUM_ROWS SWIGLU TANH"""
 
 # Patterns in the parameters of cases. Here a size has four digits, or attention has many keys.
