@@ -1,5 +1,6 @@
 // Operations that move elements, and at most round them.
 #include <algorithm>
+#include <iterator>
 
 #include "nodes/nodes.h"
 
@@ -86,7 +87,7 @@ Reason WhyCopyDeclined(const ggml_tensor& node) {
 }
 
 Reason WhyPadDeclined(const ggml_tensor& node) {
-  const int32_t least = *std::min_element(node.op_params, node.op_params + 2 * GGML_MAX_DIMS);
+  const int32_t least = *std::min_element(std::begin(node.op_params), std::end(node.op_params));
   return least < 0 ? kNegativePadding : nullptr;
 }
 

@@ -190,9 +190,8 @@ void WidenRow(const Product& product, float* to) {
 
 size_t OneRowScratchFloats(const Product& product) {
   const GemmOperand& b = product.b;
-  const size_t line_bytes = product.k * sizeof(uint16_t);
   // Beyond eight, lines that fall into the same cache sets would evict each other.
-  const bool collides = kCols > 8 && line_bytes % 2048 == 0;
+  const bool collides = kCols > 8 && product.k * sizeof(uint16_t) % 2048 == 0;
   const bool suits = product.m == 1 && product.n >= kCols && product.exact &&
                      product.a.dtype == b.dtype && b.k_stride == 1 && b.line_stride == product.k &&
                      product.k >= kRun && product.k % kRound == 0 && !collides &&
