@@ -59,6 +59,7 @@ void MulMat(Pass& pass, const ggml_tensor& node) {
 
 // The rows that chose an expert are gathered, so that its weights are read once.
 void MulMatId(Pass& pass, const ggml_tensor& node) {
+  constexpr int64_t kNoExpert = -1;  // gives a row of zeros
   struct Choice {
     size_t slot, token;
   };
@@ -67,8 +68,13 @@ void MulMatId(Pass& pass, const ggml_tensor& node) {
   const View ids = View::Of(node.src[2]), y = View::Of(&node);
   std::vector<std::vector<Choice>> choices(experts.sizes[2]);
   for (size_t token = 0; token < ids.sizes[1]; ++token) {
-    for (size_t slot = 0; slot < ids.sizes[0]; ++slot)
-      choices[IndexAt(ids, choices.size(), slot, token)].push_back({slot, token});
+    for (size_t slot = 0; slot < ids.sizes[0]; ++slot) {
+      if (IntegerAt(ids, slot, token) == kNoExpert) {
+        std::fill_n(y.At(0, slot, token), y.sizes[0] * y.ElementBytes(), 0);
+      } else {
+        choices[IndexAt(ids, choices.size(), slot, token)].push_back({slot, token});
+      }
+    }
   }
   for (size_t expert = 0; expert < choices.size(); ++expert) {
     const std::vector<Choice>& chosen = choices[expert];

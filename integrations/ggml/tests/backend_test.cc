@@ -53,6 +53,10 @@ TEST_F(BackendTest, FailsOnAnIndexOutOfRange) {
     for (ggml_tensor* const node : {ggml_get_rows(context, table, Indices({index})),
                                     ggml_set_rows(context, table, row, Indices({index})),
                                     ggml_mul_mat_id(context, table, row, Indices({index}))}) {
+      if (index == -1 && node->op == GGML_OP_MUL_MAT_ID) {  // which stands for no expert
+        EXPECT_EQ(Evaluate(node), Floats(4, 0));
+        continue;
+      }
       log.clear();
       EXPECT_EQ(Compute(ggml_set_name(node, "culprit")), GGML_STATUS_FAILED);
       EXPECT_TRUE(IsInLog("'culprit' failed")) << log;

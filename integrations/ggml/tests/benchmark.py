@@ -27,8 +27,8 @@ def run_llama_bench(level: str, dtype: str, options: argparse.Namespace, speeds:
     devices = ",".join(DEVICES if dtype in FORMATS else DEVICES[:1])
     settings = f"-dev {devices} -t {options.threads} -p {options.prompt} -n {options.tokens} -r 1"
     command: Command = [
-        *(PROGRAMS / "llama-bench", "-m", smollm2(dtype), "-o", "json", *settings.split()),
-        *("-fa", options.flash),
+        *(PROGRAMS / "llama-bench", "-m", smollm2(dtype)),
+        *f"{settings} -fa {options.flash} -o json".split(),
     ]
     preload = " ".join(str(library.resolve(strict=True)) for library in libraries)
     for row in json.loads(PREBUILT.run(command, LD_PRELOAD=preload, SOFTHALF_LEVEL=level).stdout):
