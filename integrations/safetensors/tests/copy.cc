@@ -1,6 +1,7 @@
 // Opens a checkpoint and saves it again, so that the format's own library can judge both steps.
 // usage: softhalf-safetensors-copy FROM TO [SHARD_BYTES]
 #include <cstdio>
+#include <cstdlib>
 
 #include "softhalf/safetensors.hpp"
 

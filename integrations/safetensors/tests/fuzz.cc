@@ -1,6 +1,8 @@
 // libFuzzer target: a safetensors file. It is refused with a message, or its tensors are aligned,
 // readable, and together exactly its data.
 #include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <numeric>
 
 #include "softhalf/safetensors.hpp"
