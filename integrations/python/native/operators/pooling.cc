@@ -8,7 +8,7 @@ namespace {
 class Pooling {
  public:
   Pooling(softhalf_pooling_kind kind, size_t axes, const Tensor& x)
-      : axes_(axes), x_(x), format_(x.rank == axes + 2 ? x.MemoryFormat() : kRowMajor) {
+      : axes_(axes), x_(x), format_(FormatOf(kind, axes, x)) {
     Require(x.rank == axes + 1 || x.rank == axes + 2, "the input", "has the wrong rank");
     args_ = softhalf_pooling_defaults(kind, Batched(x), 1, softhalf_even_window(1, 0));
   }
@@ -60,6 +60,12 @@ class Pooling {
   }
 
  private:
+  // As PyTorch's, of whose poolings of a volume only the plain maximum keeps the channels last.
+  static Order FormatOf(softhalf_pooling_kind kind, size_t axes, const Tensor& x) {
+    const bool follows = x.rank == axes + 2 && (axes == 2 || kind == SOFTHALF_MAX_POOL);
+    return follows ? x.MemoryFormat() : kRowMajor;
+  }
+
   Tensor Batched(const Tensor& x) const { return x.WithRank(axes_ + 2); }
 
   const size_t axes_;
