@@ -94,7 +94,8 @@ OPERATORS = {
     "resize": lambda m, x, y: F.interpolate(y[..., ::2], x.shape[-1], mode="linear"),
     "group_norm": lambda m, x, y: m.group_norm(x.mT.contiguous()).mT.clone(),
     "batch_norm": lambda m, x, y: F.batch_norm(x, None, None, y[0, :, 0], training=True),
-    "frozen batch_norm": lambda m, x, y: m.frozen_norm(x.mT).mT.clone(),
+    # With a last axis of 1, PyTorch's own fp32 and fp64 gradients can be wrong.
+    "frozen batch_norm": lambda m, x, y: m.frozen_norm(x.mT.squeeze(2)).view(x.mT.shape).mT.clone(),
     "attention with a trained bias": lambda m, x, y: attend(x, y, attn_mask=scores(x, y)[:, None]),
     "centred": lambda m, x, y: x - y.mean(1, keepdim=True),
     "cumsum": lambda m, x, y: x.cumsum(1) / x.shape[1],
