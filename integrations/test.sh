@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tests the Python package as it is installed, and the BLAS library against OpenBLAS.
+# Tests the Python package as it is installed, and the BLAS library against OpenBLAS and MKL's headers.
 # It installs what it needs. `slow` runs the long tests instead, and `bench` the benchmark.
 # `tools` only installs PyTorch and the other packages.
 # usage: integrations/test.sh [--oldest | --newest | --openblas] [slow | tools | bench [OPTION]...]
@@ -93,26 +93,17 @@ check_bindings() {
     -- -std=c++20 -Wall -Wextra "${includes[@]}" 2> >(grep -v 'warnings generated' >&2)
 }
 
-# The installed library: beside OpenBLAS, in a program that knows only its header, and from CMake.
+# The installed library: beside OpenBLAS, in programs that know only its headers or MKL's, and from CMake.
 test_blas() {
-  from_conda openblas include/cblas.h openblas
-  local openblas=$PWD/build/deps/openblas prefix=$scratch/prefix linkage
+  local prefix=$scratch/prefix
   cmake -S . -B "$build" -DSOFTHALF_INSTALL=ON -DCMAKE_INSTALL_LIBDIR=lib >/dev/null
   cmake --build "$build" --target softhalf_cblas softhalf_cblas_shared >/dev/null
   cmake --install "$build" --prefix "$prefix" >/dev/null
-  for linkage in -lsofthalf_cblas '-l:libsofthalf_cblas.a -lsofthalf'; do
-    # shellcheck disable=SC2086  # one or two words
-    cc -DWITH_OPENBLAS -I"$openblas/include" integrations/cblas/tests/cblas_test.c \
-      -L"$prefix/lib" $linkage "$openblas/lib/libopenblas.so" -lm -pthread \
-      -Wl,-rpath,"$prefix/lib:$openblas/lib" -o "$scratch/blas"
-    "$scratch/blas"
-  done
+  integrations/cblas/tests/peers.sh "$prefix"
   cmake -S integrations/cblas/tests -B "$scratch/consumer" -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
   cmake --build "$scratch/consumer" >/dev/null
   "$scratch/consumer/consumer"
-  # It exports the routines of its header, and nothing else.
-  diff <(nm -D --defined-only -j "$prefix/lib/libsofthalf_cblas.so" | sort) \
-    <(grep -oE '\b(cblas_\w+|sbgemm_)[(,]' "$prefix/include/softhalf/cblas.h" | tr -d '(,' | sort)
+  tests/abi/exports.sh readelf "$prefix/lib/libsofthalf_cblas.so"
 }
 
 case $mode in

@@ -1,7 +1,8 @@
 # libsofthalf_cblas. Like the core, it needs no C++ runtime.
 option(SOFTHALF_CBLAS_ILP64 "Give the BLAS routines 64-bit integers" OFF)
 
-set(sources convert.cc gemm.cc gemv.cc multiply.cc xerbla.cc)
+set(sources batch.cc convert.cc fortran_mkl.cc fortran_openblas.cc gemm.cc gemv.cc multiply.cc
+    packed.cc xerbla.cc)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(headers ${CMAKE_CURRENT_SOURCE_DIR}/include)
 
@@ -29,13 +30,17 @@ softhalf_set_shared_flags(softhalf_cblas_shared)
 add_library(softhalf::cblas_shared ALIAS softhalf_cblas_shared)
 softhalf_hide_core(softhalf_cblas_shared)
 if(APPLE)
+  # Apple's linker wants even a weak symbol to be defined somewhere.
+  target_link_options(softhalf_cblas INTERFACE LINKER:-U,_xerbla_)
   target_link_options(softhalf_cblas_shared PRIVATE LINKER:-U,_xerbla_)
+  set(own_folder @loader_path)
 else()
   # Its threads would outlive a dlclose.
   target_link_options(softhalf_cblas_shared PRIVATE LINKER:-z,nodelete)
-  if(BUILD_SHARED_LIBS)  # A program's own RUNPATH does not serve to find libsofthalf.so from here.
-    set_property(TARGET softhalf_cblas_shared APPEND PROPERTY INSTALL_RPATH $ORIGIN)
-  endif()
+  set(own_folder $ORIGIN)
+endif()
+if(BUILD_SHARED_LIBS)  # A program's own RUNPATH does not serve to find libsofthalf.so from here.
+  set_property(TARGET softhalf_cblas_shared APPEND PROPERTY INSTALL_RPATH ${own_folder})
 endif()
 
 if(SOFTHALF_INSTALL)
@@ -48,11 +53,15 @@ endif()
 
 if(SOFTHALF_TESTS)
   function(softhalf_test_cblas name library)
-    add_executable(softhalf-${name}-test tests/cblas_test.c)
-    softhalf_set_common_flags(softhalf-${name}-test)
-    target_link_libraries(softhalf-${name}-test PRIVATE ${library} -lm -pthread)
-    softhalf_add_test(${name} ENVIRONMENT SOFTHALF_NUM_THREADS=3
-      COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:softhalf-${name}-test>)
+    foreach(test cblas mkl)
+      string(REPLACE cblas ${test} program ${name})
+      add_executable(softhalf-${program}-test tests/${test}_test.c)
+      softhalf_set_common_flags(softhalf-${program}-test)
+      target_compile_options(softhalf-${program}-test PRIVATE -O1)
+      target_link_libraries(softhalf-${program}-test PRIVATE ${library} -lm -pthread)
+      softhalf_add_test(${program} ENVIRONMENT SOFTHALF_NUM_THREADS=3
+        COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:softhalf-${program}-test>)
+    endforeach()
   endfunction()
 
   softhalf_test_cblas(cblas softhalf_cblas)

@@ -42,10 +42,23 @@ class Column {
   bool is_ready_ = true;
 };
 
-// Column-major, and with the positions of Fortran's argument list.
-void Gemv(const char* name, bool transposed, blasint m, blasint n, float alpha,
-          const softhalf_bf16* a, blasint lda, const softhalf_bf16* x, blasint incx, float beta,
-          float* y, blasint incy) {
+constexpr Routine kSbgemv = {"SBGEMV ", SOFTHALF_BF16, SOFTHALF_FP32};
+constexpr Routine kShgemv = {"SHGEMV ", SOFTHALF_FP16, SOFTHALF_FP32};
+constexpr Routine kBgemv = {"BGEMV ", SOFTHALF_BF16, SOFTHALF_BF16};
+
+// Positions are those of Fortran's argument list.
+template <class Output>
+void Gemv(const Routine& routine, CBLAS_ORDER order, CBLAS_TRANSPOSE trans, blasint m, blasint n,
+          float alpha, const uint16_t* a, blasint lda, const uint16_t* x, blasint incx, float beta,
+          Output* y, blasint incy) {
+  const char* const name = routine.name;
+  if (!IsOrder(order)) return Report(name, kNoPosition);
+  if (!IsTranspose(trans)) return Report(name, 1);
+  const bool transposed = Transposes(trans);
+  if (order == CblasRowMajor) {
+    return Gemv(routine, CblasColMajor, transposed ? CblasNoTrans : CblasTrans, n, m, alpha, a, lda,
+                x, incx, beta, y, incy);
+  }
   if (m < 0) return Report(name, 2);
   if (n < 0) return Report(name, 3);
   if (lda < 1 || lda < m) return Report(name, 6);
@@ -54,11 +67,11 @@ void Gemv(const char* name, bool transposed, blasint m, blasint n, float alpha,
   if (m == 0 || n == 0) return;
 
   const blasint rows = transposed ? n : m, cols = transposed ? m : n;
-  const Column input(SOFTHALF_BF16, x, cols, incx, alpha != 0);
-  const Column output(SOFTHALF_FP32, y, rows, incy, beta != 0);
+  const Column input(routine.input, x, cols, incx, alpha != 0);
+  const Column output(routine.output, y, rows, incy, beta != 0);
   if (!input.is_ready() || !output.is_ready()) return Report(name, kNoPosition);
   softhalf_gemm_args args = softhalf_gemm_defaults(
-      ColumnMajor(SOFTHALF_BF16, rows, cols, lda, transposed), input.layout(), output.layout());
+      ColumnMajor(routine.input, rows, cols, lda, transposed), input.layout(), output.layout());
   args.alpha = alpha;
   args.beta = beta;
   if (Multiply(name, {5, 7, 10}, args, a, input.data(), output.data())) output.WriteBack();
@@ -69,16 +82,15 @@ void Gemv(const char* name, bool transposed, blasint m, blasint n, float alpha,
 
 using namespace softhalf::cblas;
 
-void cblas_sbgemv(CBLAS_ORDER order, CBLAS_TRANSPOSE trans, blasint m, blasint n, float alpha,
-                  const softhalf_bf16* a, blasint lda, const softhalf_bf16* x, blasint incx,
-                  float beta, float* y, blasint incy) {
-  const char* const name = "SBGEMV ";
-  if (!IsOrder(order)) return Report(name, kNoPosition);
-  if (!IsTranspose(trans)) return Report(name, 1);
-  const bool by_rows = order == CblasRowMajor;
-  Gemv(name, Transposes(trans) != by_rows, by_rows ? n : m, by_rows ? m : n, alpha, a, lda, x, incx,
-       beta, y, incy);
-}
+#define SOFTHALF_DEFINE_GEMV(name, Input, Output, routine)                                        \
+  SOFTHALF_CBLAS_GEMV(name, Input, Output) {                                                      \
+    Gemv(routine, order, trans, m, n, routine.Widen(alpha), a, lda, x, incx, routine.Widen(beta), \
+         y, incy);                                                                                \
+  }
+
+SOFTHALF_DEFINE_GEMV(cblas_sbgemv, softhalf_bf16, float, kSbgemv)
+SOFTHALF_DEFINE_GEMV(cblas_shgemv, softhalf_fp16, float, kShgemv)
+SOFTHALF_DEFINE_GEMV(cblas_bgemv, softhalf_bf16, softhalf_bf16, kBgemv)
 
 float cblas_sbdot(blasint n, const softhalf_bf16* x, blasint incx, const softhalf_bf16* y,
                   blasint incy) {

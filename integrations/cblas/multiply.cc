@@ -77,4 +77,14 @@ bool Multiply(const char* name, Positions positions, const softhalf_gemm_args& a
   return status.code == SOFTHALF_OK;
 }
 
+// The core checks its buffers before its activation, so one that does not exist ends a valid call
+// just before it would write.
+bool CanMultiply(const char* name, Positions positions, const softhalf_gemm_args& args,
+                 const void* a, const void* b, void* c) {
+  constexpr softhalf_function kNoFunction = -1;
+  const softhalf_status status =
+      softhalf_gemm_activation(nullptr, &args, kNoFunction, a, b, nullptr, c);
+  return Require(status.code == SOFTHALF_BAD_VALUE, name, Blame(status.message, positions));
+}
+
 }  // namespace softhalf::cblas

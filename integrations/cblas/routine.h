@@ -13,6 +13,24 @@ constexpr blasint kNoPosition = 0;
 // Hands a fault to the program's xerbla, or prints it if there is none. `name` is Fortran's.
 void Report(const char* name, blasint position);
 
+// Reports the position unless the condition holds, and returns the condition.
+inline bool Require(bool condition, const char* name, blasint position) {
+  if (!condition) Report(name, position);
+  return condition;
+}
+
+// A product's name, the type of its factors, and that of its result, alpha and beta.
+struct Routine {
+  static float Widen(float scalar) { return scalar; }
+  float Widen(uint16_t scalar) const {
+    return output == SOFTHALF_BF16 ? softhalf_bf16_to_float(scalar)
+                                   : softhalf_fp16_to_float(scalar);
+  }
+
+  const char* name;
+  softhalf_dtype input, output;
+};
+
 // The positions of the buffers of a product, for faults that only the core can see.
 struct Positions {
   blasint a, b, c;
@@ -21,6 +39,10 @@ struct Positions {
 // softhalf_gemm, on the library's threads and the calling thread's workspace. False if reported.
 bool Multiply(const char* name, Positions positions, const softhalf_gemm_args& args, const void* a,
               const void* b, void* c);
+
+// Reports what Multiply would, but computes nothing.
+bool CanMultiply(const char* name, Positions positions, const softhalf_gemm_args& args,
+                 const void* a, const void* b, void* c);
 
 inline bool IsOrder(CBLAS_ORDER order) { return order == CblasRowMajor || order == CblasColMajor; }
 inline bool IsTranspose(CBLAS_TRANSPOSE op) { return op >= CblasNoTrans && op <= CblasConjNoTrans; }

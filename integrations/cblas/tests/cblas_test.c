@@ -1,170 +1,108 @@
-/* The BLAS library, as a C program sees it. With -DWITH_OPENBLAS it is compiled against OpenBLAS's
- * own headers, and also holds the positions of errors to those of OpenBLAS's fp32 routines.
- *
- * Operands are small integers, so every sum is exact and has one right answer. */
-#include <math.h>
+/* OpenBLAS's routines, as a C program sees them. With -DWITH_OPENBLAS it is compiled against
+ * OpenBLAS's own headers, and also holds the positions of errors to those of its fp32 routines. */
 #include <pthread.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
 
 #ifdef WITH_OPENBLAS
 #include <cblas.h>
-/* The first is in f77blas.h, whose xerbla_ would clash with ours. The others are MKL's. */
-void sbgemm_(char*, char*, blasint*, blasint*, blasint*, float*, bfloat16*, blasint*, bfloat16*,
-             blasint*, float*, float*, blasint*);
-extern __typeof__(cblas_sbgemm) cblas_gemm_bf16bf16f32, cblas_gemm_f16f16f32;
+#define xerbla_ xerbla_of_openblas /* which it declares in another way than the reference */
+#include <f77blas.h>
+#undef xerbla_
+extern __typeof__(cblas_sbgemv) cblas_shgemv; /* which it does not declare */
+typedef enum CBLAS_TRANSPOSE Transpose;
 #else
 #include "softhalf/cblas.h"
+typedef CBLAS_TRANSPOSE Transpose;
 #endif
 
-#define CHECK(condition) Check(condition, #condition, __LINE__)
-
-static void Check(int condition, const char* text, int line) {
-  if (condition) return;
-  printf("line %d: %s is false\n", line, text);
-  exit(1);
-}
-
-enum { kNoFault = -1 };
-static blasint fault_position = kNoFault;
-static char fault_name[16];
-
-void xerbla_(const char* name, const blasint* position, size_t length) {
-  snprintf(fault_name, sizeof fault_name, "%.*s", (int)length, name);
-  fault_position = *position;
-}
-
-static blasint TakeFault(void) {
-  const blasint position = fault_position;
-  fault_position = kNoFault;
-  return position;
-}
-
-/* From `low` to `high`, both included. */
-static int Between(uint64_t* random, int low, int high) {
-  *random = *random * 6364136223846793005u + 1442695040888963407u;
-  return low + (int)((*random >> 33) % (uint64_t)(high - low + 1));
-}
-
-/* Of an integer below 2^24 in magnitude, to nearest. */
-static uint16_t Bf16(float value) {
-  uint32_t bits;
-  memcpy(&bits, &value, sizeof bits);
-  return (uint16_t)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
-}
-
-/* Of an integer below 2^8 in magnitude. */
-static uint16_t Fp16(float value) {
-  const uint16_t bits = Bf16(value);
-  return value == 0 ? 0 : (uint16_t)((bits & 0x8000) | ((bits & 0x7FFF) - (112 << 7)) << 3);
-}
-
-/* The same values in each type, in buffers of exactly their size. Gaps hold kGap. */
-typedef struct {
-  long first, row_stride, col_stride, size;
-  float* fp32;
-  uint16_t *bf16, *fp16;
-} Matrix;
-
-static const float kGap = 99;
-
-static long At(const Matrix* m, long i, long j) {
-  return m->first + i * m->row_stride + j * m->col_stride;
-}
-
-static Matrix Make(uint64_t* random, long rows, long cols, long row_stride, long col_stride) {
-  const long reach = rows * cols == 0 ? 0 : (rows - 1) * labs(row_stride) + (cols - 1) * col_stride;
-  Matrix m = {row_stride < 0 ? reach : 0, row_stride, col_stride, reach + 1, NULL, NULL, NULL};
-  m.fp32 = calloc(m.size, sizeof *m.fp32);
-  m.bf16 = calloc(m.size, sizeof *m.bf16);
-  m.fp16 = calloc(m.size, sizeof *m.fp16);
-  CHECK(m.fp32 && m.bf16 && m.fp16);
-  for (long i = 0; i < m.size; ++i) m.fp32[i] = kGap;
-  for (long i = 0; i < rows; ++i) {
-    for (long j = 0; j < cols; ++j) m.fp32[At(&m, i, j)] = (float)Between(random, -8, 8);
-  }
-  for (long i = 0; i < m.size; ++i) {
-    m.bf16[i] = Bf16(m.fp32[i]);
-    m.fp16[i] = Fp16(m.fp32[i]);
-  }
-  return m;
-}
-
-static Matrix MakeDense(uint64_t* random, long rows, long cols, int by_rows, blasint* leading) {
-  *leading = (blasint)(by_rows ? cols : rows) + Between(random, rows * cols == 0, 2);
-  return Make(random, rows, cols, by_rows ? (long)*leading : 1, by_rows ? 1 : (long)*leading);
-}
-
-static void Free(Matrix m) {
-  free(m.fp32);
-  free(m.bf16);
-  free(m.fp16);
-}
-
-/* What all of C's buffer must hold afterwards. Where beta is 0, it fills C with NaN. */
-static float* Expect(long m, long n, long k, float alpha, const Matrix* a, const Matrix* b,
-                     float beta, Matrix* c) {
-  float* expected = malloc(c->size * sizeof *expected);
-  CHECK(expected != NULL);
-  memcpy(expected, c->fp32, c->size * sizeof *expected);
-  for (long i = 0; i < m; ++i) {
-    for (long j = 0; j < n; ++j) {
-      const long at = At(c, i, j);
-      float sum = 0;
-      for (long p = 0; p < k; ++p) sum += a->fp32[At(a, i, p)] * b->fp32[At(b, p, j)];
-      expected[at] = alpha * sum + beta * c->fp32[at];
-      if (beta != 0) continue;
-      c->fp32[at] = NAN;
-      c->bf16[at] = 0x7FC0;
-    }
-  }
-  return expected;
-}
-
-static int IsTransposed(int op) { return op == CblasTrans || op == CblasConjTrans; }
-
-static char Letter(uint64_t* random, int op) {
-  return "NTCRntcr"[op - CblasNoTrans + 4 * Between(random, 0, 1)];
-}
+#include "support.h"
 
 static void TestGemm(uint64_t* random, int least, int most) {
   const int routine = Between(random, 0, 5);
-  const int order = routine == 5 ? CblasColMajor : Between(random, CblasRowMajor, CblasColMajor);
-  const int op_a = Between(random, CblasNoTrans, CblasConjNoTrans);
-  const int op_b = Between(random, CblasNoTrans, CblasConjNoTrans);
-  const int by_rows = order == CblasRowMajor;
-  blasint m = Between(random, least, most), n = Between(random, least, most);
-  blasint k = Between(random, least, most), lda, ldb, ldc;
-  float alpha = (float)Between(random, -2, 2), beta = (float)Between(random, -1, 2);
-  const Matrix a = MakeDense(random, (long)m, (long)k, by_rows != IsTransposed(op_a), &lda);
-  const Matrix b = MakeDense(random, (long)k, (long)n, by_rows != IsTransposed(op_b), &ldb);
-  Matrix c = MakeDense(random, (long)m, (long)n, by_rows, &ldc);
-  float* expected = Expect((long)m, (long)n, (long)k, alpha, &a, &b, beta, &c);
+  Gemm g = DrawGemm(random, routine < 3 ? AnyOrder(random) : CblasColMajor, CblasConjNoTrans, least,
+                    most);
+  uint16_t alpha = Bf16(g.alpha), beta = Bf16(g.beta);
+#define GEMM(name, in, out, alpha, beta)                                                          \
+  name(g.order, g.op_a, g.op_b, g.m, g.n, g.k, alpha, (void*)g.a.in, g.lda, (void*)g.b.in, g.ldb, \
+       beta, g.c.out, g.ldc)
+#define FORTRAN_GEMM(name, in, out, alpha, beta)                                                 \
+  name(&g.letter_a, &g.letter_b, &g.m, &g.n, &g.k, &alpha, (void*)g.a.in, &g.lda, (void*)g.b.in, \
+       &g.ldb, &beta, g.c.out, &g.ldc)
+  if (routine == 0) GEMM(cblas_sbgemm, bf16, fp32, g.alpha, g.beta);
+  if (routine == 1) GEMM(cblas_shgemm, fp16, fp32, g.alpha, g.beta);
+  if (routine == 2) GEMM(cblas_bgemm, bf16, bf16, alpha, beta);
+  if (routine == 3) FORTRAN_GEMM(sbgemm_, bf16, fp32, g.alpha, g.beta);
+  if (routine == 4) FORTRAN_GEMM(shgemm_, fp16, fp32, g.alpha, g.beta);
+  if (routine == 5) FORTRAN_GEMM(bgemm_, bf16, bf16, alpha, beta);
+  FinishGemm(&g, routine % 3 == 2 ? kBf16 : kFp32);
+}
 
-#define GEMM(name, type) \
-  name(order, op_a, op_b, m, n, k, alpha, (void*)a.type, lda, (void*)b.type, ldb, beta, c.fp32, ldc)
-  if (routine == 0) GEMM(cblas_sbgemm, bf16);
-  if (routine == 1) GEMM(cblas_shgemm, fp16);
-  if (routine == 2) GEMM(cblas_gemm_bf16bf16f32, bf16);
-  if (routine == 3) GEMM(cblas_gemm_f16f16f32, fp16);
-  if (routine == 4) {
-    cblas_bgemm(order, op_a, op_b, m, n, k, Bf16(alpha), a.bf16, lda, b.bf16, ldb, Bf16(beta),
-                c.bf16, ldc);
+/* The products of a group are drawn from one seed, so they are alike but for their buffers. All but
+ * the first then get a negated A, and so another result. */
+static void TestBatch(uint64_t* random) {
+  enum { kGroups = 3, kMost = 3 * kGroups };
+  const int order = AnyOrder(random), groups = Between(random, 0, kGroups);
+  Transpose op_a[kGroups] = {0}, op_b[kGroups] = {0};
+  blasint m[kGroups] = {0}, n[kGroups] = {0}, k[kGroups] = {0}, lda[kGroups] = {0},
+          ldb[kGroups] = {0}, ldc[kGroups] = {0}, sizes[kGroups] = {0};
+  float alpha[kGroups] = {0}, beta[kGroups] = {0}, *c[kMost] = {0};
+  const uint16_t *a[kMost] = {0}, *b[kMost] = {0};
+  Gemm all[kMost];
+  int count = 0;
+  for (int group = 0; group < groups; ++group) {
+    sizes[group] = Between(random, 0, 3);
+    const uint64_t seed = *random;
+    for (int i = 0; i < sizes[group]; ++i, ++count) {
+      *random = seed;
+      Gemm* g = &all[count];
+      *g = DrawGemm(random, order, CblasConjNoTrans, 0, 9);
+      for (long at = 0; i > 0 && at < g->a.size; ++at) g->a.bf16[at] = Bf16(g->a.fp32[at] *= -1);
+      if (i > 0) {
+        free(g->expected);
+        g->expected =
+            Expect((long)g->m, (long)g->n, (long)g->k, g->alpha, &g->a, &g->b, g->beta, &g->c);
+      }
+      op_a[group] = g->op_a, op_b[group] = g->op_b, alpha[group] = g->alpha, beta[group] = g->beta;
+      m[group] = g->m, n[group] = g->n, k[group] = g->k;
+      lda[group] = g->lda, ldb[group] = g->ldb, ldc[group] = g->ldc;
+      a[count] = g->a.bf16, b[count] = g->b.bf16, c[count] = g->c.fp32;
+    }
   }
-  if (routine == 5) {
-    char letter_a = Letter(random, op_a), letter_b = Letter(random, op_b);
-    sbgemm_(&letter_a, &letter_b, &m, &n, &k, &alpha, a.bf16, &lda, b.bf16, &ldb, &beta, c.fp32,
-            &ldc);
+  cblas_sbgemm_batch(order, op_a, op_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, groups,
+                     sizes);
+  for (int i = 0; i < count; ++i) FinishGemm(&all[i], kFp32);
+}
+
+/* Matrix i of a batch that lies in the one column of `all`. */
+static Matrix Member(const Matrix* all, const Matrix* model, long stride, int i) {
+  Matrix member = *all;
+  member.first = i * stride, member.row_stride = model->row_stride,
+  member.col_stride = model->col_stride;
+  return member;
+}
+
+static void TestStridedBatch(uint64_t* random) {
+  const Gemm g = DrawGemm(random, AnyOrder(random), CblasConjNoTrans, 0, 9);
+  const int count = Between(random, 0, 4);
+  const long stride_a = Between(random, 0, 1) * (long)Between(random, 1, 120);
+  const long stride_b = Between(random, 0, 1) * (long)Between(random, 1, 120);
+  const long stride_c = g.c.size + Between(random, 0, 3);
+  const Matrix a = Make(random, count * stride_a + g.a.size, 1, 1, 0);
+  const Matrix b = Make(random, count * stride_b + g.b.size, 1, 1, 0);
+  Matrix c = Make(random, count * stride_c + 1, 1, 1, 0);
+  float* expected = Expect(0, 0, 0, 0, &a, &b, 0, &c);
+  for (int i = 0; i < count; ++i) {
+    const Matrix left = Member(&a, &g.a, stride_a, i), right = Member(&b, &g.b, stride_b, i);
+    Matrix result = Member(&c, &g.c, stride_c, i);
+    float* one = Expect((long)g.m, (long)g.n, (long)g.k, g.alpha, &left, &right, g.beta, &result);
+    memcpy(expected + result.first, one + result.first, stride_c * sizeof *one);
+    free(one);
   }
-  for (long i = 0; i < c.size; ++i) {
-    const int are_zeros = expected[i] == 0 && (c.bf16[i] & 0x7FFF) == 0;
-    CHECK(routine == 4 ? c.bf16[i] == Bf16(expected[i]) || are_zeros : c.fp32[i] == expected[i]);
-  }
-  free(expected);
-  Free(a), Free(b), Free(c);
+  cblas_sbgemm_batch_strided(g.order, g.op_a, g.op_b, g.m, g.n, g.k, g.alpha, a.bf16, g.lda,
+                             (blasint)stride_a, b.bf16, g.ldb, (blasint)stride_b, g.beta, c.fp32,
+                             g.ldc, (blasint)stride_c, count);
+  CheckResult(&c, kFp32, expected);
+  free(g.expected);
+  Free(a), Free(b), Free(c), Free(g.a), Free(g.b), Free(g.c);
 }
 
 static blasint Increment(uint64_t* random) {
@@ -172,37 +110,71 @@ static blasint Increment(uint64_t* random) {
 }
 
 static void TestGemv(uint64_t* random) {
-  const int order = Between(random, CblasRowMajor, CblasColMajor);
+  const int routine = Between(random, 0, 5);
+  const int order = routine < 3 ? AnyOrder(random) : CblasColMajor;
   const int op = Between(random, CblasNoTrans, CblasConjNoTrans);
   const int rows = Between(random, 0, 20), cols = Between(random, 0, 20);
-  const blasint incx = Increment(random), incy = Increment(random);
-  const float alpha = (float)Between(random, -2, 2), beta = (float)Between(random, -1, 2);
+  blasint incx = Increment(random), incy = Increment(random);
+  float alpha = (float)Between(random, -2, 2), beta = (float)Between(random, -1, 2);
   blasint lda;
   const Matrix a =
       MakeDense(random, rows, cols, (order == CblasRowMajor) != IsTransposed(op), &lda);
   const Matrix x = Make(random, cols, 1, (long)incx, 0);
   Matrix y = Make(random, rows, 1, (long)incy, 0);
   float* expected = Expect(cols == 0 ? 0 : rows, 1, cols, alpha, &a, &x, beta, &y);
-  cblas_sbgemv(order, op, IsTransposed(op) ? cols : rows, IsTransposed(op) ? rows : cols, alpha,
-               a.bf16, lda, x.bf16, incx, beta, y.fp32, incy);
-  for (long i = 0; i < y.size; ++i) CHECK(y.fp32[i] == expected[i]);
-  free(expected);
+  blasint m = IsTransposed(op) ? cols : rows, n = IsTransposed(op) ? rows : cols;
+  uint16_t short_alpha = Bf16(alpha), short_beta = Bf16(beta);
+  char letter = Letter(random, op);
+#define GEMV(name, in, out, alpha, beta) \
+  name(order, op, m, n, alpha, a.in, lda, x.in, incx, beta, y.out, incy)
+#define FORTRAN_GEMV(name, in, out, alpha, beta) \
+  name(&letter, &m, &n, &alpha, (void*)a.in, &lda, (void*)x.in, &incx, &beta, y.out, &incy)
+  if (routine == 0) GEMV(cblas_sbgemv, bf16, fp32, alpha, beta);
+  if (routine == 1) GEMV(cblas_shgemv, fp16, fp32, alpha, beta);
+  if (routine == 2) GEMV(cblas_bgemv, bf16, bf16, short_alpha, short_beta);
+  if (routine == 3) FORTRAN_GEMV(sbgemv_, bf16, fp32, alpha, beta);
+  if (routine == 4) FORTRAN_GEMV(shgemv_, fp16, fp32, alpha, beta);
+  if (routine == 5) FORTRAN_GEMV(bgemv_, bf16, bf16, short_alpha, short_beta);
+  CheckResult(&y, routine % 3 == 2 ? kBf16 : kFp32, expected);
   Free(a), Free(x), Free(y);
 }
 
+static void TestScale(uint64_t* random) {
+  blasint n = Between(random, 0, 40), incx = Between(random, -1, 3);
+  const float alpha = (float)Between(random, -100, 100);
+  Matrix x = Make(random, (long)n, 1, (long)incx, 0);
+  float* expected = Expect(incx > 0 ? (long)n : 0, 1, 0, 0, &x, &x, alpha, &x);
+  for (long i = 0; alpha == 0 && i < x.size; ++i) {
+    if (isnan(x.fp32[i])) x.bf16[i] = Bf16(1);
+  }
+  uint16_t factor = Bf16(alpha);
+  bscal_(&n, &factor, x.bf16, &incx);
+  CheckResult(&x, kBf16, expected);
+  Free(x);
+}
+
 static void TestDotAndConverters(uint64_t* random) {
-  const int n = Between(random, 0, 600);
-  const blasint incx = Between(random, -2, 2), incy = Increment(random);
-  const Matrix x = Make(random, n, 1, (long)incx, 0), y = Make(random, n, 1, (long)incy, 0);
+  blasint n = Between(random, 0, 600), incx = Between(random, -2, 2), incy = Increment(random);
+  const Matrix x = Make(random, (long)n, 1, (long)incx, 0),
+               y = Make(random, (long)n, 1, (long)incy, 0);
   float sum = 0;
   for (long i = 0; i < n; ++i) sum += x.fp32[At(&x, i, 0)] * y.fp32[At(&y, i, 0)];
   CHECK(cblas_sbdot(n, x.bf16, incx, y.bf16, incy) == sum);
+  CHECK(sbdot_(&n, x.bf16, &incx, y.bf16, &incy) == sum);
 
   double doubles[600];
-  cblas_sbf16tos(n, x.bf16, incx, y.fp32, incy);
-  cblas_sbstobf16(n, x.fp32, incx, y.bf16, incy);
-  cblas_dbf16tod(n, x.bf16, incx, doubles, -1);
-  cblas_sbdtobf16(n, doubles, -1, y.fp16, incy);
+  if (Between(random, 0, 1)) {
+    cblas_sbf16tos(n, x.bf16, incx, y.fp32, incy);
+    cblas_sbstobf16(n, x.fp32, incx, y.bf16, incy);
+    cblas_dbf16tod(n, x.bf16, incx, doubles, -1);
+    cblas_sbdtobf16(n, doubles, -1, y.fp16, incy);
+  } else {
+    blasint backwards = -1;
+    sbf16tos_(&n, x.bf16, &incx, y.fp32, &incy);
+    sbstobf16_(&n, x.fp32, &incx, y.bf16, &incy);
+    dbf16tod_(&n, x.bf16, &incx, doubles, &backwards);
+    sbdtobf16_(&n, doubles, &backwards, y.fp16, &incy);
+  }
   for (long i = 0; i < n; ++i) {
     const long from = At(&x, i, 0), to = At(&y, i, 0);
     CHECK(y.fp32[to] == x.fp32[from] && doubles[n - 1 - i] == x.fp32[from]);
@@ -279,6 +251,37 @@ static void TestErrors(void) {
   CHECK(c[0] == kGap);
 }
 
+/* A fault in a batch's last product leaves the first unwritten. */
+static void TestBatchErrors(void) {
+  const Transpose ops[] = {CblasNoTrans, CblasNoTrans};
+  const blasint twos[] = {2, 2}, ones[] = {1, 1}, bad_leading[] = {2, 1}, bad_size[] = {1, -1};
+  const float scalars[] = {1, 1};
+  const uint16_t halves[] = {0x3F80, 0x3F80, 0x3F80, 0x3F80, 0x3F80};
+  float first[8] = {kGap}, second[4] = {0}, *c[] = {first, second};
+  const uint16_t *good[] = {halves, halves}, *null[] = {halves, NULL};
+  const uint16_t* overlapping[] = {halves, (const uint16_t*)second};
+#define BATCH(a, lda, groups, sizes)                                                          \
+  (cblas_sbgemm_batch(CblasColMajor, ops, ops, twos, twos, twos, scalars, a, lda, good, twos, \
+                      scalars, c, twos, groups, sizes),                                       \
+   TakeFault())
+  CHECK(BATCH(good, bad_leading, 2, ones) == 8 && strcmp(fault_name, "SBGEMM_BATCH ") == 0);
+  CHECK(BATCH(null, twos, 2, ones) == 7 && BATCH(overlapping, twos, 2, ones) == 12);
+  CHECK(BATCH(good, NULL, 2, ones) == 8 && BATCH(good, twos, -1, ones) == 14);
+  CHECK(BATCH(good, twos, 2, bad_size) == 15 && BATCH(good, twos, 2, NULL) == 15);
+
+#define STRIDED(stride_a, ldb, stride_b, stride_c, count)                                       \
+  (cblas_sbgemm_batch_strided(CblasColMajor, CblasNoTrans, CblasNoTrans, 2, 2, 2, 1, halves, 2, \
+                              stride_a, halves, ldb, stride_b, 1, first, 2, stride_c, count),   \
+   TakeFault())
+  CHECK(STRIDED(-1, 2, 0, 4, 2) == 9 && strcmp(fault_name, "SBGEMM_BATCH_STRIDED ") == 0);
+  CHECK(STRIDED(0, 1, 0, 4, 2) == 11 && STRIDED(0, 2, -1, 4, 2) == 12);
+  CHECK(STRIDED(0, 2, 0, 3, 2) == 14 && STRIDED(0, 2, 0, -4, 2) == 16 &&
+        STRIDED(0, 2, 0, 4, -1) == 17);
+  CHECK(first[0] == kGap);
+  CHECK(STRIDED(1, 2, 0, 4, 2) == kNoFault && BATCH(good, twos, 2, ones) == kNoFault);
+  CHECK(first[0] == kGap + 4 && first[7] == 2 && second[3] == 2);
+}
+
 /* Large enough to use the pool and a workspace. */
 static void* TestLargeGemms(void* random) {
   for (int trial = 0; trial < 2; ++trial) TestGemm(random, 130, 160);
@@ -286,12 +289,13 @@ static void* TestLargeGemms(void* random) {
 }
 
 int main(void) {
-  const char* chosen = getenv("SOFTHALF_SEED");
-  uint64_t random = chosen != NULL ? strtoull(chosen, NULL, 10) : (uint64_t)time(NULL);
-  printf("SOFTHALF_SEED=%llu\n", (unsigned long long)random);
+  uint64_t random = Seed();
   for (int trial = 0; trial < 400; ++trial) {
     TestGemm(&random, 0, 19);
+    TestBatch(&random);
+    TestStridedBatch(&random);
     TestGemv(&random);
+    TestScale(&random);
     TestDotAndConverters(&random);
   }
   uint64_t other_random = ~random;
@@ -302,6 +306,7 @@ int main(void) {
   TestRounding();
   CHECK(TakeFault() == kNoFault);
   TestErrors();
+  TestBatchErrors();
   puts("passed");
   return 0;
 }
