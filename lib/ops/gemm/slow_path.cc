@@ -80,7 +80,8 @@ SOFTHALF_TWIN(SumRowsSlowly);
 
 void RangeGuard::MendRows(const Product& product, const Block& block, float* totals,
                           size_t stride) {
-  constexpr bool kMayFlush = kVectorsFlush || kGemmCheck == ProductCheck::kExponents;
+  // A level with FMA comes here only for the sake of vectors, or of a port's kernels, that flush.
+  constexpr bool kMayFlush = kVectorsFlush || kHasFma || kGemmCheck == ProductCheck::kExponents;
   const auto are_in_range = [&](size_t row, size_t rows) {
     return ProductsAreInRange(ExponentsOf(product.a, row, rows, product.k), b_, kMayFlush);
   };
