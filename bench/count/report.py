@@ -70,6 +70,12 @@ TARGETS = (
     Target("cortex-m4f", "scalar", "mps2-an386"),
     Target("cortex-m0", "scalar", "mps2-an385", limits={"gemv": (110, 110)}),
 )
+RISCV = "qemu-riscv64 -cpu rv64,v=true,vext_spec=v1.0,vlen=128"
+OTHER_VECTORS = (
+    Target("riscv64-v", "scalar", RISCV),
+    Target("riscv64-v", "rvv", RISCV),
+    Target("cortex-m55", "helium", "mps3-an547"),
+)
 HAVE_PLAIN_LOOPS = ("gemv", "softmax", "adamw")
 
 
@@ -168,6 +174,9 @@ def main() -> int:
     print()
     with_fpu = [target for target in TARGETS if target.preset[:9] in ("cortex-m4", "cortex-m7")]
     met.append(report_counts(with_fpu, ["gemm-64", *DS_CNN, "ds-cnn"]))
+
+    print("\nRISC-V vectors and Helium:\n")
+    met.append(report_counts(list(OTHER_VECTORS), ["gemm-64", "gemv-packed", "softmax", "adamw"]))
 
     print("\nOn armv7 vfpv4, instructions an element for bf16, and how many times more at worst:\n")
     print(f"| | {' | '.join(WATCHED)} |\n{'|---' * (len(WATCHED) + 1)}|")

@@ -21,9 +21,19 @@ static_assert(HWY_TARGET == SOFTHALF_EXPECTED_TARGET, "the level's flags select 
 static_assert(__FLT_EVAL_METHOD__ % 16 == 0, "floats keep excess precision; on x86, use SSE2");
 static_assert(!HWY_HAVE_SCALABLE, "vectors are kept in arrays, so their size must be fixed");
 
+// A port may define the namespace hn itself, with the operations of Highway that the kernels use.
+#ifdef SOFTHALF_PORT_VECTORS
+#include SOFTHALF_PORT_VECTORS
+#endif
+
 namespace softhalf::SOFTHALF_LEVEL {
 
+#ifdef SOFTHALF_PORT_VECTORS
+constexpr bool kHasVectorFma = hn::kMulAddFuses;
+#else
 namespace hn = hwy::HWY_NAMESPACE;
+constexpr bool kHasVectorFma = HWY_NATIVE_FMA != 0;
+#endif
 
 // Wider vectors pay only in long stretches of arithmetic: the GEMM tiles, which have their own
 // types, and exponentials.
@@ -106,7 +116,8 @@ constexpr bool kVectorsFlush = true;
 constexpr bool kVectorsFlush = false;
 #endif
 
-#if defined(__FP_FAST_FMAF) || defined(__ARM_FEATURE_FMA) || defined(__FMA__)
+#if defined(__FP_FAST_FMAF) || defined(__ARM_FEATURE_FMA) || defined(__FMA__) || \
+    defined(__riscv_flen)
 constexpr bool kHasScalarFma = true;
 #else
 constexpr bool kHasScalarFma = false;
@@ -128,7 +139,7 @@ inline SOFTHALF_NOINLINE float AddFusedIfNeeded(float sum, float a, float b) {
 }
 
 // Whether AddProduct<true> fuses.
-constexpr bool kHasFma = kLanes == 1 ? kHasScalarFma || SOFTHALF_COMPACT : HWY_NATIVE_FMA != 0;
+constexpr bool kHasFma = kLanes == 1 ? kHasScalarFma || SOFTHALF_COMPACT : kHasVectorFma;
 
 // sum + a * b. With kExact, the product has at most 24 significant bits, and the right result is
 // the fused one. Rounding the product changes that only if it overflows or underflows.

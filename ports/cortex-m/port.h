@@ -4,6 +4,9 @@
 #include "simd/compiler.h"
 #include "simd/tuning.h"
 
+#if defined(SOFTHALF_CORTEX_M_HELIUM)
+#define SOFTHALF_PORT_GEMM "helium_gemm.h"
+#endif
 #if defined(__ARM_FP)
 #define SOFTHALF_PORT_CODEC "fpu_codec.h"
 #include "../armv7/fpscr_mode.h"

@@ -24,11 +24,12 @@ struct StreamJob {
 // +0 in the order of k, and adds that to totals[line][j].
 template <size_t kLines, size_t kWidth>
 SOFTHALF_NOINLINE void StreamedMicrokernel(const StreamJob& job, size_t line) {
-  const hn::CappedTag<float, kWidth> tag;
-  constexpr size_t kTagLanes = hn::MaxLanes(decltype(tag)());
+  using Tag = hn::CappedTag<float, kWidth>;
+  const Tag tag;
+  constexpr size_t kTagLanes = hn::MaxLanes(Tag());
   constexpr size_t kVectors = kWidth / kTagLanes;
   constexpr size_t kStepsPerLine = kCacheLine / sizeof(uint16_t);
-  hn::Vec<decltype(tag)> sums[kLines][kVectors];
+  hn::Vec<Tag> sums[kLines][kVectors];
   const auto for_each_sum = [](const auto& body) SOFTHALF_INLINE_LAMBDA {
     SOFTHALF_UNROLL
     for (size_t i = 0; i < kLines; ++i) {
