@@ -1,4 +1,7 @@
-if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+if(MSVC)
+  message(FATAL_ERROR "On Windows, build softhalf with MinGW-w64. An MSVC program can call its DLL: "
+                      "see docs/platforms.md.")
+elseif(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   message(FATAL_ERROR "softhalf needs GCC or Clang, not ${CMAKE_CXX_COMPILER_ID}")
 endif()
 set(oldest_GNU 7.5)

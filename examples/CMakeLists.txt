@@ -7,7 +7,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS train/sample.txt)
 file(READ train/sample.txt sample)
 file(CONFIGURE OUTPUT sample.inc CONTENT "R\"text(@sample@)text\"\n" @ONLY)
 
-if(SOFTHALF_POOL)
+if(SOFTHALF_POOL AND NOT WIN32)  # it replaces its checkpoints with POSIX calls
   softhalf_add_program(softhalf-train train/checkpoint.cc train/file.cc train/main.cc
                        train/options.cc train/text.cc)
   target_include_directories(softhalf-train PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

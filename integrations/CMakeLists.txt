@@ -1,4 +1,4 @@
-option(SOFTHALF_CBLAS "Build libsofthalf_cblas, which needs SOFTHALF_POOL" ON)
+option(SOFTHALF_CBLAS "Build libsofthalf_cblas, which needs SOFTHALF_POOL and POSIX" ON)
 option(SOFTHALF_PYTHON "Build the Python extension module, as pip does" OFF)
 set(SOFTHALF_GGML_SOURCE "" CACHE PATH "A host's ggml folder, to build libggml-softhalf against")
 
@@ -9,7 +9,7 @@ function(softhalf_hide_core target)
   endif()
 endfunction()
 
-if(SOFTHALF_CBLAS AND SOFTHALF_POOL)
+if(SOFTHALF_CBLAS AND SOFTHALF_POOL AND NOT WIN32)
   add_subdirectory(cblas)
 endif()
 if(SOFTHALF_SAFETENSORS OR SOFTHALF_PRETRAINED)

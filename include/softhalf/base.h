@@ -31,7 +31,10 @@
 #define SOFTHALF_VERSION_MINOR 1
 #define SOFTHALF_VERSION_PATCH 0
 
-#if defined(__GNUC__)
+/* A program that calls the DLL needs no dllimport, since only functions are exported. */
+#if defined(SOFTHALF_BUILDING_DLL)
+#define SOFTHALF_API __declspec(dllexport)
+#elif defined(__GNUC__)
 #define SOFTHALF_API __attribute__((visibility("default")))
 #else
 #define SOFTHALF_API

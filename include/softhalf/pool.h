@@ -9,8 +9,8 @@ SOFTHALF_BEGIN_C
 typedef struct softhalf_pool softhalf_pool;
 
 /* Creates a pool of `threads`, the calling one included, or returns SOFTHALF_NO_RESOURCES. Fewer
- * than 1 or more than SOFTHALF_MAX_THREADS is SOFTHALF_BAD_VALUE. The new threads block all signals
- * but those of faults.
+ * than 1 or more than SOFTHALF_MAX_THREADS is SOFTHALF_BAD_VALUE. On POSIX, the new threads block
+ * all signals but those of faults. On Windows, do not create or destroy a pool in DllMain.
  *
  * Any number of threads may use it: a call that finds it busy runs on its own thread. After fork,
  * the child may use and destroy the pool, but its calls run on one thread. A child that wants more

@@ -1,34 +1,26 @@
-// The optional thread pool, on POSIX threads alone so that it needs no C++ runtime.
+// The optional thread pool, on the system's threads alone so that it needs no C++ runtime.
 #include "softhalf/pool.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdlib.h>
 
 #include <atomic>
-#include <initializer_list>
 #include <new>
 
 #include "core/status.h"
+#if defined(_WIN32)
+#include "core/threads_win32.h"
+#else
+#include "core/threads_posix.h"
+#endif
+
+namespace os = softhalf::os;
 
 namespace {
 
 // An idle thread yields this often before it sleeps: a few hundred microseconds, which bridges the
 // gaps between the calls of a model.
 constexpr int kYieldsBeforeSleep = 1000;
-
-// How many forks lie between this process and the first that made a pool.
-std::atomic<unsigned> fork_depth{0};
-
-bool WatchForks() {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  static bool watching = false;
-  pthread_once(&once,
-               [] { watching = pthread_atfork(nullptr, nullptr, [] { ++fork_depth; }) == 0; });
-  return watching;
-}
 
 // Lets threads wait for a condition on atomics: briefly awake, and then asleep.
 class Signal {
@@ -37,32 +29,28 @@ class Signal {
   void Await(const Condition& condition) {
     for (int i = 0; i < kYieldsBeforeSleep; ++i) {
       if (condition()) return;
-      sched_yield();
+      os::YieldCpu();
     }
-    pthread_mutex_lock(&mutex_);
+    monitor_.Lock();
     ++sleepers_;
-    while (!condition()) pthread_cond_wait(&changed_, &mutex_);
+    while (!condition()) monitor_.Wait();
     --sleepers_;
-    pthread_mutex_unlock(&mutex_);
+    monitor_.Unlock();
   }
 
   // Call after changing the atomics. All accesses are sequentially consistent, so either this sees
   // the sleeper, or the sleeper sees the change.
   void Notify() {
     if (sleepers_ == 0) return;
-    pthread_mutex_lock(&mutex_);
-    pthread_cond_broadcast(&changed_);
-    pthread_mutex_unlock(&mutex_);
+    monitor_.Lock();
+    monitor_.WakeAll();
+    monitor_.Unlock();
   }
 
-  void Destroy() {
-    pthread_cond_destroy(&changed_);
-    pthread_mutex_destroy(&mutex_);
-  }
+  void Destroy() { monitor_.Destroy(); }
 
  private:
-  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
-  pthread_cond_t changed_ = PTHREAD_COND_INITIALIZER;
+  os::Monitor monitor_;
   std::atomic<unsigned> sleepers_{0};
 };
 
@@ -70,7 +58,7 @@ class Signal {
 
 struct softhalf_pool {
   // A forked child has none of the threads, and may have inherited a mutex that is locked.
-  bool IsInherited() const { return born_at_depth != fork_depth; }
+  bool IsInherited() const { return born_at_depth != os::ForkDepth(); }
 
   // A job cannot end while one of its tasks is claimed, so `task` and `job` hold still meanwhile.
   void RunUnclaimedTasks() {
@@ -104,9 +92,9 @@ struct softhalf_pool {
     busy = 0;
   }
 
-  unsigned born_at_depth = fork_depth;
+  unsigned born_at_depth = os::ForkDepth();
   size_t worker_count = 0;
-  pthread_t* workers = nullptr;
+  os::Thread* workers = nullptr;
   softhalf_task task = nullptr;
   void* job = nullptr;
   std::atomic<unsigned> busy{0};
@@ -119,29 +107,18 @@ struct softhalf_pool {
 
 namespace {
 
-// Workers block the signals that are sent to a process, which its own threads should get.
+void Work(void* pool) { static_cast<softhalf_pool*>(pool)->Work(); }
+
 bool StartWorkers(softhalf_pool& pool, size_t count) {
-  pool.workers = static_cast<pthread_t*>(calloc(count + 1, sizeof(pthread_t)));
+  pool.workers = static_cast<os::Thread*>(calloc(count + 1, sizeof(os::Thread)));
   if (pool.workers == nullptr) return false;
-  sigset_t blocked;
-  sigset_t previous;
-  sigfillset(&blocked);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&blocked, fault);
-  pthread_sigmask(SIG_BLOCK, &blocked, &previous);
-  const auto work = [](void* owner) -> void* {
-    static_cast<softhalf_pool*>(owner)->Work();
-    return nullptr;
-  };
-  while (pool.worker_count < count &&
-         pthread_create(&pool.workers[pool.worker_count], nullptr, work, &pool) == 0) {
+  while (pool.worker_count < count && os::Start<Work>(pool.workers[pool.worker_count], &pool))
     ++pool.worker_count;
-  }
-  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   return pool.worker_count == count;
 }
 
 softhalf_pool* NewPool(size_t threads) {
-  void* memory = WatchForks() ? malloc(sizeof(softhalf_pool)) : nullptr;
+  void* memory = os::WatchForks() ? malloc(sizeof(softhalf_pool)) : nullptr;
   if (memory == nullptr) return nullptr;
   auto* pool = new (memory) softhalf_pool;
   if (StartWorkers(*pool, threads - 1)) return pool;
@@ -169,11 +146,11 @@ void softhalf_pool_destroy(softhalf_pool* pool) {
   if (!pool->IsInherited()) {
     pool->stopping = true;
     pool->started.Notify();
-    for (size_t i = 0; i < pool->worker_count; ++i) pthread_join(pool->workers[i], nullptr);
+    for (size_t i = 0; i < pool->worker_count; ++i) os::Join(pool->workers[i]);
     pool->started.Destroy();
     pool->finished.Destroy();
   }
-  free(pool->workers);
+  free(static_cast<void*>(pool->workers));
   free(pool);
 }
 

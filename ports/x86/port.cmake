@@ -16,6 +16,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GRE
   # GCC's own AVX-512 header sets this off, and a precompiled Highway cannot silence it.
   set(quiet_intrinsics -Wno-maybe-uninitialized -Wno-uninitialized)
 endif()
+if(WIN32 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC aligns Windows' stack to 16 bytes, but spills wider vectors with aligned moves (its bug
+  # 54412). The assembler, from binutils 2.38, turns those into unaligned ones.
+  list(APPEND SOFTHALF_PORT_FLAGS -Wa,-muse-unaligned-vector-move)
+endif()
 set(SOFTHALF_PORT_DEFINITIONS HWY_DISABLE_PCLMUL_AES)
 
 if(SOFTHALF_HIGHWAY_VERSION VERSION_LESS 1.0.4)
