@@ -20,7 +20,8 @@ function(softhalf_find_highway)
   while(NOT SOFTHALF_HIGHWAY_DIR)
     unset(SOFTHALF_HIGHWAY_DIR CACHE)
     find_path(SOFTHALF_HIGHWAY_DIR hwy/highway.h CMAKE_FIND_ROOT_PATH_BOTH
-              HINTS ${PROJECT_SOURCE_DIR}/build/deps/highway/include
+              HINTS ${PROJECT_SOURCE_DIR}/third_party/highway  # in the source archive
+                    ${PROJECT_SOURCE_DIR}/build/deps/highway/include
               PATHS /usr/local/include /usr/include DOC "The folder that holds hwy/highway.h")
     if(NOT SOFTHALF_HIGHWAY_DIR)
       return()

@@ -1,5 +1,5 @@
-# shellcheck shell=bash disable=SC2154  # run.sh sets root, work, projects and app_sources
-# The steps that the routes of run.sh share. Each works in the current folder.
+# shellcheck shell=bash disable=SC2154,SC2034  # its users set root, and read prefix
+# The steps that the routes of run.sh and release.sh share. Each works in the current folder.
 
 fail() {
   echo "$*" >&2
@@ -93,4 +93,29 @@ build_parent() {
   expect_none "products of the parent's build" \
     "$(find build -type f -executable -name '*softhalf*' ! -name 'libsofthalf.*')"
   expect_none "installed files" "$(cmake --install build --prefix unwanted | sed '/configuration/d')"
+}
+
+# Makes the folder for the routes, with a copy of the users' projects. From here on, output goes to a
+# log, which only a failure shows.
+start_routes() {
+  work=$(mktemp -d)
+  log=$work/log projects=$work/projects prefix=$work/prefix
+  app_sources=("$projects"/app/{digests,main}.c)
+  exec 3>&1
+  trap '(($? == 0)) || tail -n 60 "$log" >&3; rm -rf "$work"' EXIT
+  exec >"$log" 2>&1
+  cp -r "$root/tests/install" "$projects"
+}
+
+# usage: run_routes TITLE ROUTE... Calls each route_<ROUTE> in an empty folder.
+run_routes() {
+  local route
+  for route in "${@:2}"; do
+    echo "$1: $route (after $SECONDS s)" >&3
+    exec >"$log" 2>&1
+    mkdir "$work/$route"
+    cd "$work/$route" || exit
+    "route_$route"
+  done
+  echo "$1: $(($# - 1)) routes passed in $SECONDS s" >&3
 }

@@ -120,26 +120,11 @@ routes=("$@")
   fetch_content old_highway board_flags)
 grep -qw avx2 /proc/cpuinfo || fail "these tests need an x86-64 CPU with AVX2"
 
-work=$(mktemp -d)
-log=$work/log projects=$work/projects prefix=$work/prefix
-app_sources=("$projects"/app/{digests,main}.c)
 highway=$(sed -n 's/^SOFTHALF_HIGHWAY_DIR:[A-Z]*=//p' "$root/build/native/CMakeCache.txt")
-# Only a failed route shows its log.
-exec 3>&1
-trap '(($? == 0)) || tail -n 60 "$log" >&3; rm -rf "$work"' EXIT
-exec >"$log" 2>&1
-
-cp -r "$root/tests/install" "$projects"
+start_routes
 install_and_move "$root/build/native" "$prefix"
 # The test suite vouches for the bits of this build.
 cc -I"$prefix/include" "${app_sources[@]}" -L"$prefix/lib" -lsofthalf -lm -o "$work/plain"
 "$work/plain" >"$work/digests"
 
-for route in "${routes[@]}"; do
-  echo "install: $route (after $SECONDS s)" >&3
-  exec >"$log" 2>&1
-  mkdir "$work/$route"
-  cd "$work/$route"
-  "route_$route"
-done
-echo "install: ${#routes[@]} routes passed in $SECONDS s" >&3
+run_routes install "${routes[@]}"

@@ -1,0 +1,20 @@
+# A user's project, which knows softhalf just through Conan.
+cmake_minimum_required(VERSION 3.18)
+project(app C CXX)
+enable_testing()
+find_package(softhalf 0.1 REQUIRED)
+
+function(add_program name library)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE ${library})
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+add_program(firmware softhalf::softhalf ../../../examples/firmware/main.cc)
+target_compile_features(firmware PRIVATE cxx_std_17)
+if(HAS_POOL)
+  add_program(app softhalf::softhalf ../app/digests.c ../app/main.c)
+endif()
+if(TARGET softhalf::cblas)
+  add_program(blas softhalf::cblas ../../../integrations/cblas/tests/cblas_test.c)
+endif()
