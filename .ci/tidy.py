@@ -23,7 +23,7 @@ ROOT = Path(__file__).resolve().parents[1]
 # With each port and level, these reach its headers and the branches of lib/simd that it takes.
 FOR_EACH_LEVEL = "lib/ops/gemm/blocked.cc", "lib/ops/gemm/gemv.cc"
 # Users' programs, and a plugin for qemu.
-OUTSIDE_PRESETS = "tests/install/", "tests/gpu/consumer/", "bench/count/icount.c"
+OUTSIDE_PRESETS = "tests/install/", "tests/windows/", "tests/gpu/consumer/", "bench/count/icount.c"
 BATCH_SIZE = 12
 # What a line that is not indented defines, unless it is the call of a macro.
 DEFINED_NAME = re.compile(r"^(?!namespace|template)\w[^(={\n]* (\w+)(?:\(| =| \{| :)", re.M)
@@ -38,7 +38,8 @@ def gcc_include_flags(compiler: list[str]) -> list[str]:
     command = [*compiler, "-xc++", "-E", "-v", os.devnull]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     folders = [str(Path(path).resolve()) for path in re.findall(r"^ (/\S+)$", log, re.M)]
-    return [f"-isystem{folder}" for folder in folders if "/gcc/" not in folder]
+    # Where LLVM's own C++ headers are installed, they would come first.
+    return ["-nostdinc++", *(f"-isystem{folder}" for folder in folders if "/gcc/" not in folder)]
 
 
 def tidy_flags(command: str) -> list[str]:

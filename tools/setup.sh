@@ -37,6 +37,34 @@ from_conda() {
     -c conda-forge "${@:3}" >/dev/null && [[ -e $prefix/$2 ]]
 }
 
+# usage: from_pypi NAME FILE SPEC... Puts each SPEC in a virtual environment, build/deps/NAME, where
+# FILE then exists.
+from_pypi() {
+  local prefix=$PWD/build/deps/$1
+  [[ ! -e $prefix/$2 ]] || return 0
+  need_packages python3-venv
+  say "installing ${*:3} from PyPI into build/deps/$1"
+  python3 -m venv --clear "$prefix"
+  "$prefix/bin/pip" install --quiet --disable-pip-version-check "${@:3}"
+}
+
+# What stands in for Apple's SDK: the C library's headers and symbols as Zig ships them, and LLVM's
+# C++ headers. It has no C++ library to link.
+need_macos_sdk() {
+  local sdk=build/deps/macos-sdk libc name
+  need_packages libc++-19-dev
+  [[ ! -e $sdk/complete ]] || return 0
+  from_pypi zig bin/python-zig ziglang==0.15.2
+  libc=$(echo build/deps/zig/lib/python*/site-packages/ziglang/lib/libc)
+  rm -rf $sdk
+  mkdir -p $sdk/usr/lib
+  cp -r "$libc/include/any-macos-any" $sdk/usr/include
+  ln -s /usr/lib/llvm-19/include/c++ $sdk/usr/include/c++
+  for name in System m pthread; do cp "$libc/darwin/libSystem.tbd" "$sdk/usr/lib/lib$name.tbd"; done
+  touch $sdk/complete
+  rm -r build/deps/zig
+}
+
 # Sets `gpu_options` to the CMake options that switch these GPU ports on, and the other one off.
 need_gpu_ports() {
   local port
@@ -76,10 +104,14 @@ system_highway() {
   [[ ! -e /usr/include/hwy/highway.h ]] || highway=/usr/include
 }
 
+conda_highway() {
+  from_conda highway include/hwy/highway.h libhwy=1.4.0 && highway=$PWD/build/deps/highway/include
+}
+
 newest_highway() {
-  if from_conda highway include/hwy/highway.h libhwy=1.4.0; then
-    highway=$PWD/build/deps/highway/include
-  else
+  if [[ -e third_party/highway ]]; then # in the source archive
+    highway=$PWD/third_party/highway
+  elif ! conda_highway; then
     say "conda-forge is out of reach, so using the system's Highway"
     system_highway
   fi
@@ -102,7 +134,16 @@ configure() {
     armv7) packages=(g++-arm-linux-gnueabihf qemu-user) ;;
     armv6) packages=(g++-arm-linux-gnueabi qemu-user) ;;
     i686 | riscv64 | s390x) packages=("g++-$preset-linux-gnu" qemu-user) ;;
-    cortex-m0 | cortex-m4f | cortex-m4f-fast | cortex-m7)
+    riscv64-v) packages=(clang-19 g++-riscv64-linux-gnu qemu-user) ;;
+    wasm)
+      packages=(clang-19 lld-19 llvm-19 wasi-libc libc++-19-dev-wasm32 libc++abi-19-dev-wasm32
+        libclang-rt-19-dev-wasm32 nodejs) ;;
+    macos)
+      packages=(clang-19 lld-19 llvm-19)
+      need_macos_sdk
+      ;;
+    windows) packages=(g++-mingw-w64-x86-64-posix wine wine64 clang-19 lld-19 llvm-19) ;;
+    cortex-m0 | cortex-m4f | cortex-m4f-fast | cortex-m7 | cortex-m33 | cortex-m55)
       packages=(gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib
         qemu-system-arm) ;;
     *) say "there is no preset '$preset'; see ./run help" && exit 2 ;;

@@ -34,6 +34,12 @@ macro(softhalf_gnu_compilers triple flags)
   set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
 endmacro()
 
+# Before another macro of this file, for a target that needs Clang.
+macro(softhalf_prefer_clang)
+  find_program(CMAKE_C_COMPILER NAMES clang-19 clang REQUIRED)
+  find_program(CMAKE_CXX_COMPILER NAMES clang++-19 clang++ REQUIRED)
+endmacro()
+
 macro(softhalf_linux_toolchain processor triple qemu flags)
   set(CMAKE_SYSTEM_NAME Linux)
   set(CMAKE_SYSTEM_PROCESSOR ${processor})

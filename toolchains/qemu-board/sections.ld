@@ -1,11 +1,12 @@
-/* Code and constants stay in flash. The link command defines flash_bytes and ram_bytes. */
+/* Code and constants stay in flash. The link command defines each start and size. */
 MEMORY {
-  flash (rx) : ORIGIN = 0, LENGTH = flash_bytes
-  ram (rw) : ORIGIN = 0x20000000, LENGTH = ram_bytes
+  flash (rx) : ORIGIN = flash_start, LENGTH = flash_bytes
+  ram (rw) : ORIGIN = ram_start, LENGTH = ram_bytes
 }
 ENTRY(reset)
 SECTIONS {
-  .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) } > flash
+  .vectors boot_start : { KEEP(*(.vectors)) }
+  .text MAX(., flash_start) : { *(.text*) *(.rodata*) } > flash
   .ARM.exidx : { *(.ARM.exidx*) } > flash
   .data : ALIGN(8) { data_start = .; *(.data*) data_end = .; } > ram AT > flash
   data_load = LOADADDR(.data);
