@@ -73,7 +73,8 @@ namespace detail {
 template <class T>
 constexpr softhalf_dtype DtypeOf([[maybe_unused]] softhalf_dtype named) {
   if constexpr (kIsRaw<T>) {
-    return named == SOFTHALF_BF16 || named == SOFTHALF_FP16 ? named : SOFTHALF_UINT16;
+    return named == SOFTHALF_BF16 || named == SOFTHALF_FP16 ? named
+                                                            : softhalf_dtype{SOFTHALF_UINT16};
   } else {
     return dtype_of<T>();
   }
