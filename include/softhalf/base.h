@@ -28,7 +28,7 @@
 #include <string.h>
 
 #define SOFTHALF_VERSION_MAJOR 0
-#define SOFTHALF_VERSION_MINOR 1
+#define SOFTHALF_VERSION_MINOR 2
 #define SOFTHALF_VERSION_PATCH 0
 
 /* A program that calls the DLL needs no dllimport, since only functions are exported. */
