@@ -3,6 +3,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <set>
 #include <tuple>
 
 #include "dtypes.h"
@@ -15,8 +16,8 @@ using std::to_string;
 using Numbers = std::vector<uint64_t>;
 
 struct Entry {
-  std::optional<std::string> dtype;
-  std::optional<Numbers> shape, offsets;
+  std::string dtype;
+  Numbers shape, offsets;
 };
 
 // Takes the parser's events. A tree would hide a repeated name, and take many times the memory.
@@ -33,22 +34,19 @@ class Events final : public nlohmann::json_sax<json> {
   bool binary(binary_t& /*value*/) override { return Expect(kOther); }
 
   bool number_unsigned(uint64_t value) override {
-    if (Expected() == kCount) (*List())->push_back(value);
+    if (Expected() == kCount) List()->push_back(value);
     return Expect(kCount);
   }
 
   bool string(std::string& value) override {
-    if (Expected() != kText) return Expect(kText);
-    if (name_ == kMetadataKey) return metadata_.emplace(field_, value).second || Repeated();
-    return !std::exchange(entry_->dtype, value) || Repeated();
+    if (Expected() == kText) (name_ == kMetadataKey ? metadata_[field_] : entry_->dtype) = value;
+    return Expect(kText);
   }
 
-  bool start_array(size_t /*size*/) override {
-    if (Expected() == kList && std::exchange(*List(), Numbers())) return Repeated();
-    return Expect(kList) && ++depth_;
-  }
+  bool start_array(size_t /*size*/) override { return Expect(kList) && ++depth_; }
 
   bool start_object(size_t /*size*/) override {
+    if (depth_ == 1) fields_.clear();
     if (depth_ == 1 && name_ != kMetadataKey) {
       const auto [place, is_new] = entries.try_emplace(name_);
       if (!is_new) return Repeated();
@@ -59,13 +57,17 @@ class Events final : public nlohmann::json_sax<json> {
 
   bool key(std::string& key) override {
     if (depth_ <= 2) (depth_ == 1 ? name_ : field_) = key;
-    return true;
+    return depth_ != 2 || fields_.insert(key).second || Repeated();
   }
 
   bool end_array() override { return end_object(); }
+
   bool end_object() override {
-    --depth_;
-    return true;
+    if (--depth_ != 1 || name_ == kMetadataKey) return true;
+    for (const char* field : {"data_offsets", "shape", "dtype"}) {
+      if (fields_.count(field) == 0) failure = Place() + " has no " + field;
+    }
+    return failure.empty();
   }
 
   bool parse_error(size_t position, const std::string& /*token*/,
@@ -81,7 +83,7 @@ class Events final : public nlohmann::json_sax<json> {
   enum Kind { kObject, kText, kList, kCount, kOther, kAnything };
 
   // The list that the present field fills, or null.
-  std::optional<Numbers>* List() const {
+  Numbers* List() const {
     return field_ == "shape"          ? &entry_->shape
            : field_ == "data_offsets" ? &entry_->offsets
                                       : nullptr;
@@ -115,7 +117,8 @@ class Events final : public nlohmann::json_sax<json> {
 
   Metadata& metadata_;
   size_t depth_ = 0;
-  std::string name_, field_;  // the last keys at depths 1 and 2
+  std::string name_, field_;      // the last keys at depths 1 and 2
+  std::set<std::string> fields_;  // those of the present name so far
   Entry* entry_ = nullptr;
 };
 
@@ -163,16 +166,14 @@ std::optional<uint64_t> BytesOf(const Numbers& shape, uint64_t bits) {
 
 // Empty if it has none.
 std::string FaultOf(const Entry& entry, size_t data_bytes) {
-  if (!entry.dtype) return "has no dtype";
-  if (!entry.shape) return "has no shape";
-  if (!entry.offsets || entry.offsets->size() != 2) return "needs two data_offsets";
-  const Dtype* dtype = FindDtype(*entry.dtype);
-  if (dtype == nullptr) return "has the unknown dtype " + Quoted(*entry.dtype);
-  const uint64_t begin = entry.offsets->front(), end = entry.offsets->back();
+  if (entry.offsets.size() != 2) return "needs two data_offsets";
+  const Dtype* dtype = FindDtype(entry.dtype);
+  if (dtype == nullptr) return "has the unknown dtype " + Quoted(entry.dtype);
+  const uint64_t begin = entry.offsets.front(), end = entry.offsets.back();
   if (end < begin) return "ends before it begins";
-  const std::optional<uint64_t> bytes = BytesOf(*entry.shape, dtype->bits);
+  const std::optional<uint64_t> bytes = BytesOf(entry.shape, dtype->bits);
   const auto is_addressable = [](uint64_t size) { return size == static_cast<size_t>(size); };
-  if (!bytes || !std::all_of(entry.shape->begin(), entry.shape->end(), is_addressable))
+  if (!bytes || !std::all_of(entry.shape.begin(), entry.shape.end(), is_addressable))
     return "has an impossible shape";
   if (*bytes != end - begin)
     return "has " + to_string(end - begin) + " bytes, but its shape needs " + to_string(*bytes);
@@ -188,7 +189,7 @@ Status CheckCover(const std::map<std::string, Entry>& entries, size_t data_bytes
   std::vector<std::tuple<uint64_t, uint64_t, const std::string*>> spans;
   spans.reserve(entries.size());
   for (const auto& [name, entry] : entries)
-    spans.emplace_back(entry.offsets->front(), entry.offsets->back(), &name);
+    spans.emplace_back(entry.offsets.front(), entry.offsets.back(), &name);
   std::sort(spans.begin(), spans.end());
   uint64_t covered = 0;
   for (const auto& [begin, end, name] : spans) {
@@ -215,11 +216,11 @@ Status ReadHeader(std::string_view file, Tensors& tensors, Metadata& metadata) {
   for (const auto& [name, entry] : events.entries) {
     if (const std::string fault = FaultOf(entry, data.size()); !fault.empty())
       return Status(Quoted(name) + " " + fault);
-    const auto begin = static_cast<size_t>(entry.offsets->front());
-    tensors[name] = {*entry.dtype,
-                     {entry.shape->begin(), entry.shape->end()},
+    const auto begin = static_cast<size_t>(entry.offsets.front());
+    tensors[name] = {entry.dtype,
+                     {entry.shape.begin(), entry.shape.end()},
                      data.data() + begin,
-                     static_cast<size_t>(entry.offsets->back()) - begin};
+                     static_cast<size_t>(entry.offsets.back()) - begin};
   }
   return CheckCover(events.entries, data.size());
 }

@@ -32,7 +32,7 @@ Bpe::Bpe(const json& model)
         merge.is_string() ? text.substr(text.find(' ') + 1) : merge.at(1).get<std::string>();
     const int32_t first = Find(left), second = Find(right), merged = Find(left + right);
     if (first < 0 || second < 0 || merged < 0)
-      Require(false, "the merge of " + left + " and " + right + " is not in the vocabulary");
+      Require(false, "the merge " + merge.dump() + " is not in the vocabulary");
     merges_[Pair(first, second)] = {rank++, merged};
   }
 }
@@ -60,7 +60,7 @@ Tokens Bpe::Spell(const std::string& word) const {
     if (*std::min_element(own.begin(), own.end()) >= 0) {
       symbols.insert(symbols.end(), own.begin(), own.end());
     } else if (unknown_ >= 0 &&
-               !(fuses_unknown_ && !symbols.empty() && symbols.back() == unknown_)) {
+               (!fuses_unknown_ || symbols.empty() || symbols.back() != unknown_)) {
       symbols.push_back(unknown_);
     }
   }

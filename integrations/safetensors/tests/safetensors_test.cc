@@ -125,7 +125,7 @@ class Files : public testing::Test {
   }
   ~Files() override { fs::remove_all(folder_); }
 
-  void ExpectSaved(const string& path) {
+  void ExpectSaved(const string& path) const {
     Checkpoint opened;
     const Status status = opened.open(path);
     ASSERT_TRUE(status.ok()) << status.message();
