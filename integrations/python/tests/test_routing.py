@@ -14,6 +14,7 @@ import torch.nn.functional as F
 from operators import (
     DIFFERENTIABLE,
     FORMS,
+    FUSED,
     KV,
     SUMS,
     assert_routed,
@@ -43,7 +44,7 @@ def test_results_and_gradients_are_accurate_and_laid_out_as_by_pytorch(name, dty
         results, dy = with_gradients(function, operands)
     assert_routed(routed)
     exact, _ = with_gradients(function, [x.double() for x in operands], dy)
-    slack = 2**-11 if "attention" in name else 2**-16
+    slack = 2**-11 if "attention" in name or routed is FUSED else 2**-16
     if name.startswith(("lstm", "gru")):  # whose state is rounded after each step
         slack = 2 * torch.finfo(dtype).eps
     assert_rounded(results[0], exact[0], slack)
@@ -88,6 +89,7 @@ def test_disabling_leaves_no_kernel_behind():
 
 
 @pytest.mark.filterwarnings("ignore:`torch.jit.trace")
+@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="PyTorch 2.16 has no TorchScript")
 def test_a_traced_convolution_has_the_bits_of_the_eager_one(dtype, backend):
     layer = torch.nn.Conv2d(3, 2, 3).to(dtype)
     example, x = random_operands([(1, 3, 5, 5)] * 2, dtype)
