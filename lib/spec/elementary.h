@@ -1,4 +1,4 @@
-// exp, log, sin, cos and pow over their whole domains. softhalf/pointwise.h states their errors.
+// exp, log, sin and cos over their whole domains. softhalf/pointwise.h states their errors.
 #ifndef SOFTHALF_SPEC_ELEMENTARY_H_
 #define SOFTHALF_SPEC_ELEMENTARY_H_
 
@@ -17,9 +17,9 @@ SPEC_FUNCTION float spec_exp_any(float x) {
   const float r = (x - n * SPEC_LN2_HIGH) - n * SPEC_LN2_LOW;
   const float r2 = r * r;
   const float high = (SPEC_EXP_C5 * r + SPEC_EXP_C4) * r2 + (SPEC_EXP_C3 * r + SPEC_EXP_C2);
-  const spec_u32 both = spec_bits(shifted) + 127, half = both >> 1 << 23,
-                 rest = (both << 23) - half;
-  return (((high * r2 + SPEC_EXP_C1 * r) + 1.0f) * spec_float(half)) * spec_float(rest);
+  const spec_u32 both = spec_bits(shifted) + 127, first = both >> 1 << 23,
+                 rest = (both << 23) - first;
+  return (((high * r2 + SPEC_EXP_C1 * r) + 1.0f) * spec_float(first)) * spec_float(rest);
 }
 
 #define SPEC_SQRT_HALF 0x3F3504F3u
@@ -103,64 +103,6 @@ SPEC_FUNCTION float spec_sine(float x, spec_u32 phase) {
       (float)(int)(rest >> 40) * 0x1p-24f + (float)(int)(rest >> 9 & 0x7FFFFFFFu) * 0x1p-55f;
   return spec_turned_sine(quarters * (rounds_up != 0 ? -SPEC_HALF_PI : SPEC_HALF_PI),
                           (spec_u32)(turns >> 62) + rounds_up + turned);
-}
-
-SPEC_FUNCTION spec_u64 spec_double_bits(double value) {
-  spec_u64 bits;
-  __builtin_memcpy(&bits, &value, sizeof bits);
-  return bits;
-}
-
-SPEC_FUNCTION double spec_double(spec_u64 bits) {
-  double value;
-  __builtin_memcpy(&value, &bits, sizeof value);
-  return value;
-}
-
-#define SPEC_WIDE_LN2 0x1.62e42fefa39efp-1
-
-// The two halves of exp(y log x), for a finite x above 0 and a finite y. They need double, or a
-// large power would lose seven bits. They have no branch, so that a loop over them becomes vector
-// code.
-
-SPEC_FUNCTION double spec_pow_exponent(float x, float y) {
-  const spec_u64 sqrt_half = 0x3FE6A09E667F3BCDu;
-  const spec_u64 moved = spec_double_bits(x) + (0x3FF0000000000000u - sqrt_half);
-  const double f = spec_double((moved & 0xFFFFFFFFFFFFFu) + sqrt_half);
-  const double n = spec_double(0x4330000000000000u | moved >> 52) - (0x1p52 + 1023);
-  const double s = (f - 1) / (f + 1), s2 = s * s, s4 = s2 * s2;
-  const double series =
-      ((2.0 / 13 * s4 + (2.0 / 11 * s2 + 2.0 / 9)) * s4 + (2.0 / 7 * s2 + 2.0 / 5)) * s4 +
-      (2.0 / 3 * s2 + 2);
-  return y * (n * SPEC_WIDE_LN2 + s * series);
-}
-
-// For |t| up to 200.
-SPEC_FUNCTION float spec_pow_finish(double t) {
-  const double magic = 0x1.8p52 + 1023, shifted = t * (1 / SPEC_WIDE_LN2) + magic;
-  const double r = t - (shifted - magic) * SPEC_WIDE_LN2, r2 = r * r;
-  const double high = ((1.0 / 362880 * r + 1.0 / 40320) * r2 + (1.0 / 5040 * r + 1.0 / 720)) * r2 +
-                      (1.0 / 120 * r + 1.0 / 24);
-  const double growth = (high * r2 + (1.0 / 6 * r + 0.5)) * r2 + (r + 1);
-  return (float)(growth * spec_double(spec_double_bits(shifted) << 52));
-}
-
-// The exponents that models use most are plain arithmetic.
-SPEC_FUNCTION float spec_pow(float x, float y) {
-  if (y == 2.0f) return x * x;
-  if (y == 3.0f) return x * x * x;
-  if (y == 0.5f && x > 0.0f) return spec_sqrt(x);
-  if (y == 0.0f || x == 1.0f) return 1.0f;
-  const spec_u32 base = spec_bits(x) & SPEC_MAGNITUDE, power = spec_bits(y) & SPEC_MAGNITUDE;
-  if (base > SPEC_INFINITY || power > SPEC_INFINITY) return spec_float(SPEC_NAN);
-  const int is_large = power >= 0x4B800000u, whole = is_large ? 0 : (int)y;
-  const spec_u32 sign = (whole & 1) != 0 && (float)whole == y ? spec_bits(x) & SPEC_SIGN : 0;
-  const spec_u32 limit = (base > 0x3F800000u) == (y > 0.0f) ? SPEC_INFINITY : 0;
-  if (base == 0 || base == SPEC_INFINITY) return spec_float(sign | limit);
-  if (x < 0.0f && !is_large && (float)whole != y) return spec_float(SPEC_NAN);
-  if (power == SPEC_INFINITY) return x == -1.0f ? 1.0f : spec_float(limit);
-  const double t = spec_pow_exponent(spec_float(base), y);
-  return spec_float(sign | (t < -200 || t > 200 ? limit : spec_bits(spec_pow_finish(t))));
 }
 
 #endif  // SOFTHALF_SPEC_ELEMENTARY_H_

@@ -1,6 +1,7 @@
 #include "ops/pointwise/power.h"
 
 #include "simd/elementary.h"
+#include "spec/power.h"
 
 namespace softhalf::SOFTHALF_LEVEL {
 namespace {

@@ -3,6 +3,7 @@
 #include "loops/random_words.h"
 #include "loops/slow_spans.h"
 #include "ops/random/op.h"
+#include "ops/random/uniform.h"
 #include "simd/elementary.h"
 #include "spec/distributions.h"
 
@@ -41,23 +42,6 @@ void Drop(uint32_t threshold, float factor, const Source x, const Source words, 
   }
 }
 
-float Nearest(softhalf_dtype dtype, float x) {
-  if (dtype == SOFTHALF_FP32) return x;
-  return dtype == SOFTHALF_BF16 ? spec_widen_bf16(spec_narrow_bf16(x))
-                                : spec_widen_fp16(spec_narrow_fp16(x));
-}
-
-// The largest value of a type below x.
-float Below(softhalf_dtype dtype, float x) {
-  if (Nearest(dtype, x) < x) return Nearest(dtype, x);
-  const auto step = [](uint32_t bits, uint32_t sign) {
-    return bits == 0 ? sign + 1 : bits < sign ? bits - 1 : bits + 1;
-  };
-  if (dtype == SOFTHALF_FP32) return spec_float(step(spec_bits(x), SPEC_SIGN));
-  return dtype == SOFTHALF_BF16 ? spec_widen_bf16(step(spec_narrow_bf16(x), 0x8000))
-                                : spec_widen_fp16(step(spec_narrow_fp16(x), 0x8000));
-}
-
 }  // namespace
 
 SOFTHALF_TWIN(Distribute);
@@ -67,8 +51,7 @@ template <>
 void Compute(const softhalf_context& context, const softhalf_random_args& args,
              const op::Random& call) {
   const bool is_normal = args.distribution == SOFTHALF_NORMAL;
-  const float below = Below(args.y.dtype, args.b), lowest = Nearest(args.y.dtype, args.a);
-  const float highest = is_normal ? spec_float(SPEC_INFINITY) : below > lowest ? below : lowest;
+  const float highest = op::HighestOf(args);
   const AxisOrder order = AxisOrder::AsStored(args.y, kAllAxes);
   const Walk indices = IndicesOf(order);
   ShareElements(context, indices.count(), kElementsPerTask / 4, [&](size_t begin, size_t end) {

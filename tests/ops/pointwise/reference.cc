@@ -3,6 +3,7 @@
 #include "ops/activation/reference.h"
 #include "reference/tensors.h"
 #include "spec/elementary.h"
+#include "spec/power.h"
 
 namespace reference {
 namespace {
