@@ -24,12 +24,14 @@ ROOT = Path(__file__).resolve().parents[1]
 FOR_EACH_LEVEL = "lib/ops/gemm/blocked.cc", "lib/ops/gemm/gemv.cc"
 # Users' programs, and a plugin for qemu.
 OUTSIDE_PRESETS = "tests/install/", "tests/gpu/consumer/", "bench/count/icount.c"
+# They index in 32 bits on purpose: old GPUs are slow in 64.
+GPU_KERNELS = "tests/gpu/emulated_kernels.cc"
 BATCH_SIZE = 12
 # What a line that is not indented defines, unless it is the call of a macro.
 DEFINED_NAME = re.compile(r"^(?!namespace|template)\w[^(={\n]* (\w+)(?:\(| =| \{| :)", re.M)
 GCC_ONLY = re.compile(
     r"-mfp16-format=.*|-mtune-ctrl=.*|-fno-schedule-insns|-Wno-maybe-uninitialized|-Winvalid-pch"
-    r"|-mcpu=generic-.*|-Werror|-include|.*pch\..*"
+    r"|--param=asan.*|-fno-tree-sra|-mcpu=generic-.*|-Werror|-include|.*pch\..*"
 )
 
 
@@ -97,6 +99,8 @@ def make_batches(jobs: list[tuple[str, str]]) -> list[Batch]:
 
 def run_tidy(file: str, flags: list[str]) -> subprocess.CompletedProcess[str]:
     command = ["clang-tidy-19", "--quiet", "--config-file=.clang-tidy", file, "--", *flags]
+    if file == GPU_KERNELS:
+        command.insert(1, "--checks=-bugprone-implicit-widening-of-multiplication-result")
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
 
 

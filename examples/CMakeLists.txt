@@ -25,7 +25,12 @@ if(SOFTHALF_GPU_PORTS)
     target_link_libraries(softhalf_devices PUBLIC softhalf::${port})
   endforeach()
 
-  softhalf_add_program(softhalf-gpu-train gpu/main.cc)
-  target_include_directories(softhalf-gpu-train PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-  target_link_libraries(softhalf-gpu-train PRIVATE softhalf_devices)
+  # The tests link these to an emulator too.
+  add_library(softhalf_gpu_models OBJECT gpu/cnn.cc gpu/main.cc gpu/transformer.cc)
+  softhalf_set_common_flags(softhalf_gpu_models)
+  target_include_directories(softhalf_gpu_models PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  target_compile_options(softhalf_gpu_models PRIVATE $<$<CONFIG:Release>:-O1>)  # its time is the kernels'
+  target_link_libraries(softhalf_gpu_models PUBLIC softhalf_devices)
+  softhalf_add_program(softhalf-gpu-train)
+  target_link_libraries(softhalf-gpu-train PRIVATE softhalf_gpu_models)
 endif()

@@ -5,7 +5,7 @@ function(softhalf_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" LABEL "ENVIRONMENT;COMMAND")
   add_test(NAME ${name} COMMAND ${test_COMMAND})
   set(seconds 1200)
-  if(test_LABEL STREQUAL slow)
+  if(test_LABEL MATCHES slow)
     set(seconds 7200)
   endif()
   set_tests_properties(${name} PROPERTIES TIMEOUT ${seconds} LABELS "${test_LABEL}"

@@ -64,6 +64,9 @@ need_cuda() {
     [[ -x $nvcc ]] || { say "there is no nvcc, and conda-forge is out of reach" && exit 1; }
     old_nvcc=$nvcc
   fi
+  local nvdisasm=$PWD/build/deps/nvdisasm/bin/nvdisasm
+  from_conda nvdisasm bin/nvdisasm cuda-nvdisasm || nvdisasm=$(dirname "$nvcc")/nvdisasm
+  gpu_options+=("-DSOFTHALF_NVDISASM=$nvdisasm")
   gpu_options+=("-DCMAKE_CUDA_COMPILER=$nvcc" "-DSOFTHALF_OLD_NVCC=$old_nvcc"
     "-DCMAKE_CUDA_ARCHITECTURES=${CUDAARCHS:-75}")
 }

@@ -71,6 +71,18 @@ Handle Open(const std::string& name, const softhalf_gpu_options* options) {
   throw std::runtime_error("there is no device '" + name + "'");
 }
 
+Handle OpenBeside([[maybe_unused]] const softhalf_gpu* other, const std::string& name,
+                  const softhalf_gpu_options* options) {
+#if SOFTHALF_HAVE_OPENCL
+  if (auto* const queue = softhalf_opencl_queue(other)) {
+    softhalf_gpu* gpu = nullptr;
+    Require(softhalf_opencl_create(queue, options, &gpu));
+    return {gpu, softhalf_gpu_destroy};
+  }
+#endif
+  return Open(name, options);
+}
+
 void Require(softhalf_status status, const softhalf_gpu* gpu) {
   if (status.code == SOFTHALF_OK) return;
   const std::string log = softhalf_gpu_log(gpu);
@@ -82,7 +94,8 @@ std::string Describe(const softhalf_gpu* gpu) {
   return info.name + (": compute units " + std::to_string(info.compute_units)) + ", groups up to " +
          std::to_string(info.max_group_size) + ", " + std::to_string(info.max_local_bytes >> 10) +
          " KiB local, " + std::to_string(info.memory_bytes >> 20) + " MiB" +
-         (info.flushes_subnormals != 0 ? ", flushes subnormals" : "");
+         (info.flushes_subnormals != 0 ? ", flushes subnormals" : "") +
+         (info.drops_zero_signs != 0 ? ", drops the signs of zeros" : "");
 }
 
 }  // namespace devices

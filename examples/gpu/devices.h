@@ -20,6 +20,11 @@ void Print();
 // Throws std::runtime_error, with a message for the user.
 Handle Open(const std::string& name, const softhalf_gpu_options* options = nullptr);
 
+// The same, on the queue of `other` if that is an OpenCL handle, so that they share what they
+// compile.
+Handle OpenBeside(const softhalf_gpu* other, const std::string& name,
+                  const softhalf_gpu_options* options);
+
 // Unless the status is OK, throws std::runtime_error with its message and the driver's log.
 void Require(softhalf_status status, const softhalf_gpu* gpu = nullptr);
 

@@ -11,11 +11,19 @@ struct Tensor {
   size_t count() const { return layout.batch * layout.rows * layout.cols; }
   size_t bytes() const { return count() * softhalf_dtype_size(layout.dtype); }
   Tensor transposed() const { return {softhalf_transposed(layout), buffer}; }
+  // Of a row-major matrix.
+  Tensor columns(size_t first, size_t cols) const {
+    Tensor part = {layout,
+                   {buffer.memory, buffer.offset + first * softhalf_dtype_size(layout.dtype)}};
+    part.layout.cols = cols;
+    return part;
+  }
+  void* address() const { return static_cast<char*>(buffer.memory) + buffer.offset; }
 
   // What the functions of a GPU take, and what those of the CPU do.
   operator softhalf_gpu_buffer() const { return buffer; }
-  operator void*() const { return buffer.memory; }
-  operator float*() const { return static_cast<float*>(buffer.memory); }
+  operator void*() const { return address(); }
+  operator float*() const { return static_cast<float*>(address()); }
 
   softhalf_layout layout;
   softhalf_gpu_buffer buffer;
@@ -51,7 +59,7 @@ class Machine {
   template <class T>
   void Write(const Tensor& tensor, const std::vector<T>& values) const {
     if (gpu_ == nullptr) {
-      memcpy(tensor.buffer.memory, values.data(), tensor.bytes());
+      memcpy(tensor.address(), values.data(), tensor.bytes());
     } else {
       devices::Require(softhalf_gpu_upload(gpu_, values.data(), tensor.bytes(), tensor), gpu_);
     }
@@ -60,13 +68,26 @@ class Machine {
   template <class T>
   std::vector<T> Read(const Tensor& tensor) const {
     std::vector<T> values(tensor.count());
+    bytes_read_ += tensor.bytes();
     if (gpu_ == nullptr) {
-      memcpy(values.data(), tensor.buffer.memory, tensor.bytes());
+      memcpy(values.data(), tensor.address(), tensor.bytes());
     } else {
       devices::Require(softhalf_gpu_finish(gpu_), gpu_);
       devices::Require(softhalf_gpu_download(gpu_, tensor, tensor.bytes(), values.data()), gpu_);
     }
     return values;
+  }
+
+  size_t bytes_read() const { return bytes_read_; }
+
+  // Adds to a double.
+  void AddSquares(const Tensor& values, const Tensor& sum) const {
+    const softhalf_dtype dtype = values.layout.dtype;
+    devices::Require(gpu_ != nullptr
+                         ? softhalf_gpu_sum_squares(gpu_, dtype, values.count(), values, sum)
+                         : softhalf_sum_squares(nullptr, dtype, values.count(), values,
+                                                static_cast<double*>(sum.address())),
+                     gpu_);
   }
 
   template <class OnGpu, class OnCpu, class Args, class... Tensors>
@@ -78,6 +99,7 @@ class Machine {
 
  private:
   softhalf_gpu* gpu_;
+  mutable size_t bytes_read_ = 0;
   std::vector<std::shared_ptr<void>> memory_;
 };
 

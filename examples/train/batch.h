@@ -30,6 +30,15 @@ struct Batch {
   std::vector<uint8_t> visible;
 };
 
+inline std::vector<std::string_view> RandomPieces(std::string_view text, size_t count,
+                                                  Random& random) {
+  std::vector<std::string_view> pieces(count);
+  for (std::string_view& piece : pieces) {
+    piece = text.substr(static_cast<size_t>(random() % (text.size() - kLength)), kLength + 1);
+  }
+  return pieces;
+}
+
 // Consecutive places, the same in every sequence of a batch.
 struct Span {
   // Of activations with a row for each place of each sequence.

@@ -12,14 +12,6 @@
 
 namespace {
 
-std::vector<std::string_view> RandomPieces(std::string_view text, size_t count, Random& random) {
-  std::vector<std::string_view> pieces(count);
-  for (std::string_view& piece : pieces) {
-    piece = text.substr(static_cast<size_t>(random() % (text.size() - kLength)), kLength + 1);
-  }
-  return pieces;
-}
-
 template <class T>
 class Trainer {
  public:

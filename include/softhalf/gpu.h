@@ -11,8 +11,11 @@
  *   SOFTHALF_SKIP_NON_FINITE skips, writes nothing and raises a flag on the device, which
  *   softhalf_gpu_finish reports.
  * - An operand must have, and span, fewer than 2^31 elements.
- * - SOFTHALF_PACKED_B is not supported.
- * - A device that has flushes_subnormals in its softhalf_gpu_info may give other bits.
+ * - It takes no workspace, and no packed weights.
+ * - An OpenCL buffer must allow what the kernels do with it, and an output's may not overlap
+ * another buffer of the call, as a sub-buffer does its parent.
+ * - A device that has flushes_subnormals or drops_zero_signs in its softhalf_gpu_info may give
+ * other bits.
  * - After SOFTHALF_DEVICE_ERROR, or SOFTHALF_NO_RESOURCES from a driver that fails between two
  *   launches, the outputs are undefined. Any other refusal has enqueued nothing.
  *
@@ -45,7 +48,8 @@ typedef struct softhalf_gpu_options {
   size_t max_group_size;  /* work-items in a work-group, or threads in a block */
   size_t max_local_bytes; /* local or shared memory for each of those: at least 1024 */
   /* About how many arithmetic operations one launch gives each compute unit, so that a display's
-   * watchdog does not end it. 0 means 2^29. */
+   * watchdog does not end it. 0 means 2^29, or no limit if the device says that it has no watchdog.
+   */
   uint64_t launch_work;
   const char* build_options; /* OpenCL only: more options for the compiler, or null */
 } softhalf_gpu_options;
@@ -68,6 +72,9 @@ typedef struct softhalf_gpu_info {
   /* An OpenCL device that flushes fp32 subnormals, or was told to by build_options. It gives the
    * CPU's bits only while no fp32 value is subnormal and no product overflows. */
   int32_t flushes_subnormals;
+  /* The same for one that takes -0 for +0. The sign of a zero may then differ, and what follows
+   * from it. */
+  int32_t drops_zero_signs;
 } softhalf_gpu_info;
 
 /* Lives as long as the handle. Null for a null handle. */
@@ -211,6 +218,139 @@ SOFTHALF_API softhalf_status softhalf_gpu_sum_squares(softhalf_gpu* gpu, softhal
 SOFTHALF_API softhalf_status softhalf_gpu_scan_fp16_range(softhalf_gpu* gpu, softhalf_dtype dtype,
                                                           size_t count, softhalf_gpu_buffer values,
                                                           softhalf_gpu_buffer range);
+
+/* See attention.h. */
+SOFTHALF_API softhalf_status softhalf_gpu_attention(softhalf_gpu* gpu,
+                                                    const softhalf_attention_args* args,
+                                                    softhalf_gpu_buffer q, softhalf_gpu_buffer k,
+                                                    softhalf_gpu_buffer v, softhalf_gpu_buffer bias,
+                                                    softhalf_gpu_buffer mask, softhalf_gpu_buffer y,
+                                                    softhalf_gpu_buffer statistics);
+SOFTHALF_API softhalf_status softhalf_gpu_attention_backward(
+    softhalf_gpu* gpu, const softhalf_attention_backward_args* args, softhalf_gpu_buffer q,
+    softhalf_gpu_buffer k, softhalf_gpu_buffer v, softhalf_gpu_buffer bias,
+    softhalf_gpu_buffer mask, softhalf_gpu_buffer y, softhalf_gpu_buffer statistics,
+    softhalf_gpu_buffer dy, softhalf_gpu_buffer dq, softhalf_gpu_buffer dk, softhalf_gpu_buffer dv,
+    softhalf_gpu_buffer dbias);
+
+/* See rotary.h. Make the table on the CPU, and upload it. */
+SOFTHALF_API softhalf_status softhalf_gpu_rotary(softhalf_gpu* gpu,
+                                                 const softhalf_rotary_args* args,
+                                                 softhalf_gpu_buffer x, softhalf_gpu_buffer table,
+                                                 softhalf_gpu_buffer positions,
+                                                 softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_rotary_backward(
+    softhalf_gpu* gpu, const softhalf_rotary_args* args, softhalf_gpu_buffer dy,
+    softhalf_gpu_buffer table, softhalf_gpu_buffer positions, softhalf_gpu_buffer dx);
+
+/* See tensor.h. */
+SOFTHALF_API softhalf_status softhalf_gpu_copy(softhalf_gpu* gpu, const softhalf_copy_args* args,
+                                               softhalf_gpu_buffer x, softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_pad(softhalf_gpu* gpu, const softhalf_pad_args* args,
+                                              softhalf_gpu_buffer x, softhalf_gpu_buffer y);
+
+/* See pointwise.h. */
+SOFTHALF_API softhalf_status softhalf_gpu_pointwise(softhalf_gpu* gpu,
+                                                    const softhalf_pointwise_args* args,
+                                                    softhalf_gpu_buffer a, softhalf_gpu_buffer b,
+                                                    softhalf_gpu_buffer c, softhalf_gpu_buffer y);
+
+/* See reduction.h. */
+SOFTHALF_API softhalf_status softhalf_gpu_reduce(softhalf_gpu* gpu,
+                                                 const softhalf_reduce_args* args,
+                                                 softhalf_gpu_buffer x, softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_cumulative_sum(softhalf_gpu* gpu,
+                                                         const softhalf_axis_args* args,
+                                                         softhalf_gpu_buffer x,
+                                                         softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_scatter_add(softhalf_gpu* gpu,
+                                                      const softhalf_scatter_add_args* args,
+                                                      softhalf_gpu_buffer x,
+                                                      softhalf_gpu_buffer indices,
+                                                      softhalf_gpu_buffer y);
+
+/* See axis_softmax.h. */
+SOFTHALF_API softhalf_status softhalf_gpu_axis_softmax(softhalf_gpu* gpu,
+                                                       const softhalf_axis_args* args,
+                                                       softhalf_gpu_buffer x,
+                                                       softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_axis_log_softmax(softhalf_gpu* gpu,
+                                                           const softhalf_axis_args* args,
+                                                           softhalf_gpu_buffer x,
+                                                           softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_axis_softmax_backward(
+    softhalf_gpu* gpu, const softhalf_axis_softmax_backward_args* args, softhalf_gpu_buffer y,
+    softhalf_gpu_buffer dy, softhalf_gpu_buffer dx);
+SOFTHALF_API softhalf_status softhalf_gpu_axis_log_softmax_backward(
+    softhalf_gpu* gpu, const softhalf_axis_softmax_backward_args* args, softhalf_gpu_buffer y,
+    softhalf_gpu_buffer dy, softhalf_gpu_buffer dx);
+SOFTHALF_API softhalf_status softhalf_gpu_axis_cross_entropy(
+    softhalf_gpu* gpu, const softhalf_axis_cross_entropy_args* args, softhalf_gpu_buffer logits,
+    softhalf_gpu_buffer targets, softhalf_gpu_buffer row_losses, softhalf_gpu_buffer loss,
+    softhalf_gpu_buffer gradient);
+
+/* See random.h. */
+SOFTHALF_API softhalf_status softhalf_gpu_random(softhalf_gpu* gpu,
+                                                 const softhalf_random_args* args,
+                                                 softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_dropout(softhalf_gpu* gpu,
+                                                  const softhalf_dropout_args* args,
+                                                  softhalf_gpu_buffer x, softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_sample(softhalf_gpu* gpu,
+                                                 const softhalf_sample_args* args,
+                                                 softhalf_gpu_buffer logits,
+                                                 softhalf_gpu_buffer tokens);
+
+/* See convolution.h. */
+SOFTHALF_API softhalf_status softhalf_gpu_convolution(
+    softhalf_gpu* gpu, const softhalf_convolution_args* args, softhalf_gpu_buffer x,
+    softhalf_gpu_buffer weights, softhalf_gpu_buffer bias, softhalf_gpu_buffer residual,
+    softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_convolution_backward(
+    softhalf_gpu* gpu, const softhalf_convolution_backward_args* args, softhalf_gpu_buffer x,
+    softhalf_gpu_buffer weights, softhalf_gpu_buffer dy, softhalf_gpu_buffer dx,
+    softhalf_gpu_buffer dweights, softhalf_gpu_buffer dbias);
+
+/* See pooling.h. */
+SOFTHALF_API softhalf_status softhalf_gpu_pooling(softhalf_gpu* gpu,
+                                                  const softhalf_pooling_args* args,
+                                                  softhalf_gpu_buffer x, softhalf_gpu_buffer y,
+                                                  softhalf_gpu_buffer indices);
+SOFTHALF_API softhalf_status softhalf_gpu_pooling_backward(softhalf_gpu* gpu,
+                                                           const softhalf_pooling_args* args,
+                                                           softhalf_gpu_buffer dy,
+                                                           softhalf_gpu_buffer indices,
+                                                           softhalf_gpu_buffer dx);
+SOFTHALF_API softhalf_status softhalf_gpu_resize(softhalf_gpu* gpu,
+                                                 const softhalf_resize_args* args,
+                                                 softhalf_gpu_buffer x, softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_resize_backward(softhalf_gpu* gpu,
+                                                          const softhalf_resize_args* args,
+                                                          softhalf_gpu_buffer dy,
+                                                          softhalf_gpu_buffer dx);
+
+/* See channel_norm.h. */
+SOFTHALF_API softhalf_status softhalf_gpu_batch_norm(
+    softhalf_gpu* gpu, const softhalf_channel_norm_args* args, softhalf_gpu_buffer x,
+    softhalf_gpu_buffer weight, softhalf_gpu_buffer bias, softhalf_gpu_buffer mean,
+    softhalf_gpu_buffer variance, softhalf_gpu_buffer y);
+SOFTHALF_API softhalf_status softhalf_gpu_batch_norm_training(
+    softhalf_gpu* gpu, const softhalf_channel_norm_args* args, softhalf_gpu_buffer x,
+    softhalf_gpu_buffer weight, softhalf_gpu_buffer bias, softhalf_gpu_buffer mean,
+    softhalf_gpu_buffer variance, softhalf_gpu_buffer y, softhalf_gpu_buffer statistics);
+SOFTHALF_API softhalf_status
+softhalf_gpu_group_norm(softhalf_gpu* gpu, const softhalf_channel_norm_args* args,
+                        softhalf_gpu_buffer x, softhalf_gpu_buffer weight, softhalf_gpu_buffer bias,
+                        softhalf_gpu_buffer y, softhalf_gpu_buffer statistics);
+SOFTHALF_API softhalf_status softhalf_gpu_batch_norm_backward(
+    softhalf_gpu* gpu, const softhalf_channel_norm_backward_args* args, softhalf_gpu_buffer x,
+    softhalf_gpu_buffer weight, softhalf_gpu_buffer mean, softhalf_gpu_buffer variance,
+    softhalf_gpu_buffer statistics, softhalf_gpu_buffer dy, softhalf_gpu_buffer dx,
+    softhalf_gpu_buffer dweight, softhalf_gpu_buffer dbias);
+SOFTHALF_API softhalf_status softhalf_gpu_group_norm_backward(
+    softhalf_gpu* gpu, const softhalf_channel_norm_backward_args* args, softhalf_gpu_buffer x,
+    softhalf_gpu_buffer weight, softhalf_gpu_buffer statistics, softhalf_gpu_buffer dy,
+    softhalf_gpu_buffer dx, softhalf_gpu_buffer dweight, softhalf_gpu_buffer dbias);
 
 SOFTHALF_END_C
 

@@ -46,10 +46,12 @@
 #define SOFTHALF_AS_ROLE(pointee, name, dtypes, traits) \
   SOFTHALF_ROLE(#name, dtypes, (traits) | kDirectionOf<pointee>),
 // NOLINTEND(bugprone-macro-parentheses)
-#define SOFTHALF_AS_DEVICE_TEXTS(pointee, name, ...)         \
-  {SOFTHALF_TEXT(#name ": is not memory of this device"),    \
-   SOFTHALF_TEXT(#name ": runs past the end of its buffer"), \
-   SOFTHALF_TEXT(#name ": must have, and span, fewer than 2^31 elements")},
+#define SOFTHALF_AS_DEVICE_TEXTS(pointee, name, ...)                       \
+  {SOFTHALF_TEXT(#name ": is not memory of this device"),                  \
+   SOFTHALF_TEXT(#name ": runs past the end of its buffer"),               \
+   SOFTHALF_TEXT(#name ": must have, and span, fewer than 2^31 elements"), \
+   SOFTHALF_TEXT(#name ": is in a buffer whose flags forbid this use"),    \
+   SOFTHALF_TEXT(#name ": is in a buffer that overlaps another of the call")},
 
 // For Check. Each describes an operand by the layout of the same name in `args`.
 #define SOFTHALF_DESCRIBE(name) SOFTHALF_TRY(operands.name().Describe(args.name))
@@ -75,7 +77,7 @@ struct AddressList {
 
 // The messages of the rules that a GPU adds for each buffer.
 struct DeviceTexts {
-  const char *foreign, *too_short, *too_large;
+  const char *foreign, *too_short, *too_large, *forbidden, *shared;
 };
 
 namespace op {

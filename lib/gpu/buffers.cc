@@ -5,8 +5,7 @@
 namespace softhalf::gpu {
 namespace {
 
-// Kernels index in 32 bits, which old GPUs do much faster than in 64.
-constexpr size_t kMostElements = INT32_MAX;
+bool IsOutput(const Operand& operand) { return (operand.role->traits & kOutput) != 0; }
 
 bool IsIndexable(const Operand& operand) {
   if (operand.bytes > uint64_t{kMostElements} * softhalf_dtype_size(operand.dtype)) return false;
@@ -17,6 +16,8 @@ bool IsIndexable(const Operand& operand) {
 softhalf_status CheckRegion(const Operand& operand, const DeviceTexts& texts, uint64_t offset,
                             const Region& region) {
   if (region.space == nullptr) return {SOFTHALF_BAD_VALUE, texts.foreign};
+  if (IsOutput(operand) ? region.forbids_writes : region.forbids_reads)
+    return {SOFTHALF_BAD_VALUE, texts.forbidden};
   if (!IsIndexable(operand)) return {SOFTHALF_TOO_LARGE, texts.too_large};
   if (offset > region.bytes || operand.bytes > region.bytes - offset ||
       offset > UINTPTR_MAX - region.start) {
@@ -41,14 +42,32 @@ softhalf_status CheckSpace(const void* space, const Operand* operands, const Reg
   return CheckBuffers(softhalf_context_defaults(), inside, addresses, count);
 }
 
-gpu_layout LayoutOf(const Operand& operand, uint64_t offset) {
-  const auto dtype = static_cast<uint32_t>(operand.dtype);
-  if (operand.bytes == 0) return {0, GPU_NONE, 0, 0, 0};
-  if (operand.layout == nullptr) return {offset, dtype, 0, 0, 1};
-  const softhalf_layout& layout = *operand.layout;
-  const auto stride = [](size_t size, size_t given) { return size == 1 ? 0 : Narrow(given); };
-  return {offset, dtype, stride(layout.batch, layout.batch_stride),
-          stride(layout.rows, layout.row_stride), stride(layout.cols, layout.col_stride)};
+// OpenCL leaves it undefined to write a buffer while one that overlaps it is in use, whichever
+// bytes of them are touched.
+bool SharesItsBuffer(const softhalf_gpu_buffer* buffers, const Region* regions, size_t count,
+                     size_t output) {
+  const auto start = [&](size_t i) { return regions[i].start - buffers[i].offset; };
+  for (size_t i = 0; i < count; ++i) {
+    if (regions[i].space == regions[output].space && buffers[i].memory != buffers[output].memory &&
+        (regions[i].is_part || regions[output].is_part) &&
+        start(i) < start(output) + regions[output].bytes &&
+        start(output) < start(i) + regions[i].bytes) {
+      return true;
+    }
+  }
+  return false;
+}
+
+Tensor TensorOf(const Operand& operand, const softhalf_gpu_buffer& buffer) {
+  if (operand.bytes == 0) return {};
+  Tensor tensor = {buffer.memory, {0, 0, static_cast<uint16_t>(operand.dtype), 0, 0, 1}};
+  if (const softhalf_layout* layout = operand.layout) {
+    const auto stride = [](size_t size, size_t given) { return size == 1 ? 0 : Narrow(given); };
+    tensor.layout.batch_stride = stride(layout->batch, layout->batch_stride);
+    tensor.layout.row_stride = stride(layout->rows, layout->row_stride);
+    tensor.layout.col_stride = stride(layout->cols, layout->col_stride);
+  }
+  return tensor.At(buffer.offset);
 }
 
 }  // namespace
@@ -70,7 +89,12 @@ softhalf_status Bind(softhalf_gpu* gpu, Operand* operands, const DeviceTexts* te
   }
   for (size_t i = 0; i < count; ++i) {
     SOFTHALF_TRY(CheckSpace(regions[i].space, operands, regions, count));
-    tensors[i] = {buffers[i].memory, LayoutOf(operands[i], buffers[i].offset)};
+    tensors[i] = TensorOf(operands[i], buffers[i]);
+    tensors[i].is_aligned = regions[i].start % 16 == 0;
+  }
+  for (size_t i = 0; i < count; ++i) {
+    if (IsOutput(operands[i]) && SharesItsBuffer(buffers, regions, count, i))
+      return {SOFTHALF_OVERLAP, texts[i].shared};
   }
   return kOk;
 }

@@ -15,9 +15,19 @@ namespace softhalf::gpu {
 
 // Where a caller's `memory` lies. Two can overlap only if they have the same `space`.
 struct Region {
-  const void* space;  // null if the device cannot use it
-  uintptr_t start;    // not 0
-  size_t bytes;       // SIZE_MAX if the driver cannot tell
+  const void* space;     // null if the device cannot use it
+  uintptr_t start;       // not 0, and aligned like the address that a kernel gets
+  size_t bytes;          // from there on; SIZE_MAX if the driver cannot tell
+  bool is_part = false;  // of its space, like a sub-buffer
+  bool forbids_reads = false, forbids_writes = false;  // by kernels
+};
+
+// What plans must know of a device, and callers need not.
+struct Traits {
+  bool has_watchdog = true;
+  bool has_local_memory = true;  // that is faster than its cache of global memory
+  size_t max_parameter_bytes = SIZE_MAX;
+  uint32_t max_groups = 65535;  // in a launch: the oldest devices count them in 16 bits
 };
 
 // What a compiled kernel can be launched with, and what it takes.
@@ -28,22 +38,39 @@ struct KernelLimits {
 struct Tensor {
   bool is_used() const { return layout.dtype != GPU_NONE; }
 
-  void* memory;
+  // The same, from this many bytes further on.
+  Tensor At(uint64_t bytes) const {
+    const uint64_t offset = (uint64_t{layout.high_offset} << 32 | layout.offset) + bytes;
+    Tensor moved = *this;
+    moved.layout.offset = static_cast<uint32_t>(offset);
+    moved.layout.high_offset = static_cast<uint16_t>(offset >> 32);
+    return moved;
+  }
+  Tensor WithStep(uint64_t col_stride) const {
+    Tensor stepped = *this;
+    stepped.layout.col_stride = static_cast<uint32_t>(col_stride);
+    return stepped;
+  }
+  Tensor Skip(uint64_t elements) const { return At(elements * softhalf_dtype_size(layout.dtype)); }
+
+  void* memory;  // null in the scratch memory
   gpu_layout layout;
+  bool is_aligned = false;  // its operand starts at a multiple of 16 bytes
 };
 
 // A kernel's parameters, in the order of abi.h.
 struct Arguments {
-  static constexpr size_t kMostTensors = 6;
+  static constexpr size_t kMostTensors = 10;
 
   Tensor tensors[kMostTensors];
   size_t tensor_count;
   gpu_slice slice;
-  alignas(8) char job[96];
+  alignas(8) char job[640];
   size_t job_bytes;
+  size_t local_bytes;  // 0 if it takes none
 };
 
-// No function throws.
+// Only Describe throws, and only std::bad_alloc.
 class Driver {
  public:
   Driver() = default;
@@ -51,17 +78,21 @@ class Driver {
   Driver& operator=(const Driver&) = delete;
   virtual ~Driver() = default;
 
-  virtual softhalf_status Describe(softhalf_gpu_info* info) = 0;
+  virtual softhalf_status Describe(softhalf_gpu_info* info, Traits* traits) = 0;
+  // Compiles kernels differently from now on, if that may mend one of the probe's faults.
+  virtual bool WorkAround(uint32_t /*faults*/) { return false; }
 
   virtual softhalf_status Allocate(size_t bytes, void** memory) = 0;
   // Enqueued work that uses it still completes.
   virtual void Free(void* memory) = 0;
+  // Frees scratch memory that has been outgrown, once no launch can use it again.
+  virtual void Retire(void* memory) { Free(memory); }
   virtual Region Locate(void* memory) = 0;
   // Both wait.
   virtual softhalf_status Upload(const void* source, size_t bytes, softhalf_gpu_buffer to) = 0;
   virtual softhalf_status Download(softhalf_gpu_buffer from, size_t bytes, void* destination) = 0;
 
-  // Is called before a kernel's first launch, and not again once it has succeeded.
+  // Is called before a kernel's first launch, and again only after WorkAround or a failure.
   virtual softhalf_status Prepare(Kernel kernel, KernelLimits* limits) = 0;
   virtual softhalf_status Launch(Kernel kernel, size_t groups, size_t group_size,
                                  Arguments& arguments) = 0;

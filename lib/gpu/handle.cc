@@ -9,20 +9,24 @@
 namespace softhalf::gpu {
 namespace {
 
-constexpr uint64_t kDefaultLaunchWork = uint64_t{1} << 29;
+constexpr uint64_t kWatchedLaunchWork = uint64_t{1} << 29;
 constexpr size_t kLeastLocalBytes = 1024;
 constexpr uint32_t kClearState[GPU_STATE_WORDS] = {};
 
 size_t Capped(size_t value, size_t cap) { return cap == 0 ? value : std::min(value, cap); }
 
 softhalf_status Start(softhalf_gpu& gpu, const softhalf_gpu_options& options) {
-  SOFTHALF_TRY(gpu.driver->Describe(&gpu.info));
+  SOFTHALF_TRY(gpu.driver->Describe(&gpu.info, &gpu.traits));
   gpu.info.compute_units = std::max<size_t>(gpu.info.compute_units, 1);
   gpu.info.max_group_size = Capped(gpu.info.max_group_size, options.max_group_size);
   gpu.info.max_local_bytes = Capped(gpu.info.max_local_bytes, options.max_local_bytes);
-  gpu.launch_work = options.launch_work != 0 ? options.launch_work : kDefaultLaunchWork;
+  const uint64_t usual_work = gpu.traits.has_watchdog ? kWatchedLaunchWork : UINT64_MAX;
+  gpu.launch_work = options.launch_work != 0 ? options.launch_work : usual_work;
   SOFTHALF_TRY(softhalf_gpu_allocate(&gpu, sizeof kClearState, &gpu.state));
-  return gpu.driver->Upload(kClearState, sizeof kClearState, gpu.state);
+  SOFTHALF_TRY(gpu.driver->Upload(kClearState, sizeof kClearState, gpu.state));
+  // Only a handle can give the compiler's log, so the first call tries again and reports that.
+  const softhalf_status probed = Probe(gpu);
+  return probed.code == SOFTHALF_BUILD_FAILED ? kOk : probed;
 }
 
 softhalf_status CheckCopy(softhalf_gpu& gpu, const void* host, softhalf_gpu_buffer buffer,

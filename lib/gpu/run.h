@@ -2,6 +2,7 @@
 #ifndef SOFTHALF_GPU_RUN_H_
 #define SOFTHALF_GPU_RUN_H_
 
+#include <new>
 #include <utility>
 
 #include "gpu/jobs.h"
@@ -24,7 +25,7 @@ Tensors<Op> NameEach(const Tensor* tensors, std::index_sequence<kIndices...> /*i
 template <class Op, class AddSteps, class... Variant>
 static softhalf_status Run(softhalf_gpu* gpu, const typename Op::Args* args,
                            const softhalf_gpu_buffer (&buffers)[Op::kCount], AddSteps add_steps,
-                           Variant... variant) {
+                           Variant... variant) try {
   static_assert(Op::kCount <= kMostOperands);
   const StandardFpMode mode;
   typename Op::Operands operands;
@@ -34,6 +35,8 @@ static softhalf_status Run(softhalf_gpu* gpu, const typename Op::Args* args,
   Plan plan(gpu);
   add_steps(plan, *args, NameEach<Op>(tensors, std::make_index_sequence<Op::kCount>()), variant...);
   return plan.Run();
+} catch (const std::bad_alloc&) {
+  return {SOFTHALF_NO_RESOURCES, SOFTHALF_TEXT("gpu: the host is out of memory")};
 }
 
 }  // namespace softhalf::gpu

@@ -1,7 +1,7 @@
 find_package(CUDAToolkit 10.2 REQUIRED)
 
-softhalf_add_gpu_library(cuda driver.cc)
-target_link_libraries(softhalf_cuda PUBLIC softhalf_gpu PRIVATE CUDA::cudart_static)
+softhalf_add_gpu_library(cuda driver.cc driver_api.cc)
+target_link_libraries(softhalf_cuda PUBLIC softhalf_gpu PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 
 # The kernels take none of the host's flags. These follow CMAKE_CUDA_FLAGS, and so undo a parent's.
 add_library(softhalf_cuda_kernels OBJECT kernels.cu)

@@ -18,23 +18,35 @@ SPEC_FUNCTION float spec_sqrt(float a) { return __fsqrt_rn(a); }
 #include "spec/formats.h"
 
 #define GPU_KERNEL static __global__ void
+#define GPU_KERNELS(name, count, items) \
+  template <spec_u32 GPU_VARIANT>       \
+  static __global__ void __launch_bounds__(items, 1) name
 #define GPU_GLOBAL
 #define GPU_LOCAL
-#define GPU_LOCAL_ARRAY(type, name, count) __shared__ __align__(16) type name[count]
 #define GPU_UNROLL _Pragma("unroll")
 #define GPU_ROLLED _Pragma("unroll 1")
 
-#define TILE_WIDTH 4
-#define GPU_TILE_KERNEL                                                                    \
-  template <spec_u32 TILE_ITEMS_DOWN, spec_u32 TILE_ITEMS_ACROSS, spec_u32 TILE_ITEM_ROWS, \
-            spec_u32 TILE_ITEM_VECTORS, spec_u32 TILE_DEPTH, bool TILE_FUSED>              \
-  static __global__ void __launch_bounds__(TILE_ITEMS_DOWN* TILE_ITEMS_ACROSS)
+// A loop over an item's registers, which cannot be indexed unless it is unrolled.
+#define GPU_FOR_LANES(i, count) \
+  GPU_UNROLL                    \
+  for (spec_u32 i = 0; i < (count); ++i)
+
+// The local memory that a launch is given, as floats.
+#define GPU_JOB_WITH_LOCAL GPU_JOB
+#ifndef GPU_LOCAL_MEMORY
+extern __shared__ __align__(16) float gpu_shared_floats[];
+#define GPU_LOCAL_MEMORY gpu_shared_floats
+#endif
 
 SPEC_FUNCTION spec_u32 gpu_item() { return threadIdx.x; }
 SPEC_FUNCTION spec_u32 gpu_group() { return blockIdx.x; }
 SPEC_FUNCTION spec_u32 gpu_group_size() { return blockDim.x; }
 SPEC_FUNCTION void gpu_barrier() { __syncthreads(); }
 SPEC_FUNCTION void gpu_local_barrier() { __syncthreads(); }
+
+SPEC_FUNCTION spec_u32 gpu_min(spec_u32 a, spec_u32 b) { return a < b ? a : b; }
+SPEC_FUNCTION spec_u32 gpu_max(spec_u32 a, spec_u32 b) { return a > b ? a : b; }
+SPEC_FUNCTION spec_u32 gpu_multiply_high(spec_u32 a, spec_u32 b) { return __umulhi(a, b); }
 
 struct alignas(8) gpu_words2 {
   spec_u32 x, y;
@@ -48,7 +60,7 @@ struct alignas(16) gpu_quad {
   float x, y, z, w;
 };
 
-// Every CUDA device has this conversion, also those with no fp16 arithmetic.
+// Every CUDA device has these conversions, also those with no fp16 arithmetic.
 SPEC_FUNCTION float gpu_widen_fp16(spec_u32 bits) {
 #ifdef __CUDA_ARCH__
   float wide;
@@ -64,21 +76,33 @@ SPEC_FUNCTION gpu_quad gpu_widen_fp16_quad(spec_u32 low, spec_u32 high) {
           gpu_widen_fp16(high >> 16)};
 }
 
-typedef gpu_quad gpu_vector;
+// The instruction would drop a NaN's payload.
+SPEC_FUNCTION spec_u32 gpu_narrow_fp16(float x) {
+#ifdef __CUDA_ARCH__
+  unsigned short bits;
+  asm("{.reg .f16 h; cvt.rn.f16.f32 h, %1; mov.b16 %0, h;}" : "=h"(bits) : "f"(x));
+  const spec_u32 wide = spec_bits(x);
+  return x == x ? bits : (wide >> 16 & 0x8000u) | (wide >> 13 & 0x3FFu) | 0x7E00u;
+#else
+  return spec_narrow_fp16(x);
+#endif
+}
 
-SPEC_FUNCTION gpu_vector gpu_zero_vector() { return {0, 0, 0, 0}; }
+SPEC_FUNCTION float gpu_fuse(float a, float b, float sum) { return __fmaf_rn(a, b, sum); }
 
-SPEC_FUNCTION gpu_vector operator+(gpu_vector a, gpu_vector b) {
+SPEC_FUNCTION gpu_quad gpu_zero_quad() { return {0, 0, 0, 0}; }
+
+SPEC_FUNCTION gpu_quad operator+(gpu_quad a, gpu_quad b) {
   return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
 }
 
-SPEC_FUNCTION gpu_vector gpu_add_product(gpu_vector sum, float a, gpu_vector b) {
-  return sum + gpu_vector{a * b.x, a * b.y, a * b.z, a * b.w};
+SPEC_FUNCTION gpu_quad gpu_add_product(gpu_quad sum, float a, gpu_quad b) {
+  return sum + gpu_quad{a * b.x, a * b.y, a * b.z, a * b.w};
 }
 
-SPEC_FUNCTION gpu_vector gpu_add_exact_product(gpu_vector sum, float a, gpu_vector b) {
-  return {__fmaf_rn(a, b.x, sum.x), __fmaf_rn(a, b.y, sum.y), __fmaf_rn(a, b.z, sum.z),
-          __fmaf_rn(a, b.w, sum.w)};
+SPEC_FUNCTION gpu_quad gpu_add_exact_product(gpu_quad sum, float a, gpu_quad b) {
+  return {gpu_fuse(a, b.x, sum.x), gpu_fuse(a, b.y, sum.y), gpu_fuse(a, b.z, sum.z),
+          gpu_fuse(a, b.w, sum.w)};
 }
 
 #endif  // SOFTHALF_PORTS_CUDA_DIALECT_H_

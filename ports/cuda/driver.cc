@@ -5,6 +5,7 @@
 
 #include <new>
 
+#include "driver_api.h"
 #include "kernels.h"
 #include "simd/standard_fp_mode.h"
 #include "softhalf/cuda.h"
@@ -12,15 +13,19 @@
 namespace softhalf::cuda {
 namespace {
 
-// Makes a device the thread's current one for as long as it lives.
+// Makes a context of the device current for as long as it lives. Going back with cudaSetDevice
+// would start a context on the thread's earlier device, which it may never have used.
 class OnDevice {
  public:
-  explicit OnDevice(int device) : device_(device), previous_(device) {
-    error_ = cudaGetDevice(&previous_);
-    if (error_ == cudaSuccess && previous_ != device_) error_ = cudaSetDevice(device_);
+  OnDevice(const DriverApi& api, CUdevice device, CUcontext primary) : api_(api) {
+    CUdevice current = 0;
+    if (api.get_current_device(&current) == CUDA_SUCCESS && current == device) return;
+    is_pushed_ = api.push_context(primary) == CUDA_SUCCESS;
+    if (!is_pushed_) error_ = cudaErrorInvalidDevice;
   }
   ~OnDevice() {
-    if (previous_ != device_) cudaSetDevice(previous_);
+    CUcontext popped = nullptr;
+    if (is_pushed_) api_.pop_context(&popped);
   }
   OnDevice(const OnDevice&) = delete;
   OnDevice& operator=(const OnDevice&) = delete;
@@ -28,16 +33,34 @@ class OnDevice {
   cudaError_t error() const { return error_; }
 
  private:
-  int device_, previous_;
-  cudaError_t error_;
+  const DriverApi& api_;
+  bool is_pushed_ = false;
+  cudaError_t error_ = cudaSuccess;
 };
 
-#define SOFTHALF_CUDA(function, ...)                         \
-  do {                                                       \
-    const OnDevice current(device_);                         \
-    SOFTHALF_TRY(Checked("cudaSetDevice", current.error())); \
-    SOFTHALF_TRY(Checked(#function, function(__VA_ARGS__))); \
+#define SOFTHALF_CUDA(function, ...)                            \
+  do {                                                          \
+    const OnDevice current = Enter();                           \
+    SOFTHALF_TRY(Checked("cuCtxPushCurrent", current.error())); \
+    SOFTHALF_TRY(Checked(#function, function(__VA_ARGS__)));    \
   } while (false)
+
+// Also while a stream is being captured, which would otherwise forbid it.
+cudaError_t MallocInAnyMode(void** memory, size_t bytes) {
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  cudaThreadExchangeStreamCaptureMode(&mode);
+  const cudaError_t error = cudaMalloc(memory, bytes);
+  cudaThreadExchangeStreamCaptureMode(&mode);
+  return error;
+}
+
+bool LacksKernels(cudaError_t error) {
+#if CUDART_VERSION >= 11010
+  if (error == cudaErrorUnsupportedPtxVersion) return true;
+#endif
+  return error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction ||
+         error == cudaErrorInvalidPtx;
+}
 
 char* AddressOf(softhalf_gpu_buffer buffer) {
   return static_cast<char*>(buffer.memory) + buffer.offset;
@@ -45,11 +68,24 @@ char* AddressOf(softhalf_gpu_buffer buffer) {
 
 class Driver final : public gpu::Driver {
  public:
-  Driver(int device, cudaStream_t stream) : device_(device), stream_(stream) {}
+  Driver(const DriverApi& api, int ordinal, cudaStream_t stream)
+      : api_(api), ordinal_(ordinal), stream_(stream) {}
 
-  softhalf_status Describe(softhalf_gpu_info* info) override {
+  ~Driver() override {
+    for (size_t i = 0; i < retired_count_; ++i) Driver::Free(retired_[i]);
+  }
+
+  softhalf_status Describe(softhalf_gpu_info* info, gpu::Traits* traits) override {
+    CUresult result = api_.get_device(&device_, ordinal_);
+    if (result == CUDA_SUCCESS) result = api_.retain_primary_context(&primary_, device_);
+    if (result != CUDA_SUCCESS)
+      return Failure("cuDevicePrimaryCtxRetain", "failed", result == CUDA_ERROR_OUT_OF_MEMORY);
     cudaDeviceProp properties = {};
-    SOFTHALF_CUDA(cudaGetDeviceProperties, &properties, device_);
+    int has_watchdog = 1;
+    SOFTHALF_CUDA(cudaGetDeviceProperties, &properties, ordinal_);
+    SOFTHALF_CUDA(cudaDeviceGetAttribute, &has_watchdog, cudaDevAttrKernelExecTimeout, ordinal_);
+    traits->has_watchdog = has_watchdog != 0;
+    traits->max_groups = properties.maxGridSize[0];
     memcpy(info->name, properties.name, sizeof info->name - 1);
     info->compute_units = properties.multiProcessorCount;
     info->max_group_size = properties.maxThreadsPerBlock;
@@ -59,23 +95,36 @@ class Driver final : public gpu::Driver {
   }
 
   softhalf_status Allocate(size_t bytes, void** memory) override {
-    SOFTHALF_CUDA(cudaMalloc, memory, bytes);
-    return kOk;
+    const OnDevice current = Enter();
+    SOFTHALF_TRY(Checked("cuCtxPushCurrent", current.error()));
+    return Checked("cudaMalloc", MallocInAnyMode(memory, bytes));
   }
 
   void Free(void* memory) override {
-    const OnDevice current(device_);
+    const OnDevice current = Enter();
     cudaStreamSynchronize(stream_);
     cudaFree(memory);
   }
 
-  // The runtime knows whether the device can reach an address, but not where its allocation ends.
+  // A captured graph may launch on it again, so it stays as long as the handle.
+  void Retire(void* memory) override { retired_[retired_count_++] = memory; }
+
+  // The range of a pointer's attributes, unlike that of cuMemGetAddressRange, spans all the
+  // mappings that an allocator has put side by side.
   gpu::Region Locate(void* memory) override {
-    const OnDevice current(device_);
+    const OnDevice current = Enter();
     cudaPointerAttributes attributes = {};
     if (cudaPointerGetAttributes(&attributes, memory) != cudaSuccess) cudaGetLastError();
     if (attributes.devicePointer != memory) return {};
-    return {this, reinterpret_cast<uintptr_t>(memory), SIZE_MAX};
+    const auto address = reinterpret_cast<uintptr_t>(memory);
+    CUdeviceptr start = 0;
+    size_t bytes = 0;
+    const auto ask = [&](void* answer, CUpointer_attribute attribute) {
+      return api_.get_pointer_attribute(answer, attribute, address) == CUDA_SUCCESS;
+    };
+    const bool knows = ask(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR) &&
+                       ask(&bytes, CU_POINTER_ATTRIBUTE_RANGE_SIZE) && address - start < bytes;
+    return {this, address, knows ? static_cast<size_t>(start + bytes - address) : SIZE_MAX};
   }
 
   softhalf_status Upload(const void* source, size_t bytes, softhalf_gpu_buffer to) override {
@@ -104,7 +153,8 @@ class Driver final : public gpu::Driver {
     parameters[count++] = &arguments.slice;
     parameters[count] = arguments.job;
     SOFTHALF_CUDA(cudaLaunchKernel, FunctionOf(kernel), dim3(static_cast<unsigned>(groups)),
-                  dim3(static_cast<unsigned>(group_size)), parameters, 0, stream_);
+                  dim3(static_cast<unsigned>(group_size)), parameters, arguments.local_bytes,
+                  stream_);
     return kOk;
   }
 
@@ -112,6 +162,8 @@ class Driver final : public gpu::Driver {
   softhalf_status Flush() override { return kOk; }
 
  private:
+  OnDevice Enter() const { return {api_, device_, primary_}; }
+
   softhalf_status Copy(const void* source, size_t bytes, void* destination) {
     SOFTHALF_CUDA(cudaMemcpyAsync, destination, source, bytes, cudaMemcpyDefault, stream_);
     SOFTHALF_CUDA(cudaStreamSynchronize, stream_);
@@ -124,16 +176,19 @@ class Driver final : public gpu::Driver {
     const bool is_out_of_memory =
         error == cudaErrorMemoryAllocation || error == cudaErrorLaunchOutOfResources;
     const softhalf_status failure = Failure(function, cudaGetErrorString(error), is_out_of_memory);
-    SOFTHALF_REQUIRE(error != cudaErrorNoKernelImageForDevice &&
-                         error != cudaErrorInvalidDeviceFunction && error != cudaErrorInvalidPtx &&
-                         error != cudaErrorUnsupportedPtxVersion,
-                     SOFTHALF_BUILD_FAILED,
+    SOFTHALF_REQUIRE(!LacksKernels(error), SOFTHALF_BUILD_FAILED,
                      "gpu: no kernel was compiled for it; add it to CMAKE_CUDA_ARCHITECTURES");
     return failure;
   }
 
-  int device_;
+  const DriverApi& api_;
+  int ordinal_;
   cudaStream_t stream_;
+  CUdevice device_ = 0;
+  // Is never released, as with the runtime: the last release would end all work on the device.
+  CUcontext primary_ = nullptr;
+  void* retired_[64] = {};  // each is at most half as large as the next
+  size_t retired_count_ = 0;
 };
 
 }  // namespace
@@ -164,7 +219,9 @@ softhalf_status softhalf_cuda_create(size_t device, cudaStream_t stream,
   SOFTHALF_TRY(softhalf_cuda_device_count(&count));
   SOFTHALF_REQUIRE(device < count, SOFTHALF_NO_DEVICE,
                    "device: must be below softhalf_cuda_device_count");
-  return gpu::CreateHandle(std::unique_ptr<gpu::Driver>(
-                               new (std::nothrow) cuda::Driver(static_cast<int>(device), stream)),
+  const cuda::DriverApi* api = cuda::FindDriverApi();
+  SOFTHALF_REQUIRE(api != nullptr, SOFTHALF_NO_DEVICE, "cuda: libcuda.so.1 cannot be loaded");
+  return gpu::CreateHandle(std::unique_ptr<gpu::Driver>(new (std::nothrow) cuda::Driver(
+                               *api, static_cast<int>(device), stream)),
                            *options, gpu);
 }

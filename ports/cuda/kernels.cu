@@ -1,47 +1,31 @@
 // This and all that it includes is C++14, the newest that the Jetson Nano's CUDA 10.2 takes.
 #include "kernels.h"
 
-#include <type_traits>
-#include <utility>
-
 #include "dialect.h"
 
 #include "kernel_sources.h"
 
 // The tests' emulator knows kernels in another way.
 #ifndef GPU_FUNCTION
-#define GPU_FUNCTION(...) reinterpret_cast<const void*>(__VA_ARGS__)
+#define GPU_FUNCTION(name, variant) reinterpret_cast<const void*>(name variant)
 #endif
+
+#define SOFTHALF_PLAIN(source, name) GPU_FUNCTION(gpu_##name, ),
+#define SOFTHALF_VARIANTS(source, name, count) SOFTHALF_VARIANTS_##count(gpu_##name, 0)
+#define SOFTHALF_VARIANTS_2(kernel, first) \
+  GPU_FUNCTION(kernel, <first>), GPU_FUNCTION(kernel, <(first) + 1>),
+#define SOFTHALF_VARIANTS_4(kernel, first) \
+  SOFTHALF_VARIANTS_2(kernel, first) SOFTHALF_VARIANTS_2(kernel, (first) + 2)
+#define SOFTHALF_VARIANTS_8(kernel, first) \
+  SOFTHALF_VARIANTS_4(kernel, first) SOFTHALF_VARIANTS_4(kernel, (first) + 4)
 
 namespace softhalf {
 namespace cuda {
-namespace {
-
-template <gpu::Kernel kKernel>
-std::enable_if_t<ShapeOf(kKernel).is_for_cpus, const void*> TileFunction() {
-  return nullptr;
-}
-
-template <gpu::Kernel kKernel>
-std::enable_if_t<!ShapeOf(kKernel).is_for_cpus, const void*> TileFunction() {
-  constexpr gpu::TileShape kShape = ShapeOf(kKernel);
-  static_assert(kShape.width == TILE_WIDTH, "the dialect has one type of vector");
-  return GPU_FUNCTION(gpu_gemm_tiles<kShape.items_down, kShape.items_across, kShape.item_rows,
-                                     kShape.item_vectors, kShape.depth, IsFused(kKernel)>);
-}
-
-template <unsigned... kTiles>
-const void* Find(gpu::Kernel kernel, std::integer_sequence<unsigned, kTiles...> /*tiles*/) {
-#define SOFTHALF_FUNCTION(file, name) GPU_FUNCTION(gpu_##name),
-  const void* const functions[] = {SOFTHALF_FOR_EACH_KERNEL(
-      SOFTHALF_FUNCTION) TileFunction<gpu::TileKernel(kTiles / 2, kTiles % 2 == 1)>()...};
-  return functions[IndexOf(kernel)];
-}
-
-}  // namespace
 
 const void* FunctionOf(gpu::Kernel kernel) {
-  return Find(kernel, std::make_integer_sequence<unsigned, gpu::kKernelCount - gpu::kFirstTile>());
+  static const void* const kFunctions[gpu::kKernelCount] = {
+      SOFTHALF_FOR_EACH_GPU_KERNEL(SOFTHALF_PLAIN, SOFTHALF_VARIANTS)};
+  return kFunctions[IndexOf(kernel)];
 }
 
 }  // namespace cuda

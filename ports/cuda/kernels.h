@@ -7,7 +7,7 @@
 namespace softhalf {
 namespace cuda {
 
-// What the CUDA runtime knows the kernel by. Null for a tile shape that is for CPUs.
+// What the CUDA runtime knows the kernel by. Null for one that is for CPUs.
 const void* FunctionOf(gpu::Kernel kernel);
 
 }  // namespace cuda

@@ -1,5 +1,6 @@
 #include "programs.h"
 
+#include <algorithm>
 #include <iterator>
 #include <list>
 
@@ -12,22 +13,18 @@ struct Source {
   const char* kernel;
   const char* const* files;
   cl_uint file_count;
+  gpu::Kernel first_variant;
 };
 
-#define SOFTHALF_SOURCE(file, name) {"gpu_" #name, files_of_##file, std::size(files_of_##file)},
-constexpr Source kSources[] = {SOFTHALF_FOR_EACH_KERNEL(SOFTHALF_SOURCE)
-                                   SOFTHALF_SOURCE(ops_gemm_device_tiles_h, gemm_tiles)};
+#define SOFTHALF_SOURCE(file, name) \
+  {"gpu_" #name, files_of_##file, std::size(files_of_##file), gpu::Kernel::name},
+#define SOFTHALF_SOURCE_OF_VARIANTS(file, name, count) SOFTHALF_SOURCE(file, name)
+constexpr Source kSources[] = {
+    SOFTHALF_FOR_EACH_KERNEL(SOFTHALF_SOURCE, SOFTHALF_SOURCE_OF_VARIANTS)};
 
-std::string DefinitionsFor(gpu::Kernel kernel) {
-  if (!IsTile(kernel)) return "";
-  const auto define = [](const char* name, unsigned value) {
-    return std::string(" -DTILE_") + name + "=" + std::to_string(value);
-  };
-  const gpu::TileShape shape = ShapeOf(kernel);
-  return define("ITEMS_DOWN", shape.items_down) + define("ITEMS_ACROSS", shape.items_across) +
-         define("ITEM_ROWS", shape.item_rows) + define("ITEM_VECTORS", shape.item_vectors) +
-         define("WIDTH", shape.width) + define("DEPTH", shape.depth) +
-         define("FUSED", IsFused(kernel) ? 1 : 0);
+const Source& SourceOf(gpu::Kernel kernel) {
+  return *std::find_if(std::rbegin(kSources), std::rend(kSources),
+                       [&](const Source& source) { return source.first_variant <= kernel; });
 }
 
 std::string BuildLog(cl_program program, cl_device_id device) {
@@ -43,10 +40,6 @@ std::string BuildLog(cl_program program, cl_device_id device) {
 Programs::Programs(cl_context context, cl_device_id device, std::string options)
     : context_(context), device_(device), options_(std::move(options)) {
   clRetainContext(context);
-  cl_device_fp_config arithmetic = 0;
-  Query(arithmetic, clGetDeviceInfo, device, CL_DEVICE_SINGLE_FP_CONFIG);
-  flushes_subnormals_ = (arithmetic & CL_FP_DENORM) == 0 ||
-                        options_.find("-cl-denorms-are-zero") != std::string::npos;
 }
 
 std::shared_ptr<Programs> Programs::Share(cl_context context, cl_device_id device,
@@ -68,10 +61,10 @@ std::shared_ptr<Programs> Programs::Share(cl_context context, cl_device_id devic
 }
 
 cl_int Programs::CreateKernel(gpu::Kernel kernel, Owned<cl_kernel>& result, std::string& log) {
-  const Source& source = kSources[IsTile(kernel) ? gpu::kFirstTile : IndexOf(kernel)];
+  const Source& source = SourceOf(kernel);
   // Some compilers would print their warnings.
-  const std::string options =
-      "-w " + options_ + (flushes_subnormals_ ? " -DGPU_FLUSHES" : "") + DefinitionsFor(kernel);
+  const std::string options = "-w " + options_ + " -DGPU_VARIANT=" +
+                              std::to_string(IndexOf(kernel) - IndexOf(source.first_variant));
   const std::lock_guard<std::mutex> lock(mutex_);
   Owned<cl_program>& built = built_[{static_cast<const void*>(source.files), options}];
   cl_int error = CL_SUCCESS;

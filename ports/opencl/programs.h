@@ -22,16 +22,12 @@ class Programs {
   // A kernel object of the caller's own. After a failed build, `log` is the compiler's.
   cl_int CreateKernel(gpu::Kernel kernel, Owned<cl_kernel>& result, std::string& log);
 
-  // Whether the device does, or the options tell it to.
-  bool flushes_subnormals() const { return flushes_subnormals_; }
-
  private:
   Programs(cl_context context, cl_device_id device, std::string options);
 
   Owned<cl_context> context_;
   cl_device_id device_;
   std::string options_;
-  bool flushes_subnormals_;
   std::mutex mutex_;
   std::map<std::pair<const void*, std::string>, Owned<cl_program>> built_;  // by files and options
 };

@@ -8,12 +8,13 @@
 #define __shared__ __attribute__((shared))
 #define __forceinline__ inline __attribute__((always_inline))
 #define __align__(bytes) __attribute__((aligned(bytes)))
-#define __launch_bounds__(threads) __attribute__((launch_bounds(threads)))
+#define __launch_bounds__(threads, blocks) __attribute__((launch_bounds(threads, blocks)))
 
 #include <__clang_cuda_builtin_vars.h>
 
 #define __float_as_uint(value) __builtin_bit_cast(unsigned, value)
 #define __uint_as_float(bits) __builtin_bit_cast(float, bits)
+#define __umulhi __nvvm_mulhi_ui
 #define __fdiv_rn __nvvm_div_rn_f
 #define __fsqrt_rn __nvvm_sqrt_rn_f
 #define __fmaf_rn __nvvm_fma_rn_f

@@ -5,10 +5,12 @@ usage: compile_kernels.py GENERATED sm_NN NVCC FLAG...     CUDA, with nvcc and p
        compile_kernels.py GENERATED gfxNNN CLANG LIBCLC    OpenCL C 1.1, for AMD
 
 GENERATED is the folder of a build's generated headers.
-Only the GEMM kernels for 16-bit operands may fuse a multiply and an add, every divide and square
-root must be exact, and no GEMM kernel may spill.
+Only the kernels of exact products may fuse a multiply and an add, every divide and square root must
+be exact, and no kernel may spill. If the variable NVDISASM names that program, FFMA must also be
+85% of the large GEMM's main loop.
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -17,16 +19,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from machine_code import MainLoop, main_loop
+
 ROOT = Path(__file__).resolve().parents[2]
-KERNEL_LIST = (ROOT / "lib/gpu/kernel_list.h").read_text()
-# Pairs of a file and a name, and the numbers of each tile shape that is not for CPUs.
+# Each is a file, a name, and how many variants there are, if any. Those for CPUs are left out.
 KERNELS = [
-    (str(path.relative_to(ROOT)), name)
+    (str(path.relative_to(ROOT)), name, int(variants or 0))
     for path in sorted((ROOT / "lib").rglob("*.h"))
-    for name in re.findall(r"^GPU_KERNEL gpu_(\w+)", path.read_text(), re.M)
+    for name, variants in re.findall(
+        r"^GPU_KERNELS?[ (](gpu_\w+)(?:, (\d+))?", path.read_text(), re.M
+    )
+    if "device_cpu_" not in path.name
 ]
-TILES = [row.split(", ") for row in re.findall(r"\{([\d, ]+), false, \w+\}", KERNEL_LIST)]
-TILE_MACROS = "ITEMS_DOWN", "ITEMS_ACROSS", "ITEM_ROWS", "ITEM_VECTORS", "WIDTH", "DEPTH", "FUSED"
+FUSING = re.compile(
+    r"gpu_(gemm_(large .|tiles [13]|thin .|rows|direct)|convolution_(tiles|direct)"
+    r"|attention(_backward|_dbias)?)"
+)
+# Its stack holds the bits of 2 / pi, for the sines of huge angles.
+HAS_A_TABLE = "gpu_pointwise"
 
 # ptxas may fuse a multiply and an add unless they name their rounding.
 PTX_FUSES = re.compile(r"\b(fma|mad)\.[\w.]*f32|\b(mul|add|sub)(\.ftz)?\.f32")
@@ -42,15 +52,17 @@ class Kernel:
     is_exact: bool
     registers: int | None = None
     spilled_bytes: int | None = None
+    loop: MainLoop | None = None
 
     def faults(self) -> Iterator[str]:
-        # The name of a tile ends with its TILE_FUSED.
-        if self.fuses != self.name.endswith((" 1", "gpu_gemm_rows")):
+        if self.fuses != bool(FUSING.fullmatch(self.name)):
             yield "FUSES" if self.fuses else "DOES NOT FUSE"
         if not self.is_exact:
             yield "HAS AN INEXACT OR A DOUBLE OPERATION"
-        if self.spilled_bytes and "gemm" in self.name:
+        if self.spilled_bytes:
             yield "SPILLS"
+        if self.loop:
+            yield from self.loop.faults()
 
 
 def run(*command: str | Path) -> str:
@@ -69,10 +81,12 @@ def number(pattern: str, text: str) -> int:
 def cuda_kernels(arch: str, compiler: str, flags: list[str], work: Path) -> Iterator[Kernel]:
     ptx = work / "kernels.ptx"
     common = ["-std=c++14", "-O3", "-Ilib", "ports/cuda/kernels.cu", "-o", str(ptx), *flags]
-    report = None
+    report = listing = None
     if "nvcc" in Path(compiler).name:
         run(compiler, f"-arch={arch}", "-ptx", *common)
         report = run(compiler, f"-arch={arch}", "-cubin", "-Xptxas=-v", ptx, "-o", work / "cubin")
+        if "NVDISASM" in os.environ:
+            listing = run(os.environ["NVDISASM"], "--print-code", work / "cubin")
     else:
         target = f"-xcuda --cuda-device-only --cuda-gpu-arch={arch} -nocudainc -nocudalib -S"
         bare = "--cuda-path=/nonexistent -ffp-contract=off -include tests/gpu/bare_cuda.h"
@@ -88,7 +102,10 @@ def cuda_kernels(arch: str, compiler: str, flags: list[str], work: Path) -> Iter
         if report is not None:
             own = report.split(f"Function properties for {symbol}\n")[1]
             kernel.registers = number(r"Used (\d+) registers", own)
-            kernel.spilled_bytes = number(r"(\d+) bytes stack frame", own)
+            kind = "spill stores" if name == HAS_A_TABLE else "stack frame"
+            kernel.spilled_bytes = number(rf"(\d+) bytes {kind}", own)
+        if listing is not None and "gemm_large" in name:
+            kernel.loop = main_loop(listing, symbol)
         yield kernel
 
 
@@ -100,15 +117,14 @@ def amd_kernels(arch: str, clang: str, libclc: str, work: Path) -> Iterator[Kern
     target = [clang, "--target=amdgcn-mesa-mesa3d", f"-mcpu={arch}", "-nogpulib", "-O3", "-S"]
     language = ["-xcl", "-cl-std=CL1.1", "-Wall", "-Werror", "-Ilib", "-emit-llvm"]
     language += ["-include", "ports/opencl/dialect.cl", "-include", "ports/opencl/exact.h"]
-    programs: list[tuple[str, list[str]]] = [(file, []) for file in dict(KERNELS)]
-    programs += [
-        ("lib/ops/gemm/device_tiles.h", [*tile, fused]) for tile in TILES for fused in "01"
-    ]
-    for file, constants in programs:
-        source = [*target, *language, file]
-        source += [
-            f"-DTILE_{macro}={value}" for macro, value in zip(TILE_MACROS, constants, strict=False)
-        ]
+    programs = {
+        (file, variant): bool(variants)
+        for file, _, variants in KERNELS
+        for variant in range(variants or 1)
+    }
+    for (file, variant), has_variants in programs.items():
+        source = [*target, *language, f"-DGPU_VARIANT={variant}", file]
+        constants = [str(variant)] if has_variants else []
         # Before inlining, the device's own divide and square root show where they are used.
         run(*source, "-Xclang", "-disable-llvm-passes", "-o", work / "plain.ll")
         plain = llvm_functions(work / "plain.ll")
@@ -116,7 +132,8 @@ def amd_kernels(arch: str, clang: str, libclc: str, work: Path) -> Iterator[Kern
         run(*source, "-Xclang", "-mlink-builtin-bitcode", "-Xclang", libclc, "-o", work / "full.ll")
         run(*target, work / "full.ll", "-o", work / "full.s")
         assembly = (work / "full.s").read_text()
-        for name in re.findall(r"\.amdgpu_hsa_kernel (\w+)", assembly):
+        # Not those of the files that it includes.
+        for name in (name for source_file, name, _ in KERNELS if source_file == file):
             own = assembly.split(f"\n{name}:")[1]
             yield Kernel(
                 " ".join([name, *constants]),
@@ -139,8 +156,8 @@ def main(generated: str, arch: str, compiler: str, *rest: str) -> int:
             if kernel.registers
             else ""
         )
-        print(f"{arch} {kernel.name:34} {use}", *kernel.faults())
-    if len(kernels) != len(KERNELS) + 2 * len(TILES) or not TILES:
+        print(f"{arch} {kernel.name:28} {use}", kernel.loop or "", *kernel.faults())
+    if len(kernels) != sum(variants or 1 for _, _, variants in KERNELS):
         sys.exit("these are not the kernels of lib/gpu/kernel_list.h")
     return 1 if any(any(kernel.faults()) for kernel in kernels) else 0
 

@@ -4,21 +4,44 @@ get_directory_property(tests TESTS)
 list(FILTER tests INCLUDE REGEX "^cuda")
 set_tests_properties(${tests} PROPERTIES SKIP_RETURN_CODE 77)
 
+# The emulator. Its kernels call it before each access, and keep each vector's access whole.
 find_package(CUDAToolkit REQUIRED)
-softhalf_add_gpu_suite(softhalf-tests-emulated-cuda emulated_cuda_test.cc emulated_kernels.cc emulated_runtime.cc)
-target_include_directories(softhalf-tests-emulated-cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-set_source_files_properties(emulated_kernels.cc PROPERTIES
-                            COMPILE_OPTIONS "-O1;-fno-strict-aliasing;-Wno-unknown-pragmas")
-softhalf_add_test(cuda.emulated LABEL cuda ENVIRONMENT SOFTHALF_DEVICE=cuda:0
-                  COMMAND $<TARGET_FILE:softhalf-tests-emulated-cuda>)
+add_library(softhalf_emulator OBJECT emulated_kernels.cc emulated_memory.cc emulated_runtime.cc emulated_threads.cc)
+softhalf_set_common_flags(softhalf_emulator)
+target_include_directories(softhalf_emulator PUBLIC .. PRIVATE ${SOFTHALF_INTERNAL_INCLUDES})
+target_include_directories(softhalf_emulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+set(watched -O1 -fno-strict-aliasing -Wno-unknown-pragmas -fsanitize=kernel-address)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  list(APPEND watched --param=asan-instrumentation-with-call-threshold=0 -fno-tree-sra -Wno-maybe-uninitialized)
+else()
+  list(APPEND watched -mllvm=-asan-instrumentation-with-call-threshold=0 -mllvm=-asan-stack=0 -mllvm=-asan-globals=0)
+endif()
+set_source_files_properties(emulated_kernels.cc PROPERTIES COMPILE_OPTIONS "${watched}")
+
+softhalf_add_gpu_suite(softhalf-tests-emulated-cuda emulated_cuda_test.cc)
+softhalf_add_program(softhalf-gpu-train-emulated $<TARGET_OBJECTS:softhalf_gpu_models>)
+softhalf_add_program(softhalf-check-emulated $<TARGET_OBJECTS:softhalf-check>)
+target_link_libraries(softhalf-check-emulated PRIVATE softhalf_cases)
+softhalf_add_program(softhalf-gpu-sectors sectors.cc)
+target_compile_options(softhalf-gpu-sectors PRIVATE -O0)
+foreach(program tests-emulated-cuda gpu-train-emulated check-emulated gpu-sectors)
+  target_link_libraries(softhalf-${program} PRIVATE softhalf_emulator softhalf_devices)
+endforeach()
+
+set(emulated LABEL cuda ENVIRONMENT SOFTHALF_DEVICE=cuda:0 COMMAND)
+softhalf_add_test(cuda.emulated ${emulated} $<TARGET_FILE:softhalf-tests-emulated-cuda>)
+softhalf_add_test(cuda.emulated.digests ${emulated} $<TARGET_FILE:softhalf-check-emulated> --device cuda:0 --no-timing)
+softhalf_add_test(cuda.emulated.models ${emulated} ${models} 2 2 $<TARGET_FILE:softhalf-gpu-train-emulated> cuda:0)
+softhalf_add_test(cuda.sectors ${emulated} $<TARGET_FILE:softhalf-gpu-sectors>)
 
 set(SOFTHALF_OLD_NVCC ${CMAKE_CUDA_COMPILER} CACHE FILEPATH "An nvcc before 13, which knows sm_50")
+find_program(SOFTHALF_NVDISASM nvdisasm HINTS ${CUDAToolkit_BIN_DIR})
 softhalf_add_test(cuda.compiles.sm_35 LABEL cuda COMMAND ${compile} sm_35 ${SOFTHALF_CLANG})
-foreach(arch sm_50 sm_61)
-  softhalf_add_test(cuda.compiles.${arch} LABEL cuda
-                    COMMAND ${compile} ${arch} ${SOFTHALF_OLD_NVCC} ${SOFTHALF_NVCC_FLAGS})
-endforeach()
-softhalf_add_test(cuda.compiles.sm_75 LABEL cuda
+softhalf_add_test(cuda.compiles.sm_75 LABEL cuda ENVIRONMENT NVDISASM=${SOFTHALF_NVDISASM}
                   COMMAND ${compile} sm_75 ${CMAKE_CUDA_COMPILER} ${SOFTHALF_NVCC_FLAGS})
+foreach(arch 50 61 70 90)
+  softhalf_add_test(cuda.compiles.sm_${arch} LABEL cuda-slow
+                    COMMAND ${compile} sm_${arch} ${SOFTHALF_OLD_NVCC} ${SOFTHALF_NVCC_FLAGS})
+endforeach()
 softhalf_add_test(cuda.install LABEL cuda
                   COMMAND ${install} cuda -DCUDAToolkit_ROOT=${CUDAToolkit_BIN_DIR}/..)

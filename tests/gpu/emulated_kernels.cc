@@ -18,7 +18,10 @@ void Run(void (*kernel)(Parameters...), void** parameters) {
 }
 
 template <auto kKernel>
-constexpr Function kFunction = {[](void** parameters) { Run(kKernel, parameters); }};
+const Function* FunctionOf(const char* name) {
+  static const Function kFunction = {name, [](void** parameters) { Run(kKernel, parameters); }};
+  return &kFunction;
+}
 
 }  // namespace
 }  // namespace emulated
@@ -26,20 +29,20 @@ constexpr Function kFunction = {[](void** parameters) { Run(kKernel, parameters)
 // NOLINTBEGIN(bugprone-reserved-identifier,bugprone-suspicious-include)
 #define __device__
 #define __global__
-#define __shared__ static
 #define __forceinline__ inline
-#define __align__(bytes) __attribute__((aligned(bytes)))
-#define __launch_bounds__(threads)
+#define __launch_bounds__(threads, blocks)
 #define __float_as_uint(value) __builtin_bit_cast(unsigned, value)
 #define __uint_as_float(bits) __builtin_bit_cast(float, bits)
 #define __fdiv_rn(a, b) ((a) / (b))
 #define __fsqrt_rn std::sqrt
 #define __fmaf_rn std::fma
+#define __umulhi(a, b) static_cast<unsigned>(uint64_t{a} * (b) >> 32)
 #define __syncthreads emulated::Barrier
 #define threadIdx emulated::thread_index
 #define blockIdx emulated::block_index
 #define blockDim emulated::block_size
-#define GPU_FUNCTION(...) &emulated::kFunction<__VA_ARGS__>
+#define GPU_LOCAL_MEMORY emulated::shared_memory
+#define GPU_FUNCTION(name, variant) emulated::FunctionOf<name variant>(#name)
 
 #include "../../ports/cuda/kernels.cu"
 // NOLINTEND(bugprone-reserved-identifier,bugprone-suspicious-include)

@@ -1,123 +1,122 @@
-// Launches finish before they return. A block's threads take turns, from one barrier to the next.
+// The functions of CUDA's runtime and driver that the port calls. Launches finish before they
+// return.
 #include <cuda_runtime_api.h>
-#include <ucontext.h>
 
 #include <cstring>
-#include <map>
 #include <vector>
 
-#include "gpu/emulated_cuda.h"
+#include "../../ports/cuda/driver_api.h"
+#include "gpu/emulated_device.h"
 
 namespace emulated {
 
-Index thread_index, block_index, block_size;
-bool has_kernel_images = true;
-const void* last_stream = nullptr;
+Settings settings;
+Record record;
 
 namespace {
 
-constexpr unsigned kMostThreads = 256;
+// The thread's stack of contexts. Each is known by its device's flag in the record.
+std::vector<bool*> contexts;
+cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
 
-struct Allocation {
-  std::vector<char> bytes;
-  int device;
-};
-
-struct Thread {
-  ucontext_t context;
-  bool is_done;
-  alignas(16) char stack[1 << 16];
-};
-
-int current_device = 0;
-std::map<const char*, Allocation, std::greater<>> allocations;
-Thread threads[kMostThreads];
-ucontext_t scheduler;
-const Function* running = nullptr;
-void** running_parameters = nullptr;
+// The runtime starts a context on device 0 for a thread that has none.
+int CurrentDevice() {
+  if (contexts.empty()) contexts.push_back(record.has_context);
+  *contexts.back() = true;
+  return static_cast<int>(contexts.back() - record.has_context);
+}
 
 bool IsOnCurrentDevice(const void* address) {
-  const auto found = allocations.lower_bound(static_cast<const char*>(address));
-  return found != allocations.end() && found->second.device == current_device &&
-         address < found->first + found->second.bytes.size();
+  const Allocation* allocation = AllocationAt(address);
+  return allocation != nullptr && allocation->device == CurrentDevice();
 }
 
-void Start(Thread& thread) {
-  getcontext(&thread.context);
-  thread.context.uc_stack = {thread.stack, 0, sizeof thread.stack};
-  thread.context.uc_link = &scheduler;
-  thread.is_done = false;
-  makecontext(
-      &thread.context,
-      [] {
-        running->run_thread(running_parameters);
-        threads[thread_index.x].is_done = true;
-      },
-      0);
+CUresult GetRange(void* answer, CUpointer_attribute attribute, CUdeviceptr address) {
+  const Allocation* allocation =
+      AllocationAt(reinterpret_cast<void*>(address));  // NOLINT(*-no-int-to-ptr)
+  if (allocation == nullptr || !settings.knows_ranges) return CUDA_ERROR_INVALID_VALUE;
+  *static_cast<size_t*>(answer) = attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE
+                                      ? allocation->bytes
+                                      : reinterpret_cast<uintptr_t>(allocation->start);
+  return CUDA_SUCCESS;
 }
 
-// False if some threads end while others wait at a barrier.
-bool RunBlock() {
-  for (unsigned i = 0; i < block_size.x; ++i) Start(threads[i]);
-  unsigned done = 0;
-  while (done == 0) {
-    for (thread_index.x = 0; thread_index.x < block_size.x; ++thread_index.x) {
-      swapcontext(&scheduler, &threads[thread_index.x].context);
-      done += threads[thread_index.x].is_done ? 1 : 0;
-    }
-  }
-  return done == block_size.x;
-}
+constexpr softhalf::cuda::DriverApi kDriverApi = {
+    [](CUdevice* device, int ordinal) {
+      *device = ordinal;
+      return CUDA_SUCCESS;
+    },
+    [](CUcontext* context, CUdevice device) {
+      record.has_context[device] = true;
+      *context = reinterpret_cast<CUcontext>(&record.has_context[device]);
+      return CUDA_SUCCESS;
+    },
+    [](CUdevice* device) {
+      if (contexts.empty()) return CUDA_ERROR_INVALID_CONTEXT;
+      *device = CurrentDevice();
+      return CUDA_SUCCESS;
+    },
+    [](CUcontext context) {
+      contexts.push_back(reinterpret_cast<bool*>(context));
+      return CUDA_SUCCESS;
+    },
+    [](CUcontext* /*context*/) {
+      contexts.pop_back();
+      return CUDA_SUCCESS;
+    },
+    GetRange};
 
 }  // namespace
-
-void Barrier() { swapcontext(&threads[thread_index.x].context, &scheduler); }
-
 }  // namespace emulated
 
 using namespace emulated;
 
+const softhalf::cuda::DriverApi* softhalf::cuda::FindDriverApi() { return &kDriverApi; }
+
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t /*error*/) { return "an emulated error"; }
-cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) { return cudaSuccess; }
+
+cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) {
+  return settings.is_capturing ? cudaErrorStreamCaptureUnsupported : cudaSuccess;
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  std::swap(*mode, capture_mode);
+  return cudaSuccess;
+}
 
 cudaError_t cudaGetDeviceCount(int* count) {
   *count = kDevices;
   return cudaSuccess;
 }
 
-cudaError_t cudaGetDevice(int* device) {
-  *device = current_device;
-  return cudaSuccess;
-}
-
-cudaError_t cudaSetDevice(int device) {
-  current_device = device;
-  return cudaSuccess;
-}
-
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {
   *properties = {};
   std::strcpy(properties->name, "emulated");
-  properties->multiProcessorCount = 1;
+  properties->multiProcessorCount = settings.multiprocessors;
   properties->maxThreadsPerBlock = kMostThreads;
+  properties->maxGridSize[0] = INT32_MAX;
   properties->sharedMemPerBlock = 49152;
   properties->totalGlobalMem = kMemoryBytes;
   return cudaSuccess;
 }
 
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
+  *value = settings.has_watchdog ? 1 : 0;
+  return attribute == cudaDevAttrKernelExecTimeout ? cudaSuccess : cudaErrorInvalidValue;
+}
+
 cudaError_t cudaMalloc(void** memory, size_t bytes) {
-  if (bytes > kMemoryBytes / 2) return cudaErrorMemoryAllocation;
-  std::vector<char> block(bytes, -1);
-  char* start = block.data();
-  allocations[start] = {std::move(block), current_device};
-  *memory = start;
-  return cudaSuccess;
+  if (settings.is_capturing && capture_mode != cudaStreamCaptureModeRelaxed)
+    return cudaErrorStreamCaptureUnsupported;
+  *memory = Allocate(bytes, CurrentDevice());
+  return *memory != nullptr ? cudaSuccess : cudaErrorMemoryAllocation;
 }
 
 cudaError_t cudaFree(void* memory) {
-  return allocations.erase(static_cast<char*>(memory)) == 1 ? cudaSuccess : cudaErrorInvalidValue;
+  ++record.frees;
+  return Free(memory) ? cudaSuccess : cudaErrorInvalidValue;
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* address) {
@@ -134,20 +133,15 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* function) {
   if (function == nullptr) return cudaErrorInvalidDeviceFunction;
   attributes->maxThreadsPerBlock = kMostThreads;
-  return has_kernel_images ? cudaSuccess : cudaErrorNoKernelImageForDevice;
+  return settings.has_kernel_images ? cudaSuccess : cudaErrorNoKernelImageForDevice;
 }
 
 cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** parameters,
-                             size_t /*shared_bytes*/, cudaStream_t stream) {
+                             size_t shared_bytes, cudaStream_t stream) {
   if (grid.x == 0 || block.x == 0 || block.x > kMostThreads) return cudaErrorInvalidConfiguration;
   if (!IsOnCurrentDevice(*static_cast<void**>(parameters[0]))) return cudaErrorIllegalAddress;
-  last_stream = stream;
-  running = static_cast<const Function*>(function);
-  running_parameters = parameters;
-  block_size.x = block.x;
-  for (block_index.x = 0; block_index.x < grid.x; ++block_index.x) {
-    if (!RunBlock()) return cudaErrorLaunchFailure;
-  }
-  return cudaSuccess;
+  record.last_stream = stream;
+  Launch(*static_cast<const Function*>(function), grid.x, block.x, shared_bytes, parameters);
+  return record.fault == nullptr ? cudaSuccess : cudaErrorLaunchFailure;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -36,6 +36,16 @@ TEST(Handle, RefusesBadBuffersByName) {
   gemm.flags = SOFTHALF_PACKED_B;
   EXPECT_TRUE(
       Refused(softhalf_gpu_gemm(Gpu(), &gemm, x, x, {}, y), SOFTHALF_UNSUPPORTED, "flags:"));
+  const size_t sizes[] = {1, 1, 1}, repeated[] = {1 << 16, 1 << 15};
+  const softhalf_tensor one = softhalf_dense(SOFTHALF_BF16, 3, sizes);
+  const softhalf_convolution_args packed =
+      softhalf_convolution_defaults(one, softhalf_packed_weights(one), softhalf_even_window(1, 0));
+  EXPECT_TRUE(Refused(softhalf_gpu_convolution(Gpu(), &packed, x, x, {}, {}, y),
+                      SOFTHALF_UNSUPPORTED, "weights:"));
+  softhalf_reduce_args sum =
+      softhalf_reduce_defaults(SOFTHALF_SUM, softhalf_dense(SOFTHALF_BF16, 2, repeated), 3);
+  sum.x.strides[0] = sum.x.strides[1] = 0;
+  EXPECT_TRUE(Refused(softhalf_gpu_reduce(Gpu(), &sum, x, y), SOFTHALF_TOO_LARGE, "gpu:"));
   EXPECT_TRUE(y.Download().SameAs(ones));
 }
 
@@ -68,14 +78,14 @@ TEST(Handle, AFlagStopsOnlyItsOwnCallAndIsReportedOnce) {
   EXPECT_EQ(second.Download()[0], 2);
 }
 
-// One tile cannot be shared among launches, so its sums must be.
+// One tile cannot be shared among launches, so its sums must be. A batch is never split by runs.
 TEST(Handle, CutsLongWorkIntoLaunches) {
   const auto launches = [](uint64_t launch_work, size_t side, size_t depth) {
     softhalf_gpu_options options = softhalf_gpu_options_defaults();
     options.launch_work = launch_work;
     const devices::Handle gpu = OpenDevice(options);
     const softhalf_layout wide = softhalf_matrix(SOFTHALF_BF16, side, depth);
-    const softhalf_layout square = softhalf_matrix(SOFTHALF_FP32, side, side);
+    const softhalf_layout square = softhalf_matrices(SOFTHALF_FP32, 2, side, side);
     const Twin a(gpu.get(), Tensor::Filled(wide, 1)), c(gpu.get(), Tensor(square));
     const softhalf_gemm_args args = softhalf_gemm_defaults(wide, softhalf_transposed(wide), square);
     EXPECT_TRUE(Ok(softhalf_gpu_gemm(gpu.get(), &args, a, a, {}, c)));

@@ -5,14 +5,22 @@
 namespace test {
 namespace {
 
+std::string DeviceName() {
+  const char* name = std::getenv("SOFTHALF_DEVICE");
+  return name != nullptr ? name : devices::Names().at(0);
+}
+
 // They are closed before main returns, while the drivers are still there.
 class Handles : public testing::Environment {
  public:
   softhalf_gpu* With(size_t max_group_size, uint64_t launch_work) {
     const auto key = std::make_pair(max_group_size, launch_work);
-    if (open_.count(key) == 0)
-      open_.emplace(
-          key, OpenDevice({sizeof(softhalf_gpu_options), max_group_size, 0, launch_work, nullptr}));
+    if (open_.count(key) == 0) {
+      const softhalf_gpu_options options = {sizeof options, max_group_size, 0, launch_work,
+                                            nullptr};
+      const softhalf_gpu* other = open_.empty() ? nullptr : open_.begin()->second.get();
+      open_.emplace(key, devices::OpenBeside(other, DeviceName(), &options));
+    }
     return open_.at(key).get();
   }
 
@@ -27,8 +35,7 @@ auto* const handles = static_cast<Handles*>(testing::AddGlobalTestEnvironment(ne
 }  // namespace
 
 devices::Handle OpenDevice(const softhalf_gpu_options& options) {
-  const char* name = std::getenv("SOFTHALF_DEVICE");
-  return devices::Open(name != nullptr ? name : devices::Names().at(0), &options);
+  return devices::Open(DeviceName(), &options);
 }
 
 softhalf_gpu* Gpu(size_t max_group_size, uint64_t launch_work) {

@@ -77,5 +77,23 @@ TEST(IntegerFloat, Fp64) {
   });
 }
 
+TEST(IntegerFloat, Fp64ProductsAndQuotients) {
+  Property(100, [](Random& random) {
+    // Zero, or with an exponent of 8 bits, so that every result is normal.
+    const auto any = [&] {
+      const uint64_t bits = AnyPattern<8, 52>(random), magnitude = bits % (uint64_t{1} << 60);
+      return bits >> 60 << 63 | (magnitude == 0 ? 0 : magnitude + (uint64_t{896} << 52));
+    };
+    for (int i = 0; i < 5000; ++i) {
+      const uint64_t a = any(), b = any();
+      const auto x = Cast<double>(a), y = Cast<double>(b);
+      ASSERT_TRUE(Same(Cast<double>(gpu_multiply_fp64(a, b)), x * y))
+          << std::hexfloat << x << " * " << y;
+      ASSERT_TRUE(y == 0 || Same(Cast<double>(gpu_divide_fp64(a, b)), x / y))
+          << std::hexfloat << x << " / " << y;
+    }
+  });
+}
+
 }  // namespace
 }  // namespace test

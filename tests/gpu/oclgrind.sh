@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs tests on Oclgrind's simulator, which reports faults only in its log. They must also pass, and
-# reach every kernel.
+# reach every kernel, or those that KERNELS names.
 # usage: oclgrind.sh [OPTION]... COMMAND...
 set -euo pipefail
 work=$(mktemp -d)
@@ -10,8 +10,10 @@ status=0
 oclgrind --data-races --uniform-writes --inst-counts --num-threads 1 --max-errors 20 \
   "$@" >"$work/output" 2>"$work/log" || status=$?
 grep -Ev '^( +[0-9,]+ - |Instructions executed|$)' "$work/output"
-[[ ! -s $work/log ]] || { cat "$work/log"; exit 1; }
-for kernel in gemm_tiles $(grep -rhoP '^GPU_KERNEL gpu_\K\w+' "$(dirname "$0")/../../lib"); do
+# Its compiler counts the loops that it has not unrolled.
+if grep -Ev '^[0-9]+ warnings? generated.$' "$work/log"; then exit 1; fi
+kernels=$(grep -rhoP '^GPU_KERNEL(S\(| )gpu_\K\w+' "$(dirname "$0")/../../lib")
+for kernel in ${KERNELS:-$kernels}; do
   grep -q "for kernel 'gpu_$kernel'" "$work/output" || { echo "gpu_$kernel never ran"; status=1; }
 done
 exit $status

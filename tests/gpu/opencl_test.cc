@@ -15,7 +15,15 @@ struct Interference {
   size_t kernel_group_limit = SIZE_MAX;
   int builds = 0;
   size_t last_group_size = 0;
+  std::string text, replacement;  // in the kernels' sources
+  std::string last_kernel;
+  std::map<cl_device_info, std::string> answers;
 } driver;
+
+template <class Value>
+std::string BytesOf(Value value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
 
 // Has a context and a queue of its own, on the first device.
 class OpenCl : public testing::Test {
@@ -29,9 +37,12 @@ class OpenCl : public testing::Test {
     queue_.reset(clCreateCommandQueue(context_.get(), device_, 0, nullptr));
   }
 
-  devices::Handle Create(const char* build_options = nullptr) const {
+  void TearDown() override { driver = {}; }
+
+  devices::Handle Create(const char* build_options = nullptr, size_t max_group_size = 0) const {
     softhalf_gpu_options options = softhalf_gpu_options_defaults();
     options.build_options = build_options;
+    options.max_group_size = max_group_size;
     softhalf_gpu* gpu = nullptr;
     devices::Require(softhalf_opencl_create(queue_.get(), &options, &gpu));
     return {gpu, softhalf_gpu_destroy};
@@ -41,6 +52,22 @@ class OpenCl : public testing::Test {
                                 softhalf_gpu_buffer y) {
     const softhalf_scale_args args = softhalf_scale_defaults(Flat(SOFTHALF_FP32, 2), 2);
     return softhalf_gpu_scale(gpu.get(), &args, x, y);
+  }
+
+  softhalf_status TryToCreate() const {
+    softhalf_gpu* gpu = nullptr;
+    const softhalf_status status = softhalf_opencl_create(queue_.get(), nullptr, &gpu);
+    softhalf_gpu_destroy(gpu);
+    return status;
+  }
+
+  static void ExpectProduct(const devices::Handle& gpu, size_t rows) {
+    const softhalf_layout tall = softhalf_matrix(SOFTHALF_BF16, rows, 96);
+    const softhalf_gemm_args args =
+        softhalf_gemm_defaults(tall, softhalf_matrix(SOFTHALF_BF16, 96, 96), tall);
+    const Twin a(gpu.get(), Tensor::Filled(tall, 1)), c(gpu.get(), Tensor(tall));
+    EXPECT_TRUE(Ok(softhalf_gpu_gemm(gpu.get(), &args, a, a, {}, c)));
+    EXPECT_TRUE(c.Download().SameAs(Tensor::Filled(tall, 96)));
   }
 
   const Tensor pair_ = Tensor(SOFTHALF_FP32, {1, 2}), doubled_ = Tensor(SOFTHALF_FP32, {2, 4});
@@ -78,9 +105,9 @@ TEST_F(OpenCl, ACallOnlyEnqueues) {
 TEST_F(OpenCl, HandlesCompileEachSourceOnce) {
   const devices::Handle first = Create(), second = Create();
   const Twin x(first.get(), pair_);
-  EXPECT_EQ(driver.builds, 0);
+  EXPECT_EQ(driver.builds, 1);  // the probe
   for (const devices::Handle* gpu : {&first, &second, &first}) EXPECT_TRUE(Ok(Double(*gpu, x, x)));
-  EXPECT_EQ(driver.builds, 1);
+  EXPECT_EQ(driver.builds, 2);
   EXPECT_EQ(x.Download()[1], 16);
 }
 
@@ -103,9 +130,95 @@ TEST_F(OpenCl, SeesASubBufferInItsParent) {
   const cl_buffer_region region = {4096, 8};
   cl_mem part = clCreateSubBuffer(parent, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, nullptr);
   EXPECT_TRUE(Refused(Double(gpu, {parent, 4100}, {part, 0}), SOFTHALF_OVERLAP, "y:"));
+  EXPECT_TRUE(
+      Refused(Double(gpu, {parent, 0}, {part, 0}), SOFTHALF_OVERLAP, "y: is in a buffer that"));
   EXPECT_TRUE(Ok(Double(gpu, {part, 0}, {part, 0})));
   EXPECT_EQ(whole.Download()[1025], 2);
   clReleaseMemObject(part);
+}
+
+TEST_F(OpenCl, KeepsToTheFlagsOfBuffers) {
+  const devices::Handle gpu = Create();
+  const Twin x(gpu.get(), pair_);
+  cl_mem readable = clCreateBuffer(context_.get(), CL_MEM_READ_ONLY, 8, nullptr, nullptr);
+  cl_mem writable = clCreateBuffer(context_.get(), CL_MEM_WRITE_ONLY, 8, nullptr, nullptr);
+  EXPECT_TRUE(
+      Refused(Double(gpu, x, {readable, 0}), SOFTHALF_BAD_VALUE, "y: is in a buffer whose"));
+  EXPECT_TRUE(
+      Refused(Double(gpu, {writable, 0}, x), SOFTHALF_BAD_VALUE, "x: is in a buffer whose"));
+  EXPECT_TRUE(Ok(Double(gpu, {readable, 0}, {writable, 0})));
+  clReleaseMemObject(readable);
+  clReleaseMemObject(writable);
+}
+
+// Each stands for a driver's fault by rewriting the probe's or the dialect's source.
+
+TEST_F(OpenCl, WorksRoundFusingIfItCan) {
+  driver.text = "job.root * job.root + job.minus_square";
+  driver.replacement =
+      "(OPTIMISES ? fma(job.root, job.root, job.minus_square) : " + driver.text + ")";
+  EXPECT_TRUE(Ok(TryToCreate()));
+  EXPECT_EQ(driver.builds, 2);
+  driver.replacement = "fma(job.root, job.root, job.minus_square)";
+  EXPECT_TRUE(Refused(TryToCreate(), SOFTHALF_UNSUPPORTED, "device: its compiler fuses"));
+}
+
+TEST_F(OpenCl, FindsFlushingThatTheDeviceDoesNotOwnTo) {
+  driver.text = "subnormal + subnormal";
+  driver.replacement = "0.0f";
+  const devices::Handle gpu = Create();
+  EXPECT_TRUE(softhalf_gpu_describe(gpu.get())->flushes_subnormals);
+  ExpectProduct(gpu, 96);
+}
+
+TEST_F(OpenCl, SaysWhetherItDropsTheSignsOfZeros) {
+  EXPECT_FALSE(softhalf_gpu_describe(Create().get())->drops_zero_signs);
+  EXPECT_TRUE(softhalf_gpu_describe(Create("-cl-no-signed-zeros").get())->drops_zero_signs);
+}
+
+TEST_F(OpenCl, WidensFp16ItselfIfTheDeviceFlushesIt) {
+  driver.text = "const ushort narrow = (ushort)bits;";
+  driver.replacement = "const ushort narrow = (bits & 0x7C00) != 0 ? bits : 0;";
+  const devices::Handle gpu = Create();
+  const Twin x(gpu.get(), Tensor(SOFTHALF_FP16, {0x1p-24})),
+      y(gpu.get(), Tensor(SOFTHALF_FP64, {0}));
+  const softhalf_convert_args args = softhalf_convert_defaults(SOFTHALF_FP16, SOFTHALF_FP64, 1);
+  EXPECT_TRUE(Ok(softhalf_gpu_convert(gpu.get(), &args, x, y)));
+  EXPECT_EQ(y.Download()[0], 0x1p-24);
+}
+
+TEST_F(OpenCl, KeepsToTheEmbeddedProfile) {
+  driver.answers[CL_DEVICE_PROFILE] = "EMBEDDED_PROFILE";
+  EXPECT_TRUE(Refused(TryToCreate(), SOFTHALF_UNSUPPORTED, "device: must have 64-bit integers"));
+  driver.answers[CL_DEVICE_EXTENSIONS] = "cles_khr_int64";
+  driver.answers[CL_DEVICE_MAX_PARAMETER_SIZE] = BytesOf<size_t>(256);
+  const devices::Handle gpu = Create();
+  const Twin weights(gpu.get(), pair_), gradients(gpu.get(), pair_), moment(gpu.get(), pair_),
+      other(gpu.get(), pair_);
+  const softhalf_optimizer_args adamw =
+      softhalf_optimizer_defaults(SOFTHALF_ADAMW, SOFTHALF_FP32, 2);
+  EXPECT_TRUE(
+      Ok(softhalf_gpu_optimizer_step(gpu.get(), &adamw, weights, gradients, moment, other, {})));
+  const softhalf_tensor one = softhalf_dense(SOFTHALF_FP32, 0, nullptr);
+  const softhalf_copy_args copy = softhalf_copy_defaults(one, one);
+  EXPECT_TRUE(Refused(softhalf_gpu_copy(gpu.get(), &copy, weights, other), SOFTHALF_UNSUPPORTED,
+                      "gpu: its kernels take too few bytes"));
+}
+
+TEST_F(OpenCl, StagesNothingInLocalMemoryThatIsEmulated) {
+  driver.answers[CL_DEVICE_TYPE] = BytesOf<cl_device_type>(CL_DEVICE_TYPE_GPU);
+  driver.answers[CL_DEVICE_LOCAL_MEM_TYPE] = BytesOf<cl_device_local_mem_type>(CL_GLOBAL);
+  const devices::Handle gpu = Create();
+  ExpectProduct(gpu, 96);
+  EXPECT_EQ(driver.last_kernel, "gpu_gemm_direct");
+}
+
+TEST_F(OpenCl, ATileThatFailsToBuildGivesWay) {
+  const size_t rows = 128 * softhalf_gpu_describe(Create().get())->compute_units;
+  ExpectProduct(Create(nullptr, 256), rows);
+  EXPECT_EQ(driver.last_kernel, "gpu_gemm_large");
+  ExpectProduct(Create("-Dgpu_feed=", 256), rows);
+  EXPECT_EQ(driver.last_kernel, "gpu_gemm_tiles");
 }
 
 TEST_F(OpenCl, RefusesAQueueThatIsOutOfOrder) {
@@ -157,15 +270,10 @@ TEST_F(OpenCl, SurvivesRunningOutOfMemory) {
 
 // As when a kernel needs so many registers that only a few items fit.
 TEST_F(OpenCl, KeepsToTheLimitOfACompiledKernel) {
-  const softhalf_layout square = softhalf_matrix(SOFTHALF_BF16, 96, 96);
-  const softhalf_gemm_args args = softhalf_gemm_defaults(square, square, square);
   for (const size_t limit : {63, 7}) {
     driver.kernel_group_limit = limit;
-    const devices::Handle gpu = Create();
-    const Twin a(gpu.get(), Tensor::Filled(square, 1)), c(gpu.get(), Tensor(square));
-    ASSERT_TRUE(Ok(softhalf_gpu_gemm(gpu.get(), &args, a, a, {}, c)));
+    ExpectProduct(Create(), 96);
     EXPECT_LE(driver.last_group_size, limit);
-    EXPECT_TRUE(c.Download().SameAs(Tensor::Filled(square, 96)));
   }
 }
 
@@ -175,6 +283,8 @@ TEST_F(OpenCl, KeepsToTheLimitOfACompiledKernel) {
 extern "C" {
 
 decltype(clCreateBuffer) __real_clCreateBuffer;
+decltype(clCreateProgramWithSource) __real_clCreateProgramWithSource;
+decltype(clGetDeviceInfo) __real_clGetDeviceInfo;
 decltype(clBuildProgram) __real_clBuildProgram;
 decltype(clGetKernelWorkGroupInfo) __real_clGetKernelWorkGroupInfo;
 decltype(clEnqueueNDRangeKernel) __real_clEnqueueNDRangeKernel;
@@ -187,10 +297,33 @@ cl_mem __wrap_clCreateBuffer(cl_context context, cl_mem_flags flags, size_t byte
   return nullptr;
 }
 
+cl_int __wrap_clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t bytes, void* value,
+                              size_t* written) {
+  const auto answer = driver.answers.find(name);
+  if (answer == driver.answers.end())
+    return __real_clGetDeviceInfo(device, name, bytes, value, written);
+  if (value != nullptr) answer->second.copy(static_cast<char*>(value), bytes);
+  if (written != nullptr) *written = answer->second.size();
+  return CL_SUCCESS;
+}
+
+cl_program __wrap_clCreateProgramWithSource(cl_context context, cl_uint count, const char** files,
+                                            const size_t* /*lengths*/, cl_int* error) {
+  std::string source;
+  for (cl_uint i = 0; i < count; ++i) source += files[i];
+  const size_t at = source.find(driver.text);
+  if (at != std::string::npos) source.replace(at, driver.text.size(), driver.replacement);
+  const char* text = source.c_str();
+  return __real_clCreateProgramWithSource(context, 1, &text, nullptr, error);
+}
+
 cl_int __wrap_clBuildProgram(cl_program program, cl_uint count, const cl_device_id* devices,
                              const char* options, void (*notify)(cl_program, void*), void* data) {
   ++driver.builds;
-  return __real_clBuildProgram(program, count, devices, options, notify, data);
+  std::string all = options;
+  if (driver.replacement.find("OPTIMISES") != std::string::npos)
+    all += strstr(options, "-cl-opt-disable") != nullptr ? " -DOPTIMISES=0" : " -DOPTIMISES=1";
+  return __real_clBuildProgram(program, count, devices, all.c_str(), notify, data);
 }
 
 cl_int __wrap_clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
@@ -206,6 +339,9 @@ cl_int __wrap_clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, c
                                      const size_t* offset, const size_t* items,
                                      const size_t* group_size, cl_uint count,
                                      const cl_event* events, cl_event* event) {
+  char name[64] = "";
+  clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, nullptr);
+  driver.last_kernel = name;
   driver.last_group_size = *group_size;
   if (driver.launch_error != CL_SUCCESS) return driver.launch_error;
   return __real_clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, items, group_size, count,

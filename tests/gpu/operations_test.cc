@@ -1,4 +1,8 @@
 // Every operation that GPUs have, from its one description, on devices with any limits.
+//
+// If SOFTHALF_INITIALS is set, just those whose names start with one of its letters.
+#include <cstdlib>
+
 #include "gpu/harness.h"
 #include "support/trials.h"
 
@@ -7,8 +11,11 @@ namespace {
 
 template <class Choose>
 void TryEach(int trials, const Choose& choose) {
+  const char* initials = std::getenv("SOFTHALF_INITIALS");
   for (const calls::Operation& operation : calls::Operations()) {
     if (!operation.has_gpu) continue;
+    if (initials != nullptr && strchr(initials, operation.name[0]) == nullptr) continue;
+    SCOPED_TRACE(operation.name);
     Property(trials, [&](Random& random) {
       calls::Settings settings = OnAnyGpu(random);
       choose(settings, random);

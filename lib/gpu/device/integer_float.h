@@ -7,6 +7,7 @@
 
 #define GPU_FP64_SIGN ((spec_u64)1 << 63)
 #define GPU_FP64_LEADING_ONE ((spec_u64)1 << 52)
+#define GPU_FP64_ONE ((spec_u64)1023 << 52)
 #define GPU_FP64_INFINITY ((spec_u64)0x7FF << 52)
 #define GPU_FP64_NAN ((spec_u64)0xFFF << 51)
 #define GPU_FP64_REBIAS (1023 - 127)
@@ -92,6 +93,46 @@ SPEC_FUNCTION spec_u64 gpu_add_fp64(spec_u64 a, spec_u64 b) {
   for (; sum < GPU_FP64_LEADING_ONE << 3 && steps > 0; --steps) sum <<= 1;
   const spec_u64 rounded = (steps << 52) + ((sum + 3 + ((sum >> 3) & 1)) >> 3);
   return sign | (rounded < GPU_FP64_INFINITY ? rounded : GPU_FP64_INFINITY);
+}
+
+// Multiplication and division of fp64 patterns, to nearest. Operands and results are normal or 0.
+
+SPEC_FUNCTION spec_u64 gpu_significand_of(spec_u64 x) {
+  return (x & (GPU_FP64_LEADING_ONE - 1)) | GPU_FP64_LEADING_ONE;
+}
+
+// `wide` is from 2^55 to below 2^57, and its last bit is sticky. At 2^55 it stands for `power`.
+SPEC_FUNCTION spec_u64 gpu_pack_fp64(spec_u64 power, spec_u64 wide) {
+  if (wide >= GPU_FP64_LEADING_ONE << 4) {
+    wide = gpu_shift_sticky(wide, 1);
+    power += GPU_FP64_LEADING_ONE;
+  }
+  return power - GPU_FP64_LEADING_ONE + ((wide + 3 + ((wide >> 3) & 1)) >> 3);
+}
+
+SPEC_FUNCTION spec_u64 gpu_multiply_fp64(spec_u64 a, spec_u64 b) {
+  const spec_u64 sign = (a ^ b) & GPU_FP64_SIGN;
+  if (a << 1 == 0 || b << 1 == 0) return sign;
+  const spec_u64 x = gpu_significand_of(a), y = gpu_significand_of(b), mask = 0xFFFFFFFFu;
+  const spec_u64 low = (x & mask) * (y & mask);
+  const spec_u64 middle = (x >> 32) * (y & mask) + (x & mask) * (y >> 32) + (low >> 32);
+  const spec_u64 wide =
+      (((x >> 32) * (y >> 32) << 15) + gpu_shift_sticky(middle, 17)) | ((low & mask) != 0 ? 1 : 0);
+  return sign |
+         gpu_pack_fp64((a & GPU_FP64_INFINITY) + (b & GPU_FP64_INFINITY) - GPU_FP64_ONE, wide);
+}
+
+SPEC_FUNCTION spec_u64 gpu_divide_fp64(spec_u64 a, spec_u64 b) {
+  const spec_u64 sign = (a ^ b) & GPU_FP64_SIGN, divisor = gpu_significand_of(b);
+  if (a << 1 == 0) return sign;
+  spec_u64 rest = gpu_significand_of(a), quotient = 0;
+  for (int bit = 56; bit >= 0; --bit) {
+    const int goes = rest >= divisor;
+    quotient = 2 * quotient + (goes ? 1 : 0);
+    rest = 2 * (goes ? rest - divisor : rest);
+  }
+  const spec_u64 power = (a & GPU_FP64_INFINITY) - (b & GPU_FP64_INFINITY) + GPU_FP64_ONE;
+  return sign | gpu_pack_fp64(power - GPU_FP64_LEADING_ONE, quotient | (rest != 0 ? 1 : 0));
 }
 
 #endif  // SOFTHALF_GPU_DEVICE_INTEGER_FLOAT_H_

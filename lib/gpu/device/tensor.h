@@ -9,8 +9,13 @@
 // Declares a kernel's parameter, and opens one of its rows.
 #define GPU_TENSOR(name) GPU_GLOBAL unsigned char *name##_memory, gpu_layout name##_layout
 #define GPU_ROW(name, at) gpu_open(name##_memory, name##_layout, (at).matrix, (at).row)
-#define GPU_FLAT(name) gpu_open(name##_memory, name##_layout, 0, 0)
-#define GPU_ARRAY(type, name) ((GPU_GLOBAL type*)(name##_memory + name##_layout.offset))
+#define GPU_AT(name, first) gpu_open_at(name##_memory, name##_layout, first)
+#define GPU_FLAT(name) GPU_AT(name, 0)
+#define GPU_ARRAY(type, name) ((GPU_GLOBAL type*)(gpu_start(name##_memory, name##_layout)))
+#define GPU_HAS(name) (name##_layout.dtype != GPU_NONE)
+
+// The last parameters of a kernel that takes no local memory from its plan.
+#define GPU_JOB(type) gpu_slice slice, type job
 
 typedef struct {
   GPU_GLOBAL unsigned char* data;
@@ -22,9 +27,9 @@ typedef struct {
   spec_u32 flat_row;  // counted through the batch
 } gpu_position;
 
-SPEC_FUNCTION spec_u32 gpu_min(spec_u32 a, spec_u32 b) { return a < b ? a : b; }
-SPEC_FUNCTION spec_u32 gpu_max(spec_u32 a, spec_u32 b) { return a > b ? a : b; }
 SPEC_FUNCTION spec_u32 gpu_magnitude(float x) { return spec_bits(x) & SPEC_MAGNITUDE; }
+
+SPEC_FUNCTION int gpu_is_nan(float x) { return gpu_magnitude(x) > SPEC_INFINITY; }
 
 SPEC_FUNCTION spec_u32 gpu_group_of(gpu_slice slice) { return slice.first_group + gpu_group(); }
 
@@ -32,25 +37,52 @@ SPEC_FUNCTION spec_u32 gpu_item_of(gpu_slice slice) {
   return gpu_group_of(slice) * gpu_group_size() + gpu_item();
 }
 
+SPEC_FUNCTION spec_u32 gpu_divide(spec_u32 number, gpu_divisor divisor) {
+  return (gpu_multiply_high(number, divisor.multiplier) + number) >> divisor.shift;
+}
+
+// Returns the remainder, and leaves the quotient.
+SPEC_FUNCTION spec_u32 gpu_take_digit(spec_u32* number, gpu_divisor base) {
+  const spec_u32 whole = *number;
+  *number = gpu_divide(whole, base);
+  return whole - *number * base.value;
+}
+
 SPEC_FUNCTION gpu_position gpu_row_position(gpu_shape shape, spec_u32 flat_row) {
-  const gpu_position at = {flat_row / shape.rows, flat_row % shape.rows, 0, flat_row};
+  const spec_u32 matrix = gpu_divide(flat_row, shape.rows);
+  const gpu_position at = {matrix, flat_row - matrix * shape.rows.value, 0, flat_row};
   return at;
 }
 
-// This item's element, in a launch with one item for each. Its flat_row may be past the end.
-SPEC_FUNCTION gpu_position gpu_element_position(gpu_shape shape, gpu_slice slice) {
-  gpu_position at = gpu_row_position(shape, gpu_item_of(slice) / shape.cols);
-  at.col = gpu_item_of(slice) % shape.cols;
-  return at;
+// The logarithm of an element's size, from a table of two bits for each dtype.
+SPEC_FUNCTION spec_u32 gpu_size_bits(spec_u32 dtype) { return (0x50E394u >> (2 * dtype)) & 3; }
+
+SPEC_FUNCTION GPU_GLOBAL unsigned char* gpu_start(GPU_GLOBAL unsigned char* memory,
+                                                  gpu_layout layout) {
+  return memory + (size_t)((spec_u64)layout.high_offset << 32 | layout.offset);
+}
+
+// The line that starts `elements` later.
+SPEC_FUNCTION gpu_line gpu_skip(gpu_line line, spec_u32 elements) {
+  line.data += (size_t)elements * (1u << gpu_size_bits(line.dtype));
+  return line;
+}
+
+// The same line of a tensor that is absent.
+SPEC_FUNCTION gpu_line gpu_no_line(gpu_line line) {
+  line.dtype = GPU_NONE;
+  return line;
+}
+
+SPEC_FUNCTION gpu_line gpu_open_at(GPU_GLOBAL unsigned char* memory, gpu_layout layout,
+                                   spec_u32 first) {
+  const gpu_line line = {gpu_start(memory, layout), layout.dtype, layout.col_stride};
+  return gpu_skip(line, first);
 }
 
 SPEC_FUNCTION gpu_line gpu_open(GPU_GLOBAL unsigned char* memory, gpu_layout layout,
                                 spec_u32 matrix, spec_u32 row) {
-  const spec_u32 size = layout.dtype == GPU_BOOL ? 1 : layout.dtype <= GPU_FP16 ? 2 : 4;
-  const spec_u32 first = matrix * layout.batch_stride + row * layout.row_stride;
-  const gpu_line line = {memory + layout.offset + (size_t)first * size, layout.dtype,
-                         layout.col_stride};
-  return line;
+  return gpu_open_at(memory, layout, matrix * layout.batch_stride + row * layout.row_stride);
 }
 
 SPEC_FUNCTION float gpu_widen(spec_u32 dtype, spec_u32 bits) {
@@ -58,13 +90,17 @@ SPEC_FUNCTION float gpu_widen(spec_u32 dtype, spec_u32 bits) {
 }
 
 SPEC_FUNCTION spec_u32 gpu_narrow(spec_u32 dtype, float x) {
-  return dtype == GPU_BF16 ? spec_narrow_bf16(x) : spec_narrow_fp16(x);
+  return dtype == GPU_BF16 ? spec_narrow_bf16(x) : gpu_narrow_fp16(x);
 }
 
 SPEC_FUNCTION float gpu_get(gpu_line line, spec_u32 col) {
   const spec_u32 i = col * line.step;
   if (line.dtype == GPU_FP32) return ((GPU_GLOBAL float*)line.data)[i];
   return gpu_widen(line.dtype, ((GPU_GLOBAL unsigned short*)line.data)[i]);
+}
+
+SPEC_FUNCTION float gpu_get_or(gpu_line line, spec_u32 col, float otherwise) {
+  return line.dtype != GPU_NONE ? gpu_get(line, col) : otherwise;
 }
 
 SPEC_FUNCTION void gpu_put(gpu_line line, spec_u32 col, float x) {
@@ -94,6 +130,14 @@ SPEC_FUNCTION spec_u64 gpu_get_index(gpu_line indices, spec_u32 i) {
   return ((GPU_GLOBAL spec_u64*)indices.data)[i];
 }
 
+SPEC_FUNCTION void gpu_put_index(gpu_line indices, spec_u32 i, int index) {
+  if (indices.dtype == GPU_INT32) {
+    ((GPU_GLOBAL int*)indices.data)[i] = index;
+  } else {
+    ((GPU_GLOBAL spec_u64*)indices.data)[i] = (spec_u64)index;
+  }
+}
+
 // A call that checks no data passes no state.
 SPEC_FUNCTION int gpu_is_vetoed(gpu_line state) {
   return state.dtype != GPU_NONE && ((GPU_GLOBAL spec_u32*)state.data)[GPU_VETOED] != 0;
@@ -103,6 +147,10 @@ SPEC_FUNCTION spec_u32 gpu_random_word(gpu_random random, spec_u32 i) {
   const spec_u32 index = random.first_index + i;
   if (index < random.first_index) return spec_random_word(random.next_key, index);
   return spec_random_word(random.key, index);
+}
+
+SPEC_FUNCTION int gpu_is_dropped(spec_u32 word, float probability) {
+  return spec_uniform(word) < probability;
 }
 
 SPEC_FUNCTION float gpu_stochastic(spec_u32 dtype, float x, spec_u32 random) {

@@ -8,18 +8,22 @@ using namespace softhalf::gpu;
 
 namespace {
 
+template <class Args>
+void AddActivation(Plan& plan, const Args& args, const Tensor& x, const Tensor& up,
+                   const Tensor& dy, const Tensor& result, const Tensor& dup) {
+  const gpu_activation_job job = {ShapeOf(args.x, args.flags, {x, up, dy, result, dup}),
+                                  Narrow(args.function)};
+  plan.Add(Kernel::activation, {x, up, dy, result, dup}, job, EachOctet(job.shape, kHeavyCost));
+}
+
 void PlanForward(Plan& plan, const softhalf_activation_args& args,
                  const Tensors<op::Activation>& t) {
-  const gpu_activation_job job = {ShapeOf(args.x, args.flags), Narrow(args.function)};
-  plan.Add(Kernel::activation, {t.x, t.up, kAbsent, t.y, kAbsent}, job,
-           EachElement(job.shape, kHeavyCost));
+  AddActivation(plan, args, t.x, t.up, kAbsent, t.y, kAbsent);
 }
 
 void PlanBackward(Plan& plan, const softhalf_activation_backward_args& args,
                   const Tensors<op::ActivationBackward>& t) {
-  const gpu_activation_job job = {ShapeOf(args.x, args.flags), Narrow(args.function)};
-  plan.Add(Kernel::activation, {t.x, t.up, t.dy, t.dx, t.dup}, job,
-           EachElement(job.shape, kHeavyCost));
+  AddActivation(plan, args, t.x, t.up, t.dy, t.dx, t.dup);
 }
 
 }  // namespace

@@ -11,7 +11,10 @@ namespace {
 void PlanConvert(Plan& plan, const softhalf_convert_args& args, const Tensors<op::Convert>& t) {
   const gpu_convert_job job = {Narrow(args.count), Narrow(args.rounding), args.flags,
                                RandomOf(args)};
-  plan.Add(Kernel::convert, {t.source, t.destination}, job, {Work::kItems, job.count, kLightCost});
+  const bool is_wide = t.source.layout.dtype == GPU_FP64 || t.destination.layout.dtype == GPU_FP64;
+  const uint32_t each = is_wide ? 1 : GPU_OCTET;
+  plan.Add(is_wide ? Kernel::convert_fp64 : Kernel::convert, {t.source, t.destination}, job,
+           EachItem(DivideUp(job.count, each), each * kLightCost));
 }
 
 }  // namespace

@@ -10,11 +10,11 @@ namespace {
 
 void PlanBinary(Plan& plan, const softhalf_binary_args& args, const Tensors<op::Binary>& t,
                 int operation) {
-  AddBinary(plan, {ShapeOf(args.y, args.flags), Narrow(operation), 0}, t.a, t.b, t.y);
+  AddBinary(plan, args.y, args.flags, operation, t.a, t.b, t.y);
 }
 
 void PlanScale(Plan& plan, const softhalf_scale_args& args, const Tensors<op::Scale>& t) {
-  AddBinary(plan, {ShapeOf(args.y, args.flags), GPU_SCALE, args.scale}, t.x, kAbsent, t.y);
+  AddBinary(plan, args.y, args.flags, GPU_MULTIPLY, t.x, kAbsent, t.y, args.scale);
 }
 
 }  // namespace

@@ -7,9 +7,11 @@
 
 namespace softhalf::gpu {
 
-inline void AddBinary(Plan& plan, const gpu_binary_job& job, const Tensor& a, const Tensor& b,
-                      const Tensor& y) {
-  plan.Add(Kernel::binary, {a, b, y}, job, EachElement(job.shape, kLightCost));
+inline void AddBinary(Plan& plan, const softhalf_layout& layout, softhalf_flags flags,
+                      int operation, const Tensor& a, const Tensor& b, const Tensor& y,
+                      float scale = 0) {
+  const gpu_binary_job job = {ShapeOf(layout, flags, {a, b, y}), Narrow(operation), scale};
+  plan.Add(Kernel::binary, {a, b, y}, job, EachOctet(job.shape, kLightCost));
 }
 
 }  // namespace softhalf::gpu

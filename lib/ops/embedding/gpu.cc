@@ -8,39 +8,32 @@ using namespace softhalf::gpu;
 
 namespace {
 
-gpu_index_job JobOf(const softhalf_embedding_args& args) {
-  return {static_cast<uint64_t>(args.ignore_index),
-          ShapeOf(args.y, args.flags),
-          Narrow(std::min<size_t>(args.table.rows, UINT32_MAX)),
-          0,
-          0,
-          0};
+// Checks the indices.
+gpu_embedding_job Start(Plan& plan, const softhalf_embedding_args& args, const Tensor& indices) {
+  const gpu_embedding_job job = {IndicesBelow(args.table.rows, &args.ignore_index),
+                                 ShapeOf(args.y, args.flags), 0};
+  AddIndexCheck(plan, job.rule, indices, job.shape.all_rows);
+  return job;
 }
 
 void PlanForward(Plan& plan, const softhalf_embedding_args& args, const Tensors<op::Embedding>& t) {
-  const gpu_index_job job = JobOf(args);
-  AddIndexCheck(plan, job, t.indices);
+  const gpu_embedding_job job = Start(plan, args, t.indices);
   plan.Add(Kernel::embedding, {t.table, t.indices, t.y, plan.state()}, job,
-           EachElement(job.shape, kLightCost));
+           EachOctet(job.shape, kLightCost));
 }
 
 void PlanBackward(Plan& plan, const softhalf_embedding_args& args,
                   const Tensors<op::EmbeddingBackward>& t) {
-  const gpu_index_job job = JobOf(args);
-  const uint64_t rows = job.shape.all_rows;
-  AddIndexCheck(plan, job, t.indices);
+  const gpu_embedding_job job = Start(plan, args, t.indices);
   if (!t.dtable.is_used()) return;
   if ((args.flags & SOFTHALF_ACCUMULATE) == 0) {
-    gpu_index_job clearing = job;
-    clearing.shape = ShapeOf(args.table, 0);
+    const gpu_embedding_job clearing = {job.rule, ShapeOf(args.table, 0, {t.dtable}), 0};
     plan.Add(Kernel::embedding, {kAbsent, kAbsent, t.dtable, plan.state()}, clearing,
-             EachElement(clearing.shape, kLightCost));
+             EachOctet(clearing.shape, kLightCost));
   }
-  plan.NeedScratch(sizeof(uint32_t) * rows);
-  plan.Add(Kernel::link_rows, {t.indices, kScratch}, job, {Work::kItems, rows, 8 * rows});
-  const uint64_t block = std::min<uint32_t>(job.shape.cols, GPU_COLUMN_BLOCK);
-  plan.Add(Kernel::embedding_backward, {t.dy, t.indices, kScratch, t.dtable, plan.state()}, job,
-           {Work::kItems, rows * DivideUp(job.shape.cols, block) * block, kHeavyCost});
+  const Tensor keys = AddSort(plan, job.rule, t.indices, job.shape.all_rows);
+  plan.Add(Kernel::embedding_backward, {t.dy, keys, t.dtable, plan.state()}, job,
+           EachOctet(job.shape, kHeavyCost));
 }
 
 }  // namespace

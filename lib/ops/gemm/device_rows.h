@@ -1,9 +1,10 @@
-// GEMM with very few rows, which reads B once and is bound by memory. The runs of the summation
-// order are independent, so they are shared among items like the columns are.
+// GEMM with very few rows, for any types and alignment and any size of group. The runs of the
+// summation order are independent, so they are shared among items like the columns are.
 #ifndef SOFTHALF_OPS_GEMM_DEVICE_ROWS_H_
 #define SOFTHALF_OPS_GEMM_DEVICE_ROWS_H_
 
-#include "ops/gemm/device_edges.h"
+#include "ops/gemm/device_epilogue.h"
+#include "ops/gemm/device_operands.h"
 
 // Terms k to k + 3 of a row.
 SPEC_FUNCTION gpu_quad gpu_load_terms(gpu_operand a, spec_u32 row, spec_u32 k) {
@@ -33,7 +34,7 @@ SPEC_FUNCTION gpu_quad gpu_sum_run(gpu_operand a, gpu_operand b, spec_u32 row, s
   const spec_u32 end = col < b.count ? gpu_min(first + SPEC_GEMM_RUN, b.depth) : 0;
   const spec_u32 across = b.along_k ? 1 : 0, along = 1 - across;
   const int is_fused = a.dtype != GPU_FP32 && b.dtype != GPU_FP32;
-  gpu_quad sums = gpu_zero_vector();
+  gpu_quad sums = gpu_zero_quad();
   for (spec_u32 k = first; k < end; k += 4) {
     const gpu_quad x = gpu_load_terms(a, row, k);
     const gpu_quad b0 = gpu_load_quad(b, col, k);
@@ -53,8 +54,8 @@ SPEC_FUNCTION gpu_quad gpu_sum_run(gpu_operand a, gpu_operand b, spec_u32 row, s
 
 // A group takes one row, and as many quads of columns as leave runs_at_once items for each.
 GPU_KERNEL gpu_gemm_rows(GPU_TENSOR(a), GPU_TENSOR(b), GPU_TENSOR(bias), GPU_TENSOR(c),
-                         GPU_TENSOR(carry), gpu_slice slice, gpu_gemm_job job) {
-  GPU_LOCAL_ARRAY(gpu_quad, sums, GPU_MAX_ROWS_GROUP);
+                         GPU_TENSOR(carry), GPU_JOB_WITH_LOCAL(gpu_gemm_job)) {
+  GPU_LOCAL gpu_quad* const sums = (GPU_LOCAL gpu_quad*)GPU_LOCAL_MEMORY;
   const spec_u32 quads = gpu_group_size() / job.runs_at_once, width = quads * GPU_QUAD;
   const spec_u32 quad = gpu_item() % quads, run = gpu_item() / quads;
   // Rows come first, so that groups which read the same part of B run together.
@@ -65,7 +66,7 @@ GPU_KERNEL gpu_gemm_rows(GPU_TENSOR(a), GPU_TENSOR(b), GPU_TENSOR(bias), GPU_TEN
   const gpu_operand b = gpu_open_operand(b_memory, b_layout, at.matrix, job.cols, slice.end);
   GPU_GLOBAL gpu_quad* carried = GPU_ARRAY(gpu_quad, carry) + (gpu_group() * quads + quad);
 
-  gpu_quad total = gpu_zero_vector();
+  gpu_quad total = gpu_zero_quad();
   if (slice.begin > 0 && run == 0) total = *carried;
   // At least once: a barrier that may be skipped costs some compilers dearly.
   spec_u32 k = slice.begin;

@@ -13,21 +13,23 @@ namespace {
 void PlanForward(Plan& plan, const softhalf_norm_args& args, const Tensors<op::Norm>& t,
                  bool is_layer) {
   if (!t.y.is_used()) return;
-  const gpu_norm_job job = {ShapeOf(args.x, args.flags), is_layer, args.epsilon};
-  if (t.sum.is_used()) AddBinary(plan, {job.shape, GPU_ADD, 0}, t.x, t.residual, t.sum);
-  plan.Add(Kernel::norm, {t.sum.is_used() ? t.sum : t.x, t.weight, t.bias, t.y, t.statistics}, job,
-           EachRow(job.shape, kHeavyCost));
+  const gpu_shape shape = ShapeOf(args.x, args.flags);
+  if (t.sum.is_used()) AddBinary(plan, args.x, args.flags, GPU_ADD, t.x, t.residual, t.sum);
+  const RowWork rows = EachRow(plan, Kernel::norm, shape.all_rows, shape.cols, kHeavyCost);
+  plan.Add(Kernel::norm, {t.sum.is_used() ? t.sum : t.x, t.weight, t.bias, t.y, t.statistics},
+           gpu_norm_job{shape, rows.teams, is_layer, args.epsilon}, rows.work);
 }
 
 void PlanBackward(Plan& plan, const softhalf_norm_backward_args& args,
                   const Tensors<op::NormBackward>& t, bool is_layer) {
   if (args.x.cols == 0) return;
-  const gpu_norm_job job = {ShapeOf(args.x, args.flags), is_layer, 0};
+  const gpu_shape shape = ShapeOf(args.x, args.flags);
   // dx comes last, since it may replace x or dy.
-  AddColumnSums(plan, job.shape, 1, t.dy, t.dweight, t.x, t.statistics);
-  AddColumnSums(plan, job.shape, 1, t.dy, t.dbias);
-  plan.Add(Kernel::norm_backward, {t.x, t.statistics, t.weight, t.dy, t.dsum, t.dx}, job,
-           EachRow(job.shape, kHeavyCost));
+  AddColumnSums(plan, shape, 1, t.dy, t.dweight, t.x, t.statistics);
+  AddColumnSums(plan, shape, 1, t.dy, t.dbias);
+  const RowWork rows = EachRow(plan, Kernel::norm_backward, shape.all_rows, shape.cols, kHeavyCost);
+  plan.Add(Kernel::norm_backward, {t.x, t.statistics, t.weight, t.dy, t.dsum, t.dx},
+           gpu_norm_job{shape, rows.teams, is_layer, 0}, rows.work);
 }
 
 }  // namespace

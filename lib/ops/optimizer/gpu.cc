@@ -15,11 +15,11 @@ void PlanStep(Plan& plan, const softhalf_optimizer_args& args,
   const gpu_optimizer_job job = {Narrow(args.count), Narrow(args.update), args.flags,
                                  RandomOf(args), spec_step_constants(&args)};
   const bool may_skip = (args.flags & SOFTHALF_SKIP_NON_FINITE) != 0;
-  if (may_skip) AddStatistics(plan, {job.count, GPU_STATISTICS_VETO}, t.gradients, plan.state());
+  if (may_skip) AddStatistics(plan, job.count, GPU_STATISTICS_VETO, t.gradients, plan.state());
   plan.Add(
       Kernel::optimizer_step,
       {t.weights, t.gradients, t.moment1, t.moment2, t.extra, may_skip ? plan.state() : kAbsent},
-      job, {Work::kItems, job.count, kHeavyCost});
+      job, EachItem(DivideUp(job.count, GPU_OCTET), GPU_OCTET * kHeavyCost));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 // Softmax and cross-entropy on a GPU.
+#include "ops/softmax/gpu.h"
 #include "gpu/run.h"
-#include "ops/softmax/device.h"
 #include "ops/softmax/op.h"
 
 using namespace softhalf;
@@ -10,35 +10,20 @@ namespace {
 
 void PlanForward(Plan& plan, const softhalf_softmax_args& args, const Tensors<op::Softmax>& t,
                  bool is_log) {
-  if (!t.y.is_used()) return;
-  const gpu_softmax_job job = {ShapeOf(args.y, args.flags), is_log, args.scale};
-  plan.Add(Kernel::softmax, {t.x, t.mask, t.y}, job, EachRow(job.shape, kHeavyCost));
+  AddSoftmax(plan, {ShapeOf(args.y, args.flags), {}, is_log, args.scale}, t.x, t.mask, t.y);
 }
 
 void PlanBackward(Plan& plan, const softhalf_softmax_backward_args& args,
                   const Tensors<op::SoftmaxBackward>& t, bool is_log) {
-  if (!t.dx.is_used()) return;
-  const gpu_softmax_job job = {ShapeOf(args.dx, args.flags), is_log, args.scale};
-  plan.Add(Kernel::softmax_backward, {t.y, t.dy, t.mask, t.dx}, job,
-           EachRow(job.shape, kHeavyCost));
+  AddSoftmaxBackward(plan, {ShapeOf(args.dx, args.flags), {}, is_log, args.scale}, t.y, t.dy,
+                     t.mask, t.dx);
 }
 
 void PlanCrossEntropy(Plan& plan, const softhalf_cross_entropy_args& args,
                       const Tensors<op::CrossEntropy>& t) {
   const gpu_shape shape = ShapeOf(args.logits, args.flags);
-  const gpu_index_job job = {static_cast<uint64_t>(args.ignore_index),
-                             shape,
-                             shape.cols,
-                             args.reduction == SOFTHALF_REDUCE_MEAN,
-                             args.gradient_scale,
-                             0};
-  AddIndexCheck(plan, job, t.targets);
-  plan.Add(Kernel::cross_entropy, {t.logits, t.targets, t.row_losses, t.gradient, plan.state()},
-           job, EachRow(shape, kHeavyCost));
-  if (t.loss.is_used()) {
-    plan.Add(Kernel::total_loss, {t.row_losses, t.loss, plan.state()}, job,
-             EachRow({1, 1, shape.all_rows, 0}, kLightCost));
-  }
+  AddCrossEntropy(plan, args, t, shape.all_rows, shape.cols,
+                  [&](const auto& add) { add(shape, t.logits, t.gradient); });
 }
 
 }  // namespace

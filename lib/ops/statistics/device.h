@@ -1,4 +1,4 @@
-// Passes over a whole tensor: a row group for each block, then one item that adds the blocks up.
+// Passes over a whole tensor: a team for each block, then one item that adds the blocks up.
 #ifndef SOFTHALF_OPS_STATISTICS_DEVICE_H_
 #define SOFTHALF_OPS_STATISTICS_DEVICE_H_
 
@@ -16,48 +16,42 @@ enum {
 
 typedef struct {
   spec_u32 count, goal;
+  gpu_teams teams;
 } gpu_statistics_job;
 
 #ifdef GPU_KERNEL
 #include "gpu/device/integer_float.h"
-#include "gpu/device/row_group.h"
+#include "gpu/device/team.h"
 
-// The elements of the row group's block, which starts at `first`.
+// The elements of the team's block, which starts at `first`.
 SPEC_FUNCTION spec_u32 gpu_block_size(spec_u32 first, gpu_statistics_job job) {
   return first < job.count ? gpu_min(job.count - first, SPEC_SQUARES_BLOCK) : 0;
 }
 
+SPEC_FUNCTION gpu_octet gpu_squares(gpu_octet x) {
+  GPU_FOR_LANES (i, GPU_OCTET) x.at[i] *= x.at[i];
+  return x;
+}
+
 // Leaves the sum of each block's scaled squares, and its scale.
-GPU_KERNEL gpu_square_blocks(GPU_TENSOR(values), GPU_TENSOR(blocks), gpu_slice slice,
-                             gpu_statistics_job job) {
-  GPU_ROW_GROUP_MEMORY(memory);
-  const gpu_row_group row_group = gpu_join(memory, slice);
-  const spec_u32 first = row_group.number * SPEC_SQUARES_BLOCK, count = gpu_block_size(first, job);
-  const gpu_line values = GPU_FLAT(values);
+GPU_KERNEL gpu_square_blocks(GPU_TENSOR(values), GPU_TENSOR(blocks),
+                             GPU_JOB_WITH_LOCAL(gpu_statistics_job)) {
+  const gpu_team team = gpu_join(GPU_LOCAL_MEMORY, job.teams, slice);
+  const spec_u32 first = team.number * SPEC_SQUARES_BLOCK, count = gpu_block_size(first, job);
+  const gpu_line values = GPU_AT(values, first);
   spec_u32 largest = 0;
-  GPU_FOR_EACH (row_group, i, count)
-    largest = gpu_max(largest, gpu_magnitude(gpu_get(values, first + i)));
-  const float scale = spec_squares_scale(gpu_row_combine(row_group, GPU_MAXIMUM, largest));
-  GPU_FOR_EACH (row_group, lane, SPEC_ROW_LANES) {
-    float sum = 0.0f;
-    for (spec_u32 i = lane; i < count; i += SPEC_ROW_LANES) {
-      const float scaled = gpu_get(values, first + i) * scale;
-      sum += scaled * scaled;
-    }
-    row_group.words[lane] = spec_bits(sum);
+  GPU_FOR_OCTETS (team, col, count) {
+    const gpu_octet x = gpu_load(values, col, count);
+    GPU_FOR_LANES (i, GPU_OCTET) largest = gpu_max(largest, gpu_magnitude(x.at[i]));
   }
-  gpu_local_barrier();
-  if (count == 0 || row_group.rank != 0) return;
-  for (spec_u32 width = SPEC_ROW_LANES / 2; width > 0; width /= 2) {
-    for (spec_u32 j = 0; j < width; ++j) {
-      row_group.words[j] =
-          spec_bits(spec_float(row_group.words[j]) + spec_float(row_group.words[j + width]));
-    }
-  }
-  GPU_GLOBAL spec_u32* block =
-      GPU_ARRAY(spec_u32, blocks) + (size_t)row_group.number * GPU_STATISTICS_WORDS;
-  block[0] = row_group.words[0];
-  block[1] = spec_bits(scale);
+  const float scale = spec_squares_scale((spec_u32)gpu_team_combine(team, GPU_MAXIMUM, largest));
+  GPU_PARTIAL_SUMS(team, GPU_PLAIN, gpu_block_size(0, job), col, count,
+                   gpu_squares(gpu_times(gpu_load(values, col, count), scale)));
+  const float sum = gpu_team_sum(team, GPU_PLAIN);
+  if (count == 0 || team.rank != 0) return;
+  GPU_GLOBAL float* block = GPU_ARRAY(float, blocks) + (size_t)team.number * GPU_STATISTICS_WORDS;
+  block[0] = sum;
+  block[1] = scale;
 }
 
 // Which count of softhalf_fp16_range a magnitude belongs to.
@@ -67,30 +61,31 @@ SPEC_FUNCTION spec_u32 gpu_fp16_class(spec_u32 magnitude) {
          (magnitude >= SPEC_FP16_OVERFLOW ? 1u : 0u) + (magnitude >= SPEC_INFINITY ? 1u : 0u);
 }
 
-GPU_KERNEL gpu_classify_blocks(GPU_TENSOR(values), GPU_TENSOR(blocks), gpu_slice slice,
-                               gpu_statistics_job job) {
-  GPU_ROW_GROUP_MEMORY(memory);
-  const gpu_row_group row_group = gpu_join(memory, slice);
-  const spec_u32 first = row_group.number * SPEC_SQUARES_BLOCK, count = gpu_block_size(first, job);
-  // A block's count fits 16 bits, so each word holds those of two classes.
-  spec_u32 low = 0, middle = 0, high = 0, largest = 0;
-  GPU_FOR_EACH (row_group, i, count) {
-    const spec_u32 magnitude = gpu_magnitude(gpu_get(GPU_FLAT(values), first + i));
-    const spec_u32 kind = gpu_fp16_class(magnitude), one = 1u << (kind % 2 * 16);
-    low += kind / 2 == 0 ? one : 0;
-    middle += kind / 2 == 1 ? one : 0;
-    high += kind / 2 == 2 ? one : 0;
-    if (kind != GPU_NON_FINITE_CLASS) largest = gpu_max(largest, magnitude);
+GPU_KERNEL gpu_classify_blocks(GPU_TENSOR(values), GPU_TENSOR(blocks),
+                               GPU_JOB_WITH_LOCAL(gpu_statistics_job)) {
+  const gpu_team team = gpu_join(GPU_LOCAL_MEMORY, job.teams, slice);
+  const spec_u32 first = team.number * SPEC_SQUARES_BLOCK, count = gpu_block_size(first, job);
+  // A block's count fits 16 bits, so `low` holds those of four classes, and `high` the rest.
+  spec_u64 low = 0, high = 0;
+  spec_u32 largest = 0;
+  GPU_FOR_OCTETS (team, col, count) {
+    const gpu_octet x = gpu_load(GPU_AT(values, first), col, count);
+    GPU_FOR_LANES (i, GPU_OCTET) {
+      const spec_u32 magnitude = gpu_magnitude(x.at[i]), kind = gpu_fp16_class(magnitude);
+      const spec_u64 one = (spec_u64)(col + i < count ? 1 : 0) << (kind % 4 * 16);
+      low += kind < 4 ? one : 0;
+      high += kind < 4 ? 0 : one;
+      if (kind != GPU_NON_FINITE_CLASS) largest = gpu_max(largest, magnitude);
+    }
   }
-  low = gpu_row_combine(row_group, GPU_TOTAL, low);
-  middle = gpu_row_combine(row_group, GPU_TOTAL, middle);
-  high = gpu_row_combine(row_group, GPU_TOTAL, high);
-  largest = gpu_row_combine(row_group, GPU_MAXIMUM, largest);
+  low = gpu_team_combine(team, GPU_TOTAL, low);
+  high = gpu_team_combine(team, GPU_TOTAL, high);
+  largest = (spec_u32)gpu_team_combine(team, GPU_MAXIMUM, largest);
   GPU_GLOBAL spec_u32* block =
-      GPU_ARRAY(spec_u32, blocks) + (size_t)row_group.number * GPU_STATISTICS_WORDS;
-  GPU_FOR_EACH (row_group, kind, count > 0 ? (spec_u32)GPU_STATISTICS_WORDS : 0) {
-    const spec_u32 pair = kind / 2 == 0 ? low : kind / 2 == 1 ? middle : high;
-    block[kind] = kind == GPU_LARGEST ? largest : (pair >> (kind % 2 * 16)) & 0xFFFFu;
+      GPU_ARRAY(spec_u32, blocks) + (size_t)team.number * GPU_STATISTICS_WORDS;
+  GPU_FOR_EACH (team, kind, count > 0 ? (spec_u32)GPU_STATISTICS_WORDS : 0) {
+    const spec_u64 counts = kind < 4 ? low : high;
+    block[kind] = kind == GPU_LARGEST ? largest : (spec_u32)(counts >> (kind % 4 * 16)) & 0xFFFFu;
   }
 }
 
@@ -107,9 +102,8 @@ SPEC_FUNCTION spec_u32 gpu_over_blocks(GPU_GLOBAL const spec_u32* blocks, gpu_sl
 
 // One item, whose terms are the blocks. For GPU_STATISTICS_VETO, `result` is the state.
 // NOLINTNEXTLINE(readability-non-const-parameter)
-GPU_KERNEL gpu_finish_statistics(GPU_TENSOR(blocks), GPU_TENSOR(result), gpu_slice slice,
-                                 gpu_statistics_job job) {
-  if (gpu_item() != 0) return;
+GPU_KERNEL gpu_finish_statistics(GPU_TENSOR(blocks), GPU_TENSOR(result),
+                                 GPU_JOB(gpu_statistics_job)) {
   GPU_GLOBAL const spec_u32* blocks = GPU_ARRAY(spec_u32, blocks);
   GPU_GLOBAL spec_u64* result = GPU_ARRAY(spec_u64, result);
   if (job.goal == GPU_STATISTICS_SQUARES) {

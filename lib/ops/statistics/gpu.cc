@@ -12,15 +12,15 @@ static_assert(sizeof(softhalf_fp16_range) == GPU_STATISTICS_WORDS * sizeof(uint6
 
 void PlanCountNonFinite(Plan& plan, const op::ArrayArgs& args,
                         const Tensors<op::CountNonFinite>& t) {
-  AddStatistics(plan, {Narrow(args.count), GPU_STATISTICS_NON_FINITE}, t.values, t.non_finite);
+  AddStatistics(plan, Narrow(args.count), GPU_STATISTICS_NON_FINITE, t.values, t.non_finite);
 }
 
 void PlanSumSquares(Plan& plan, const op::ArrayArgs& args, const Tensors<op::SumSquares>& t) {
-  AddStatistics(plan, {Narrow(args.count), GPU_STATISTICS_SQUARES}, t.values, t.sum);
+  AddStatistics(plan, Narrow(args.count), GPU_STATISTICS_SQUARES, t.values, t.sum);
 }
 
 void PlanFp16Range(Plan& plan, const op::ArrayArgs& args, const Tensors<op::Fp16Range>& t) {
-  AddStatistics(plan, {Narrow(args.count), GPU_STATISTICS_RANGE}, t.values, t.range);
+  AddStatistics(plan, Narrow(args.count), GPU_STATISTICS_RANGE, t.values, t.range);
 }
 
 }  // namespace

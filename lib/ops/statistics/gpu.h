@@ -7,16 +7,18 @@
 
 namespace softhalf::gpu {
 
-inline void AddStatistics(Plan& plan, const gpu_statistics_job& job, const Tensor& values,
+inline void AddStatistics(Plan& plan, uint32_t count, uint32_t goal, const Tensor& values,
                           const Tensor& result) {
-  const uint32_t blocks = Narrow(DivideUp(job.count, SPEC_SQUARES_BLOCK));
+  const uint32_t blocks = Narrow(DivideUp(count, SPEC_SQUARES_BLOCK));
   if (blocks == 0) return;
-  plan.NeedScratch(sizeof(uint32_t) * GPU_STATISTICS_WORDS * blocks);
-  plan.Add(job.goal == GPU_STATISTICS_SQUARES ? Kernel::square_blocks : Kernel::classify_blocks,
-           {values, kScratch}, job,
-           {Work::kRowGroups, blocks, SPEC_SQUARES_BLOCK / SPEC_ROW_LANES * kLightCost});
-  plan.Add(Kernel::finish_statistics, {kScratch, result}, job,
-           {Work::kGroups, 1, kHeavyCost, blocks});
+  const Tensor words = plan.Scratch(SOFTHALF_INT32, uint64_t{GPU_STATISTICS_WORDS} * blocks);
+  const Kernel kernel =
+      goal == GPU_STATISTICS_SQUARES ? Kernel::square_blocks : Kernel::classify_blocks;
+  const RowWork rows =
+      EachRow(plan, kernel, blocks, std::min<uint32_t>(count, SPEC_SQUARES_BLOCK), kLightCost);
+  const gpu_statistics_job job = {count, goal, rows.teams};
+  plan.Add(kernel, {values, words}, job, rows.work);
+  plan.Add(Kernel::finish_statistics, {words, result}, job, {{1}, 1, kHeavyCost, blocks});
 }
 
 }  // namespace softhalf::gpu

@@ -10,7 +10,8 @@ namespace {
 
 void PlanRowSums(Plan& plan, const softhalf_sums_args& args, const Tensors<op::RowSums>& t) {
   const gpu_shape shape = ShapeOf(args.x, args.flags);
-  plan.Add(Kernel::row_sums, {t.x, t.y}, shape, EachRow(shape, kLightCost));
+  const RowWork rows = EachRow(plan, Kernel::row_sums, shape.all_rows, shape.cols, kLightCost);
+  plan.Add(Kernel::row_sums, {t.x, t.y}, gpu_sums_job{shape, rows.teams}, rows.work);
 }
 
 void PlanColumnSums(Plan& plan, const softhalf_sums_args& args, const Tensors<op::ColumnSums>& t) {

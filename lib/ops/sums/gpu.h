@@ -12,10 +12,13 @@ inline void AddColumnSums(Plan& plan, const gpu_shape& shape, uint32_t sums, con
                           const Tensor& y, const Tensor& x = kAbsent,
                           const Tensor& statistics = kAbsent) {
   if (!y.is_used()) return;
-  plan.Add(Kernel::column_sums, {terms, x, statistics, y, kScratch},
-           gpu_column_sums_job{shape, sums},
-           {Work::kItems, uint64_t{sums} * shape.cols, kHeavyCost, shape.all_rows / sums, 1,
-            sizeof(spec_sum)});
+  const uint32_t rows = shape.all_rows / sums;
+  // Two items load each row of a tile.
+  const RowWork strip = EachRow(plan, Kernel::column_sums, 1, uint64_t{rows} * SPEC_ROW_LANES, 0);
+  const Group group = strip.work.group;
+  plan.Add(Kernel::column_sums, {terms, x, statistics, y, kCarry}, gpu_sums_job{shape, strip.teams},
+           {group, sums * DivideUp(shape.cols, SPEC_ROW_LANES),
+            DivideUp(kHeavyCost * 16, group.items), rows, 1, SPEC_ROW_LANES * sizeof(spec_sum)});
 }
 
 }  // namespace softhalf::gpu

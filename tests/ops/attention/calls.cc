@@ -105,8 +105,8 @@ void AttentionBackward(Trial& t, Op op) {
           t.Output("dbias", Of(args.dbias)));
 }
 
-SOFTHALF_DESCRIBE_ON_CPU(attention, Attention, 200);
-SOFTHALF_DESCRIBE_ON_CPU(attention_backward, AttentionBackward, 150);
+SOFTHALF_DESCRIBE(attention, Attention, 200);
+SOFTHALF_DESCRIBE(attention_backward, AttentionBackward, 150);
 
 }  // namespace
 }  // namespace calls

@@ -44,11 +44,11 @@ void AxisCrossEntropy(Trial& t, Op op) {
           t.OutputOver("gradient", Of(args.gradient), {&logits}));
 }
 
-SOFTHALF_DESCRIBE_ON_CPU(axis_softmax, AlongAxis, 150, kFlush | SOFTHALF_ZERO_MASKED_ROWS);
-SOFTHALF_DESCRIBE_ON_CPU(axis_log_softmax, AlongAxis, 100, kFlush | SOFTHALF_ZERO_MASKED_ROWS);
-SOFTHALF_DESCRIBE_ON_CPU(axis_softmax_backward, AxisSoftmaxBackward, 60);
-SOFTHALF_DESCRIBE_ON_CPU(axis_log_softmax_backward, AxisSoftmaxBackward, 60);
-SOFTHALF_DESCRIBE_ON_CPU(axis_cross_entropy, AxisCrossEntropy, 150);
+SOFTHALF_DESCRIBE(axis_softmax, AlongAxis, 150, kFlush | SOFTHALF_ZERO_MASKED_ROWS);
+SOFTHALF_DESCRIBE(axis_log_softmax, AlongAxis, 100, kFlush | SOFTHALF_ZERO_MASKED_ROWS);
+SOFTHALF_DESCRIBE(axis_softmax_backward, AxisSoftmaxBackward, 60);
+SOFTHALF_DESCRIBE(axis_log_softmax_backward, AxisSoftmaxBackward, 60);
+SOFTHALF_DESCRIBE(axis_cross_entropy, AxisCrossEntropy, 150);
 
 }  // namespace
 }  // namespace calls

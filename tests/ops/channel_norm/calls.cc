@@ -133,11 +133,11 @@ void FoldBatchNorm(Trial& t, Op op) {
           t.OutputOver("folded_bias", Of(args.folded_bias), {&bias}));
 }
 
-SOFTHALF_DESCRIBE_ON_CPU(batch_norm, ChannelNorm<kFrozenNorm>, 100);
-SOFTHALF_DESCRIBE_ON_CPU(batch_norm_training, ChannelNorm<kTrainingNorm>, 100);
-SOFTHALF_DESCRIBE_ON_CPU(group_norm, ChannelNorm<kGroupNorm>, 150);
-SOFTHALF_DESCRIBE_ON_CPU(batch_norm_backward, ChannelNormBackward<true>, 100);
-SOFTHALF_DESCRIBE_ON_CPU(group_norm_backward, ChannelNormBackward<false>, 150);
+SOFTHALF_DESCRIBE(batch_norm, ChannelNorm<kFrozenNorm>, 100);
+SOFTHALF_DESCRIBE(batch_norm_training, ChannelNorm<kTrainingNorm>, 100);
+SOFTHALF_DESCRIBE(group_norm, ChannelNorm<kGroupNorm>, 150);
+SOFTHALF_DESCRIBE(batch_norm_backward, ChannelNormBackward<true>, 100);
+SOFTHALF_DESCRIBE(group_norm_backward, ChannelNormBackward<false>, 150);
 SOFTHALF_DESCRIBE_ON_CPU(fold_batch_norm, FoldBatchNorm, 60);
 
 }  // namespace

@@ -19,7 +19,8 @@ ConvolutionShapes UsualConvolution(Trial& t, Args& args) {
   const size_t inputs = is_depthwise ? outputs : t.choices.Pick<size_t>({1, 3, 8});
   args.groups = is_depthwise ? outputs : 1;
   args.window = softhalf_even_window(stride, padding);
-  const Extents narrow = {t.choices.Between(1, 5), t.choices.Between(1, 40)};
+  const Extents narrow = {t.choices.Between(1, t.settings.small ? 2 : 5),
+                          t.choices.Between(1, t.settings.small ? 4 : 40)};
   const auto widened = [&](size_t count) { return (count - 1) * stride + kernel - 2 * padding; };
   const Extents wide = {widened(narrow[0]), widened(narrow[1])};
   const Extents &x = transposed ? narrow : wide, &y = transposed ? wide : narrow;
@@ -41,21 +42,25 @@ ConvolutionShapes AnyConvolution(Trial& t, Args& args, softhalf_flags flags) {
   size_t taps = 1, channels = 1, cols = 1, pixels = 1;
   const bool is_pointwise = t.OneIn(6), is_depthwise = t.OneIn(3);
   for (size_t i = 0; i < axes; ++i) {
-    kernel.push_back(is_pointwise ? 1
-                                  : t.choices.Between(1, axes == 1 && t.OneIn(4) ? 140
-                                                         : axes == 3             ? 3
-                                                                                 : t.OrOne(2) + 3));
+    kernel.push_back(is_pointwise
+                         ? 1
+                         : t.choices.Between(1, axes == 1 && t.OneIn(4) && !t.settings.small ? 140
+                                                : axes == 3                                  ? 3
+                                                            : t.OrOne(2) + 3));
     taps *= kernel[i];
   }
-  args.groups = is_depthwise ? t.choices.Between(2, t.OneIn(3) ? 150 : 20)
+  args.groups = is_depthwise ? t.choices.Between(2, t.settings.small ? 4
+                                                    : t.OneIn(3)     ? 150
+                                                                     : 20)
                 : t.OneIn(4) ? t.choices.Between(2, 3)
                              : 1;
   const size_t work = taps * args.groups * (samples + 1);
   if (is_depthwise) {
     cols = t.OneIn(5) ? 2 : 1;
-    t.Sizes({&pixels}, 40000 / work + 1, kProducts / 4 / work + 1);
+    t.Sizes({&pixels}, (t.settings.small ? 1000 : 40000) / work + 1, kProducts / 4 / work + 1);
   } else {
-    t.Sizes({&channels, &cols, &pixels}, 150000 / work + 1, kProducts / 2 / work + 1);
+    t.Sizes({&channels, &cols, &pixels}, (t.settings.small ? 2000 : 150000) / work + 1,
+            kProducts / 2 / work + 1);
     channels = std::clamp<size_t>(channels, 1, 1000);
     cols = std::clamp<size_t>(cols, 1, 600);
   }
@@ -102,7 +107,7 @@ void Convolution(Trial& t, Op op) {
   if (t.OneIn(3)) t.Like(args.residual, args.y);
   t.Settle(args);
   size_t packed_bytes = 0;
-  if (t.OneIn(3) && !t.settings.far && !t.settings.mistake)
+  if (t.OneIn(3) && !t.settings.far && !t.settings.mistake && t.settings.gpu == nullptr)
     softhalf_convolution_packed_size(&args, &packed_bytes);
   Operand& x = t.Input("x", Of(args.x));
   Operand& weights = t.Input("weights", Of(args.weights));
@@ -178,9 +183,9 @@ void ConvolutionBackward(Trial& t, Op op) {
   t.Check(op, args, x, weights, dy, dx, dweights, t.Output("dbias", Of(args.dbias)));
 }
 
-SOFTHALF_DESCRIBE_ON_CPU(convolution, Convolution, 600);
+SOFTHALF_DESCRIBE(convolution, Convolution, 600);
 SOFTHALF_DESCRIBE_ON_CPU(convolution_pack, ConvolutionPack, 30);
-SOFTHALF_DESCRIBE_ON_CPU(convolution_backward, ConvolutionBackward, 400);
+SOFTHALF_DESCRIBE(convolution_backward, ConvolutionBackward, 400);
 
 }  // namespace
 }  // namespace calls

@@ -28,7 +28,7 @@ void Pointwise(Trial& t, Op op) {
   t.Check(op, args, a, b, c, t.OutputOver("y", Of(args.y), {&a, &b, &c}));
 }
 
-SOFTHALF_DESCRIBE_ON_CPU(pointwise, Pointwise, 700);
+SOFTHALF_DESCRIBE(pointwise, Pointwise, 700);
 
 }  // namespace
 }  // namespace calls

@@ -101,10 +101,10 @@ void Resize(Trial& t, Op op, bool is_backward) {
   t.Check(op, args, from, is_backward ? t.Output("dx", Of(args.x)) : t.Output("y", Of(args.y)));
 }
 
-SOFTHALF_DESCRIBE_ON_CPU(pooling, Pooling<false>, 300);
-SOFTHALF_DESCRIBE_ON_CPU(pooling_backward, Pooling<true>, 200);
-SOFTHALF_DESCRIBE_ON_CPU(resize, Resize, 150, false);
-SOFTHALF_DESCRIBE_ON_CPU(resize_backward, Resize, 150, true);
+SOFTHALF_DESCRIBE(pooling, Pooling<false>, 300);
+SOFTHALF_DESCRIBE(pooling_backward, Pooling<true>, 200);
+SOFTHALF_DESCRIBE(resize, Resize, 150, false);
+SOFTHALF_DESCRIBE(resize_backward, Resize, 150, true);
 
 }  // namespace
 }  // namespace calls

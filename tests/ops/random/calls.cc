@@ -53,9 +53,9 @@ void Sample(Trial& t, Op op) {
           t.Output("tokens", EachLine(args.token_dtype, args.logits, args.logits.rank - 1)));
 }
 
-SOFTHALF_DESCRIBE_ON_CPU(random, RandomFill, 100);
-SOFTHALF_DESCRIBE_ON_CPU(dropout, Dropout, 100);
-SOFTHALF_DESCRIBE_ON_CPU(sample, Sample, 150);
+SOFTHALF_DESCRIBE(random, RandomFill, 100);
+SOFTHALF_DESCRIBE(dropout, Dropout, 100);
+SOFTHALF_DESCRIBE(sample, Sample, 150);
 
 }  // namespace
 }  // namespace calls

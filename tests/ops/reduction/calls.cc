@@ -50,9 +50,9 @@ void ScatterAdd(Trial& t, Op op) {
   t.Check(op, args, x, indices, t.Output("y", Of(args.y)));
 }
 
-SOFTHALF_DESCRIBE_ON_CPU(reduce, Reduce, 700);
-SOFTHALF_DESCRIBE_ON_CPU(cumulative_sum, AlongAxis, 100, kFlush);
-SOFTHALF_DESCRIBE_ON_CPU(scatter_add, ScatterAdd, 150);
+SOFTHALF_DESCRIBE(reduce, Reduce, 700);
+SOFTHALF_DESCRIBE(cumulative_sum, AlongAxis, 100, kFlush);
+SOFTHALF_DESCRIBE(scatter_add, ScatterAdd, 150);
 
 }  // namespace
 }  // namespace calls

@@ -45,8 +45,8 @@ void Rotary(Trial& t, Op op) {
 }
 
 SOFTHALF_DESCRIBE_ON_CPU(rotary_table, RotaryTable, 40);
-SOFTHALF_DESCRIBE_ON_CPU(rotary, Rotary, 150);
-SOFTHALF_DESCRIBE_ON_CPU(rotary_backward, Rotary, 100);
+SOFTHALF_DESCRIBE(rotary, Rotary, 150);
+SOFTHALF_DESCRIBE(rotary_backward, Rotary, 100);
 
 }  // namespace
 }  // namespace calls

@@ -47,8 +47,8 @@ void PadTensor(Trial& t, Op op) {
   t.Check(op, args, x, t.Output("y", Of(args.y)));
 }
 
-SOFTHALF_DESCRIBE_ON_CPU(copy, CopyTensor, 300);
-SOFTHALF_DESCRIBE_ON_CPU(pad, PadTensor, 100);
+SOFTHALF_DESCRIBE(copy, CopyTensor, 300);
+SOFTHALF_DESCRIBE(pad, PadTensor, 100);
 
 }  // namespace
 }  // namespace calls

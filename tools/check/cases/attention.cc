@@ -27,8 +27,8 @@ void AttentionOfShape(Trial& trial, softhalf_dtype dtype, unsigned variant) {
   args.bias = heads(bias);
   args.mask = heads(mask);
   args.flags = SOFTHALF_FLUSH_TINY | (variant > 0 ? softhalf_flags{SOFTHALF_CAUSAL} : 0);
-  trial.Expect(CPU_OPERATION(attention)(trial.roomy_context(), &args, q.data, k.data, v.data,
-                                        bias.data, mask.data, y.data, statistics.floats()));
+  trial.Expect(OPERATION(attention)(trial.roomy_context(), &args, q.data, k.data, v.data, bias.data,
+                                    mask.data, y.data, statistics.floats()));
 
   const Tensor dy = trial.Random(q.layout), dq = trial.Zeros(y.layout);
   const Tensor dk = trial.Zeros(softhalf_matrix(result, kKeys, kWidth)),
@@ -40,7 +40,7 @@ void AttentionOfShape(Trial& trial, softhalf_dtype dtype, unsigned variant) {
   backward.dq = heads(dq);
   backward.dk = backward.dv = heads(dk);
   backward.dbias = heads(dbias);
-  trial.Expect(CPU_OPERATION(attention_backward)(
+  trial.Expect(OPERATION(attention_backward)(
       trial.roomy_context(), &backward, q.data, k.data, v.data, bias.data, mask.data, y.data,
       statistics.floats(), dy.data, dq.data, dk.data, dv.data, dbias.data));
   trial.AbsorbEach(y, statistics, dq, dk, dv, dbias);
@@ -116,12 +116,12 @@ void AnyAttention(Trial& trial, const Sizes& sizes, size_t spare, bool has_optio
   softhalf_workspace_size size = {};
   trial.Expect(softhalf_attention_workspace(&args, 1, &size));
   for (float* wanted : {static_cast<float*>(nullptr), statistics.floats()}) {
-    trial.Expect(CPU_OPERATION(attention)(trial.ConfinedContext(size.least, spare), &args, q.data,
-                                          k.data, v.data, bias.data, mask.data, y.data, wanted));
+    trial.Expect(OPERATION(attention)(trial.ConfinedContext(size.least, spare), &args, q.data,
+                                      k.data, v.data, bias.data, mask.data, y.data, wanted));
     trial.Absorb(y);
   }
   trial.Expect(softhalf_attention_backward_workspace(&backward, 1, &size));
-  trial.Expect(CPU_OPERATION(attention_backward)(
+  trial.Expect(OPERATION(attention_backward)(
       trial.ConfinedContext(size.least, spare), &backward, q.data, k.data, v.data, bias.data,
       mask.data, y.data, statistics.floats(), dy.data, dq.data, dk.data, dv.data, dbias.data));
   trial.AbsorbEach(statistics, dq, dk, dv, dbias);
@@ -167,13 +167,13 @@ void LittleWorkspace(Trial& trial) {
 }  // namespace
 
 const Case attention_cases[] = {
-    {"attention", Attention<2, 5, 13, 11>, kCpuOnly},
-    {"attention/one-query", Attention<2, 1, 37, 11>, kCpuOnly},
-    {"attention/tiles", Attention<2, 27, 70, 20>, kCpuOnly},
-    {"attention/decode", Decode, kCpuOnly},
-    {"attention/prefill", Prefill, kCpuOnly},
-    {"attention/little-workspace", LittleWorkspace, kCpuOnly},
-    {"attention/options", Options, kCpuOnly},
+    {"attention", Attention<2, 5, 13, 11>},
+    {"attention/one-query", Attention<2, 1, 37, 11>},
+    {"attention/tiles", Attention<2, 27, 70, 20>},
+    {"attention/decode", Decode},
+    {"attention/prefill", Prefill},
+    {"attention/little-workspace", LittleWorkspace},
+    {"attention/options", Options},
     {nullptr, nullptr},
 };
 

@@ -21,12 +21,12 @@ void Softmax(Trial& trial) {
       args.flags = trial.AnyOf(SOFTHALF_ZERO_MASKED_ROWS | SOFTHALF_FLUSH_TINY);
       const Tensor x = trial.Random(Flat(tensor), -3, 4), dy = trial.Random(x.layout);
       trial.Sprinkle(x, 3, {Special::kMinusInfinity});
-      trial.Expect((is_log ? CPU_OPERATION(axis_log_softmax) : CPU_OPERATION(axis_softmax))(
+      trial.Expect((is_log ? OPERATION(axis_log_softmax) : OPERATION(axis_softmax))(
           trial.context(), &args, x.data, x.data));
       const auto backward = softhalf_axis_softmax_backward_defaults(tensor, 1);
-      trial.Expect((is_log ? CPU_OPERATION(axis_log_softmax_backward)
-                           : CPU_OPERATION(axis_softmax_backward))(trial.context(), &backward,
-                                                                   x.data, dy.data, dy.data));
+      trial.Expect(
+          (is_log ? OPERATION(axis_log_softmax_backward) : OPERATION(axis_softmax_backward))(
+              trial.context(), &backward, x.data, dy.data, dy.data));
       trial.AbsorbEach(x, dy);
     });
   }
@@ -47,9 +47,9 @@ void CrossEntropy(Trial& trial) {
     const Tensor losses = trial.Zeros(Flat(SOFTHALF_FP32, lines + 1));
     for (void* gradient : {static_cast<void*>(nullptr), logits.data}) {
       args.gradient = gradient != nullptr ? tensor : softhalf_tensor{};
-      trial.Expect(CPU_OPERATION(axis_cross_entropy)(trial.context(), &args, logits.data,
-                                                     targets.data, losses.floats(),
-                                                     losses.floats() + lines, gradient));
+      trial.Expect(OPERATION(axis_cross_entropy)(trial.context(), &args, logits.data, targets.data,
+                                                 losses.floats(), losses.floats() + lines,
+                                                 gradient));
       trial.AbsorbEach(losses, logits);
     }
   });
@@ -60,16 +60,16 @@ void CrossEntropy(Trial& trial) {
   args.ignore_index = 0;
   const Tensor targets = trial.Zeros(Flat(SOFTHALF_INT32, 2)),
                losses = trial.Random(Flat(SOFTHALF_FP32, 2));
-  trial.Expect(CPU_OPERATION(axis_cross_entropy)(trial.context(), &args, nullptr, targets.data,
-                                                 losses.floats(), nullptr, nullptr));
+  trial.Expect(OPERATION(axis_cross_entropy)(trial.context(), &args, nullptr, targets.data,
+                                             losses.floats(), nullptr, nullptr));
   trial.Absorb(losses);
 }
 
 }  // namespace
 
 const Case axis_softmax_cases[] = {
-    {"axis-softmax", Softmax, kCpuOnly},
-    {"axis-cross-entropy", CrossEntropy, kCpuOnly},
+    {"axis-softmax", Softmax},
+    {"axis-cross-entropy", CrossEntropy},
     {nullptr, nullptr},
 };
 

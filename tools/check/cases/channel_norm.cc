@@ -42,18 +42,17 @@ void BatchNorm(Trial& trial) {
       args.mean = args.variance = Stored(norm.types(), {{shape.sizes[1]}});
       const Tensor mean = trial.Random(Flat(args.mean)), variance = trial.Zeros(mean.layout),
                    dweight = trial.Zeros(norm.weight.layout);
-      trial.Expect(CPU_OPERATION(batch_norm_training)(
+      trial.Expect(OPERATION(batch_norm_training)(
           trial.context(), &args, norm.x.data, norm.weight.data, norm.bias.data, mean.data,
           variance.data, norm.y.data, round < 4 ? norm.statistics.floats() : nullptr));
       trial.AbsorbEach(norm.y, mean, variance, norm.statistics);
-      trial.Expect(CPU_OPERATION(batch_norm)(trial.context(), &args, norm.x.data, norm.weight.data,
-                                             norm.bias.data, mean.data, variance.data,
-                                             norm.y.data));
+      trial.Expect(OPERATION(batch_norm)(trial.context(), &args, norm.x.data, norm.weight.data,
+                                         norm.bias.data, mean.data, variance.data, norm.y.data));
       trial.Absorb(norm.y);
       softhalf_channel_norm_backward_args backward = norm.Backward(trial);
       const bool is_frozen = round >= 4;
       if (is_frozen) backward.mean = backward.variance = args.mean;
-      trial.Expect(CPU_OPERATION(batch_norm_backward)(
+      trial.Expect(OPERATION(batch_norm_backward)(
           trial.context(), &backward, norm.x.data, norm.weight.data,
           is_frozen ? mean.data : nullptr, is_frozen ? variance.data : nullptr,
           is_frozen ? nullptr : norm.statistics.floats(), norm.y.data, norm.y.data, dweight.data,
@@ -68,13 +67,12 @@ void GroupNorm(Trial& trial) {
     for (size_t round = 0; round < 6 && trial.Reserve(kSmallestMemory); ++round) {
       Norm norm(trial, shape, round);
       norm.args.groups = round / 2;
-      trial.Expect(CPU_OPERATION(group_norm)(trial.context(), &norm.args, norm.x.data,
-                                             norm.weight.data, norm.bias.data, norm.y.data,
-                                             norm.statistics.floats()));
+      trial.Expect(OPERATION(group_norm)(trial.context(), &norm.args, norm.x.data, norm.weight.data,
+                                         norm.bias.data, norm.y.data, norm.statistics.floats()));
       trial.AbsorbEach(norm.y, norm.statistics);
       const softhalf_channel_norm_backward_args backward = norm.Backward(trial);
       const Tensor dweight = trial.Zeros(norm.weight.layout);
-      trial.Expect(CPU_OPERATION(group_norm_backward)(
+      trial.Expect(OPERATION(group_norm_backward)(
           trial.context(), &backward, norm.x.data, norm.weight.data, norm.statistics.floats(),
           norm.y.data, norm.y.data, dweight.data, norm.bias.data));
       trial.AbsorbEach(norm.y, dweight, norm.bias);
@@ -104,8 +102,8 @@ void Folding(Trial& trial) {
 }  // namespace
 
 const Case channel_norm_cases[] = {
-    {"batch-norm", BatchNorm, kCpuOnly},
-    {"group-norm", GroupNorm, kCpuOnly},
+    {"batch-norm", BatchNorm},
+    {"group-norm", GroupNorm},
     {"fold-batch-norm", Folding, kCpuOnly},
     {nullptr, nullptr},
 };

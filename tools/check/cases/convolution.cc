@@ -33,15 +33,15 @@ void Forward(Trial& trial, const softhalf_context* context, softhalf_convolution
   const Tensor residual =
       args.residual.dtype == args.y.dtype ? y : trial.Random(Flat(args.residual));
   Tensor given = weights;
-  if (packs) {
+  if (packs && !IsOnDevice()) {
     given = trial.Zeros(Flat(args.weights.dtype, 2 * weights.layout.cols + 32));
     trial.Expect(CPU_OPERATION(convolution_pack)(
         context, &args, weights.data, given.data,
         given.layout.cols * softhalf_dtype_size(args.weights.dtype)));
     args.weights = softhalf_packed_weights(args.weights);
   }
-  trial.Expect(CPU_OPERATION(convolution)(context, &args, x.data, given.data, bias.data,
-                                          residual.data, y.data));
+  trial.Expect(
+      OPERATION(convolution)(context, &args, x.data, given.data, bias.data, residual.data, y.data));
   trial.Absorb(y);
 }
 
@@ -51,8 +51,8 @@ void Backward(Trial& trial, const softhalf_context* context,
                weights = trial.Random(Flat(args.weights), -3, 1);
   const Tensor dy = trial.Random(Flat(args.dy), -3, 1), dx = trial.Zeros(Flat(args.dx));
   const Tensor dweights = trial.Random(Flat(args.dweights)), dbias = trial.Random(Flat(args.dbias));
-  trial.Expect(CPU_OPERATION(convolution_backward)(context, &args, x.data, weights.data, dy.data,
-                                                   dx.data, dweights.data, dbias.data));
+  trial.Expect(OPERATION(convolution_backward)(context, &args, x.data, weights.data, dy.data,
+                                               dx.data, dweights.data, dbias.data));
   trial.AbsorbEach(dx, dweights, dbias);
 }
 
@@ -166,9 +166,9 @@ void Edges(Trial& trial) {
 }  // namespace
 
 const Case convolution_cases[] = {
-    {"convolution/small", Small, kCpuOnly},         {"convolution/dense", Dense, kCpuOnly},
-    {"convolution/depthwise", Depthwise, kCpuOnly}, {"convolution/usual", Usual, kCpuOnly},
-    {"convolution/edges", Edges, kCpuOnly},         {nullptr, nullptr},
+    {"convolution/small", Small},         {"convolution/dense", Dense},
+    {"convolution/depthwise", Depthwise}, {"convolution/usual", Usual},
+    {"convolution/edges", Edges},         {nullptr, nullptr},
 };
 
 }  // namespace check

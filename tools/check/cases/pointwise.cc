@@ -15,6 +15,13 @@ void MakePositive(const Tensor& tensor) {
   }
 }
 
+// A copy in the trial's memory, which a GPU has a twin of.
+template <size_t kCount>
+const float* Held(Trial& trial, const float (&values)[kCount]) {
+  return static_cast<float*>(
+      memcpy(trial.Zeros(Flat(SOFTHALF_FP32, kCount)).data, values, sizeof values));
+}
+
 void TryOperator(Trial& trial, softhalf_operator op, const Shape& shape, size_t round) {
   if (!trial.Reserve(16 * shape.Count() + 64)) return;
   const Types types(trial);
@@ -46,7 +53,7 @@ void TryOperator(Trial& trial, softhalf_operator op, const Shape& shape, size_t 
       trial.Sprinkle(
           some, 9, {Special::kInfinity, Special::kMinusInfinity, Special::kNaN, Special::kLargest});
   }
-  trial.Expect(CPU_OPERATION(pointwise)(trial.context(), &args, a.data, b.data, c.data, y.data));
+  trial.Expect(OPERATION(pointwise)(trial.context(), &args, a.data, b.data, c.data, y.data));
   trial.Absorb(y);
 }
 
@@ -70,9 +77,10 @@ void Usual(Trial& trial) {
       if (op >= SOFTHALF_CLAMP) args.c = number;
       const Tensor a = trial.Random(Flat(args.a)), b = trial.Random(Flat(args.a));
       trial.Sprinkle(a, 30, {Special::kNaN, Special::kInfinity});
-      trial.Expect(CPU_OPERATION(pointwise)(
-          trial.context(), &args, a.data, has_span ? b.data : kNumbers,
-          op >= SOFTHALF_CLAMP ? &kNumbers[1 + round / 2] : nullptr, a.data));
+      const float* numbers = Held(trial, kNumbers);
+      trial.Expect(OPERATION(pointwise)(trial.context(), &args, a.data, has_span ? b.data : numbers,
+                                        op >= SOFTHALF_CLAMP ? &numbers[1 + round / 2] : nullptr,
+                                        a.data));
       trial.Absorb(a);
     }
   }
@@ -83,15 +91,15 @@ void Powers(Trial& trial) {
   constexpr float kInfinity = __builtin_inff();
   constexpr float kValues[] = {2,  3,  0.5f,  0,     -0.0f,     1,
                                -1, -3, -0.7f, 1e30f, kInfinity, -kInfinity};
-  for (const float& exponent : kValues) {
+  for (const float exponent : kValues) {
     if (!trial.Reserve(kSmallestMemory)) return;
     softhalf_pointwise_args args =
         softhalf_pointwise_defaults(SOFTHALF_POW, Stored(SOFTHALF_FP32, {{3, 12}}));
     args.a = Stored(SOFTHALF_FP32, {{12}});
     args.b = Stored(SOFTHALF_FP32, {});
     const Tensor y = trial.Zeros(Flat(args.y));
-    trial.Expect(
-        CPU_OPERATION(pointwise)(trial.context(), &args, kValues, &exponent, nullptr, y.data));
+    trial.Expect(OPERATION(pointwise)(trial.context(), &args, Held(trial, kValues),
+                                      Held(trial, {exponent}), nullptr, y.data));
     trial.Absorb(y);
   }
 }
@@ -99,9 +107,9 @@ void Powers(Trial& trial) {
 }  // namespace
 
 const Case pointwise_cases[] = {
-    {"pointwise", Operators, kCpuOnly},
-    {"pointwise/powers", Powers, kCpuOnly},
-    {"pointwise/usual", Usual, kCpuOnly},
+    {"pointwise", Operators},
+    {"pointwise/powers", Powers},
+    {"pointwise/usual", Usual},
     {nullptr, nullptr},
 };
 

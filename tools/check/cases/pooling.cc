@@ -24,14 +24,13 @@ void TryPool(Trial& trial, const Pool& pool, softhalf_pooling_kind kind, Storage
   const Tensor x = trial.Random(Flat(args.x)), y = trial.Zeros(Flat(args.y)),
                dx = trial.Zeros(x.layout);
   trial.Sprinkle(x, 60, {Special::kNaN, Special::kMinusInfinity});
-  trial.Expect(CPU_OPERATION(pooling)(trial.context(), &args, x.data, y.data, nullptr));
+  trial.Expect(OPERATION(pooling)(trial.context(), &args, x.data, y.data, nullptr));
   trial.Absorb(y);
   if (kind % 2 == SOFTHALF_MAX_POOL)
     args.indices = Stored(trial.Pick({SOFTHALF_INT32, SOFTHALF_INT64}), pooled, storage);
   const Tensor indices = trial.Zeros(Flat(args.indices));
-  trial.Expect(CPU_OPERATION(pooling)(trial.context(), &args, x.data, y.data, indices.data));
-  trial.Expect(
-      CPU_OPERATION(pooling_backward)(trial.context(), &args, y.data, indices.data, dx.data));
+  trial.Expect(OPERATION(pooling)(trial.context(), &args, x.data, y.data, indices.data));
+  trial.Expect(OPERATION(pooling_backward)(trial.context(), &args, y.data, indices.data, dx.data));
   trial.AbsorbEach(y, indices, dx);
 }
 
@@ -69,8 +68,8 @@ void Resize(Trial& trial) {
             static_cast<float>(from.sizes[2]) / (static_cast<float>(to.sizes[2]) + 0.25f);
       const Tensor x = trial.Random(Flat(args.x)), y = trial.Zeros(Flat(args.y)),
                    dx = trial.Zeros(x.layout);
-      trial.Expect(CPU_OPERATION(resize)(trial.context(), &args, x.data, y.data));
-      trial.Expect(CPU_OPERATION(resize_backward)(trial.context(), &args, y.data, dx.data));
+      trial.Expect(OPERATION(resize)(trial.context(), &args, x.data, y.data));
+      trial.Expect(OPERATION(resize_backward)(trial.context(), &args, y.data, dx.data));
       trial.AbsorbEach(y, dx);
     }
   }
@@ -79,8 +78,8 @@ void Resize(Trial& trial) {
 }  // namespace
 
 const Case pooling_cases[] = {
-    {"pooling", Pooling, kCpuOnly},
-    {"resize", Resize, kCpuOnly},
+    {"pooling", Pooling},
+    {"resize", Resize},
     {nullptr, nullptr},
 };
 

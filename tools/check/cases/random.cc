@@ -13,7 +13,7 @@ void Fills(Trial& trial) {
     args.a = i < 12 ? 0 : -2;
     args.b = i < 12 ? 1 + static_cast<float>(i % 2) / 999 : i < 18 ? 0 : i < 23 ? -1.75f : -2;
     const Tensor y = trial.Zeros(Flat(args.y));
-    trial.Expect(CPU_OPERATION(random)(trial.context(), &args, y.data));
+    trial.Expect(OPERATION(random)(trial.context(), &args, y.data));
     trial.Absorb(y);
   }
 }
@@ -26,7 +26,7 @@ void Dropout(Trial& trial) {
     args.shared_axes = i < 4 ? 0 : 4;
     args.flags = trial.AnyOf(SOFTHALF_FLUSH_TINY);
     const Tensor x = trial.Random(Flat(args.x));
-    trial.Expect(CPU_OPERATION(dropout)(trial.context(), &args, x.data, x.data));
+    trial.Expect(OPERATION(dropout)(trial.context(), &args, x.data, x.data));
     trial.Absorb(x);
   }
 }
@@ -43,7 +43,7 @@ void Sampling(Trial& trial) {
     const Tensor logits = trial.Random(Flat(args.logits), -2, 1),
                  tokens = trial.Zeros(Flat(args.token_dtype, 5));
     trial.Sprinkle(logits, 100, {Special::kMinusInfinity, Special::kInfinity, Special::kNaN});
-    trial.Expect(CPU_OPERATION(sample)(trial.context(), &args, logits.data, tokens.data));
+    trial.Expect(OPERATION(sample)(trial.context(), &args, logits.data, tokens.data));
     trial.Absorb(tokens);
   }
 }
@@ -51,9 +51,9 @@ void Sampling(Trial& trial) {
 }  // namespace
 
 const Case random_cases[] = {
-    {"random", Fills, kCpuOnly},
-    {"dropout", Dropout, kCpuOnly},
-    {"sample", Sampling, kCpuOnly},
+    {"random", Fills},
+    {"dropout", Dropout},
+    {"sample", Sampling},
     {nullptr, nullptr},
 };
 

@@ -21,7 +21,7 @@ void TryReducers(Trial& trial, const Reduction& reduction) {
     if (!gives_index) args.flags = trial.AnyOf(SOFTHALF_ACCUMULATE | SOFTHALF_FLUSH_TINY);
     const Tensor x = trial.Random(Flat(args.x), -4, 2), y = trial.Random(Flat(args.y), -4, 2);
     if (reduction.x.Count() < 1000) trial.Sprinkle(x, 300, {Special::kNaN, Special::kInfinity});
-    trial.Expect(CPU_OPERATION(reduce)(trial.context(), &args, x.data, y.data));
+    trial.Expect(OPERATION(reduce)(trial.context(), &args, x.data, y.data));
     trial.Absorb(y);
   }
 }
@@ -41,7 +41,7 @@ void LongAxes(Trial& trial) {
   const softhalf_reduce_args args =
       softhalf_reduce_defaults(SOFTHALF_SUM, Stored(SOFTHALF_BF16, {{70000}}), 1);
   const Tensor x = trial.Random(Flat(args.x)), y = trial.Zeros(Flat(args.y));
-  trial.Expect(CPU_OPERATION(reduce)(trial.context(), &args, x.data, y.data));
+  trial.Expect(OPERATION(reduce)(trial.context(), &args, x.data, y.data));
   trial.Absorb(y);
 }
 
@@ -52,7 +52,7 @@ void EmptyAxis(Trial& trial) {
   empty.sizes[1] = 0;
   const softhalf_reduce_args args = softhalf_reduce_defaults(SOFTHALF_SUM, empty, 2);
   const Tensor y = trial.Random(Flat(args.y));
-  trial.Expect(CPU_OPERATION(reduce)(trial.context(), &args, x.data, y.data));
+  trial.Expect(OPERATION(reduce)(trial.context(), &args, x.data, y.data));
   trial.Absorb(y);
 }
 
@@ -62,7 +62,7 @@ void CumulativeSum(Trial& trial) {
         Stored(kFloats[i % 3], i < 3 ? Shape{{2, 600}} : Shape{{140, 11}}), i < 3 ? 1 : 0);
     args.flags = trial.AnyOf(SOFTHALF_FLUSH_TINY);
     const Tensor x = trial.Random(Flat(args.x));
-    trial.Expect(CPU_OPERATION(cumulative_sum)(trial.context(), &args, x.data, x.data));
+    trial.Expect(OPERATION(cumulative_sum)(trial.context(), &args, x.data, x.data));
     trial.Absorb(x);
   }
 }
@@ -79,7 +79,7 @@ void ScatterAdd(Trial& trial) {
     args.flags = trial.AnyOf(SOFTHALF_ACCUMULATE | SOFTHALF_FLUSH_TINY);
     const Tensor x = trial.Random(Flat(args.x)), y = trial.Random(Flat(args.y));
     const Tensor indices = trial.Random(Flat(args.indices), 0, static_cast<int>(places));
-    trial.Expect(CPU_OPERATION(scatter_add)(trial.context(), &args, x.data, indices.data, y.data));
+    trial.Expect(OPERATION(scatter_add)(trial.context(), &args, x.data, indices.data, y.data));
     trial.Absorb(y);
   }
 }
@@ -87,9 +87,8 @@ void ScatterAdd(Trial& trial) {
 }  // namespace
 
 const Case reduction_cases[] = {
-    {"reduce/short", ShortAxes, kCpuOnly}, {"reduce/long", LongAxes, kCpuOnly},
-    {"reduce/empty", EmptyAxis, kCpuOnly}, {"cumulative-sum", CumulativeSum, kCpuOnly},
-    {"scatter-add", ScatterAdd, kCpuOnly}, {nullptr, nullptr},
+    {"reduce/short", ShortAxes},       {"reduce/long", LongAxes},   {"reduce/empty", EmptyAxis},
+    {"cumulative-sum", CumulativeSum}, {"scatter-add", ScatterAdd}, {nullptr, nullptr},
 };
 
 }  // namespace check

@@ -19,10 +19,10 @@ void Rotary(Trial& trial) {
     args.head_width = kCols / 2;
     args.position_dtype = SOFTHALF_INT32;
     args.pairing = dtype == result ? SOFTHALF_PAIR_HALVES : SOFTHALF_PAIR_NEIGHBOURS;
-    trial.Expect(CPU_OPERATION(rotary)(trial.context(), &args, x.data, table.floats(),
-                                       positions.data, y.data));
-    trial.Expect(CPU_OPERATION(rotary_backward)(trial.context(), &args, x.data, table.floats(),
-                                                positions.data, dx.data));
+    trial.Expect(
+        OPERATION(rotary)(trial.context(), &args, x.data, table.floats(), positions.data, y.data));
+    trial.Expect(OPERATION(rotary_backward)(trial.context(), &args, x.data, table.floats(),
+                                            positions.data, dx.data));
     trial.AbsorbEach(table, y, dx);
   });
 }
@@ -44,7 +44,7 @@ void GivenFrequencies(Trial& trial) {
     args.flags = SOFTHALF_FLUSH_TINY;
     args.pairing = dtype == result ? SOFTHALF_PAIR_NEIGHBOURS : SOFTHALF_PAIR_HALVES;
     trial.Expect(
-        CPU_OPERATION(rotary)(trial.context(), &args, x.data, table.floats(), nullptr, y.data));
+        OPERATION(rotary)(trial.context(), &args, x.data, table.floats(), nullptr, y.data));
     trial.AbsorbEach(table, y);
   });
 }
@@ -52,8 +52,8 @@ void GivenFrequencies(Trial& trial) {
 }  // namespace
 
 const Case rotary_cases[] = {
-    {"rotary", Rotary, kCpuOnly},
-    {"rotary/given-frequencies", GivenFrequencies, kCpuOnly},
+    {"rotary", Rotary},
+    {"rotary/given-frequencies", GivenFrequencies},
     {nullptr, nullptr},
 };
 

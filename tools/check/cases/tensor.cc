@@ -19,7 +19,7 @@ void Copy(Trial& trial) {
                                      Stored(any, repeated, trial.Pick({kFirst, kLast, kReversed})),
                                      Stored(moves ? any : trial.AnyFloat(), given, storage)};
     const Tensor x = trial.Noise(Flat(args.x)), y = trial.Zeros(Flat(args.y));
-    trial.Expect(CPU_OPERATION(copy)(trial.context(), &args, x.data, y.data));
+    trial.Expect(OPERATION(copy)(trial.context(), &args, x.data, y.data));
     trial.Absorb(y);
   }
 }
@@ -34,7 +34,7 @@ void Pad(Trial& trial) {
     args.value = 0.3f;
     args.before[2] = args.before[3] = 2;
     const Tensor x = trial.Random(Flat(args.x)), y = trial.Zeros(Flat(args.y));
-    trial.Expect(CPU_OPERATION(pad)(trial.context(), &args, x.data, y.data));
+    trial.Expect(OPERATION(pad)(trial.context(), &args, x.data, y.data));
     trial.Absorb(y);
   }
 }
@@ -42,8 +42,8 @@ void Pad(Trial& trial) {
 }  // namespace
 
 const Case tensor_cases[] = {
-    {"copy", Copy, kCpuOnly},
-    {"pad", Pad, kCpuOnly},
+    {"copy", Copy},
+    {"pad", Pad},
     {nullptr, nullptr},
 };
 

@@ -1,9 +1,8 @@
-// Where the GEMM kernels meet global memory: loading operands four at a time, and the last steps.
-#ifndef SOFTHALF_OPS_GEMM_DEVICE_EDGES_H_
-#define SOFTHALF_OPS_GEMM_DEVICE_EDGES_H_
+// Loading operands of any type and alignment, four elements at a time.
+#ifndef SOFTHALF_OPS_GEMM_DEVICE_OPERANDS_H_
+#define SOFTHALF_OPS_GEMM_DEVICE_OPERANDS_H_
 
-#include "gpu/device/tensor.h"
-#include "ops/activation/device_functions.h"
+#include "gpu/device/products.h"
 #include "ops/gemm/device_job.h"
 #include "spec/sums.h"
 
@@ -16,7 +15,6 @@ typedef struct {
   int along_k;
 } gpu_operand;
 
-// The host describes B transposed, so that k is the column of both operands.
 SPEC_FUNCTION gpu_operand gpu_open_operand(GPU_GLOBAL unsigned char* memory, gpu_layout layout,
                                            spec_u32 matrix, spec_u32 count, spec_u32 depth) {
   const int along_k = layout.col_stride == 1;
@@ -73,16 +71,24 @@ SPEC_FUNCTION gpu_quad gpu_load_quad(gpu_operand operand, spec_u32 i, spec_u32 k
   return gpu_widen_quad(operand.dtype, gpu_fetch_quad(operand, i, k));
 }
 
-// From the total of an element to C.
-SPEC_FUNCTION void gpu_finish_element(gpu_line bias, gpu_line c, spec_u32 col, gpu_gemm_job job,
-                                      float total) {
-  // Adding to -0 changes nothing, so it stands for "no term yet".
-  const int has_term = job.depth > 0 || job.beta != 0.0f || bias.dtype != GPU_NONE;
-  float result = job.depth > 0 ? job.alpha * total : spec_float(has_term ? SPEC_SIGN : 0);
-  if (job.beta != 0.0f) result += job.beta * gpu_get(c, col);
-  if (bias.dtype != GPU_NONE) result += gpu_get(bias, col);
-  if (job.function != 0) result = gpu_activate(job.function, result).value;
-  gpu_put_result(c, col, job.flags, result);
+typedef struct {
+  spec_u32 i, k;
+} gpu_place;
+
+// Where the n-th quad lies of `depth` terms of `extent` rows or columns, in the order of memory.
+SPEC_FUNCTION gpu_place gpu_quad_place(spec_u32 extent, spec_u32 depth, int along_k, spec_u32 n) {
+  const gpu_place place = {along_k ? 4 * n / depth : 4 * n % extent,
+                           along_k ? 4 * n % depth : 4 * n / extent};
+  return place;
 }
 
-#endif  // SOFTHALF_OPS_GEMM_DEVICE_EDGES_H_
+// The first element of a tile. They are counted across, down, and through the batch.
+SPEC_FUNCTION gpu_position gpu_tile_corner(gpu_gemm_job job, spec_u32 rows, spec_u32 cols,
+                                           spec_u32 tile) {
+  const spec_u32 down = (job.rows + rows - 1) / rows, across = (job.cols + cols - 1) / cols;
+  const gpu_position corner = {tile / across / down, tile / across % down * rows,
+                               tile % across * cols, 0};
+  return corner;
+}
+
+#endif  // SOFTHALF_OPS_GEMM_DEVICE_OPERANDS_H_
