@@ -1,5 +1,5 @@
 # softhalf-bench-opencl and softhalf-bench-cuda, where their peers are installed.
-add_library(softhalf_gpu_bench OBJECT main.cc)
+add_library(softhalf_gpu_bench OBJECT main.cc products.cc race.cc streams.cc)
 softhalf_set_common_flags(softhalf_gpu_bench)
 target_compile_options(softhalf_gpu_bench PUBLIC -O1)  # the timed code is elsewhere
 target_link_libraries(softhalf_gpu_bench PUBLIC softhalf_devices)

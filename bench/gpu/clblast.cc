@@ -95,7 +95,7 @@ struct Blas {
 
 Peer OpenPeer(size_t device) {
   using softhalf::opencl::Query;
-  Peer peer = {devices::Open("opencl:" + std::to_string(device)), {}};
+  Peer peer = {devices::Open("opencl:" + std::to_string(device)), {}, {}};
   Blas blas = {nullptr, nullptr, softhalf_opencl_queue(peer.gpu.get()), {{"sgemm", {}, {}}}};
   Query(blas.context, clGetCommandQueueInfo, blas.queue, CL_QUEUE_CONTEXT);
   Query(blas.device, clGetCommandQueueInfo, blas.queue, CL_QUEUE_DEVICE);
@@ -106,6 +106,12 @@ Peer OpenPeer(size_t device) {
   if (tuned != nullptr)
     blas.setups.push_back({"tuned", Parse(tuned), Parse("XGEMM_MIN_INDIRECT_SIZE=0")});
   peer.contenders = blas;
+  peer.copy = [queue = blas.queue](void* from, void* to, size_t bytes) {
+    if (clEnqueueCopyBuffer(queue, static_cast<cl_mem>(from), static_cast<cl_mem>(to), 0, 0, bytes,
+                            0, nullptr, nullptr) != CL_SUCCESS) {
+      throw std::runtime_error("clEnqueueCopyBuffer failed");
+    }
+  };
   return peer;
 }
 

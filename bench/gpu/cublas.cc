@@ -40,9 +40,14 @@ Peer OpenPeer(size_t device) {
   cublasHandle_t created = nullptr;
   Require(cublasCreate(&created));
   const std::shared_ptr<cublasContext> blas(created, cublasDestroy);
-  return {std::move(gpu), [blas](const Product& product, void* a, void* b, void* c) {
+  return {std::move(gpu),
+          [blas](const Product& product, void* a, void* b, void* c) {
             return Contenders(blas.get(), product, static_cast<float*>(a), static_cast<float*>(b),
                               static_cast<float*>(c));
+          },
+          [](void* from, void* to, size_t bytes) {
+            if (cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, nullptr) != cudaSuccess)
+              throw std::runtime_error("cudaMemcpyAsync failed");
           }};
 }
 

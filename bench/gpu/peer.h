@@ -25,6 +25,8 @@ struct Peer {
   devices::Handle gpu;
   // The set-ups to try, of which the fastest counts. The buffers are fp32.
   std::function<std::vector<Contender>(const Product&, void* a, void* b, void* c)> contenders;
+  // Enqueues the driver's copy, which stands for the bandwidth of the memory.
+  std::function<void(void* from, void* to, size_t bytes)> copy;
 };
 
 // Each program links one definition. It throws std::runtime_error.
