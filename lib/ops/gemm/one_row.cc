@@ -183,7 +183,9 @@ void WidenRow(const Product& product, float* to) {
   Widen(a.dtype, a.data, a.k_stride, product.k, to);
   for (size_t k = 0; IsScaled(a.dtype) && k < product.k; k += kLanes)
     StoreFloats(LoadFloats(to + k) * Splat(kAScale), to + k);
-  for (size_t k = product.k; kCopies > 1 && k-- > 0;) StoreFloats(Splat(to[k]), to + k * kCopies);
+  if constexpr (kCopies > 1) {
+    for (size_t k = product.k; k-- > 0;) StoreFloats(Splat(to[k]), to + k * kCopies);
+  }
 }
 
 }  // namespace
