@@ -235,7 +235,7 @@ void DifferentiateShortRows(const softhalf_norm_backward_args& args, const op::N
                   dys = At(dtype, dy.data, row * dy.row_stride)](
                      size_t, size_t col, Floats& normalized, Floats& gradient)
                      SOFTHALF_INLINE_LAMBDA {
-                       if (col % (2 * SPEC_ROW_LANES) == 0) {
+                       if (col % (size_t{2} * SPEC_ROW_LANES) == 0) {
                          Prefetch(At(dtype, xs, col), ahead);
                          Prefetch(At(dtype, dys, col), ahead);
                        }
