@@ -61,7 +61,7 @@ bool ActivateByTable(Call& call, softhalf_function function, const Tensor& x, co
   if (function < SOFTHALF_GELU || function > SOFTHALF_TANH) return false;
   const Order order = OrderOf(y);
   for (const Tensor* each : {&x, &dy, &y}) {
-    if (*each && !(each->shape() == y.shape() && each->IsDense(order) && !Straddles(*each, y))) {
+    if (*each && (each->shape() != y.shape() || !each->IsDense(order) || Straddles(*each, y))) {
       return false;
     }
   }

@@ -157,7 +157,7 @@ void Backward(Call& call, const Tensor& gradient, const Tensor& x, const Tensor&
     float shares[Targets::kPiece];
     Convert(dy.dtype, dy.data + (is_each ? first : 0) * dy.element_bytes(), SOFTHALF_FP32, shares,
             is_each ? count : 1);
-    if (!is_each) std::fill_n(shares + 1, count - 1, float{shares[0]});
+    if (!is_each) std::fill_n(shares + 1, count - 1, shares[0]);
     targets.Weigh(shares, first, count, factor);
     WithWidthOf(dx, [&](auto bits) {
       using Bits = decltype(bits);

@@ -20,7 +20,8 @@ struct Resize {
     softhalf_resize_args args = softhalf_resize_defaults(kInterpolation, x, y);
     args.flags = kFlags | (aligns_corners ? SOFTHALF_ALIGN_CORNERS : 0);
     float* spacing = args.spacing;
-    ((*spacing++ = scales > 0 ? static_cast<float>(1 / *scales) : 0), ...);
+    const auto inverse = [](double scale) { return scale > 0 ? static_cast<float>(1 / scale) : 0; };
+    ((*spacing++ = inverse(scales.value_or(0))), ...);
     return args;
   }
 

@@ -21,6 +21,7 @@ struct Sizes {
   bool operator==(const Sizes& other) const {
     return rank == other.rank && std::equal(of.begin(), of.begin() + rank, other.of.begin());
   }
+  bool operator!=(const Sizes& other) const { return !(*this == other); }
   void Append(size_t size) {
     Require(rank < SOFTHALF_MAX_RANK, "a tensor", "has too many axes");
     of[rank++] = size;
