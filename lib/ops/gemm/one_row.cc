@@ -52,7 +52,7 @@ SOFTHALF_INLINE Floats WidenBf16Of(Bits words, bool is_upper) {
 
 // The fp16 values in one half of each word, times kBScale. Setting the upper three bits of the
 // exponent is right for Inf and NaN too, but not for zeros and subnormals.
-SOFTHALF_INLINE Floats WidenScaled(Bits words, bool is_upper) {
+[[maybe_unused]] SOFTHALF_INLINE Floats WidenScaled(Bits words, bool is_upper) {
   const auto shift = hn::BitCast(ShortTag(), SplatBits(is_upper ? 1 << 29 : 1 << 13));
   Ints odd = hn::Zero(IntTag());
   const Ints even = hn::ReorderWidenMulAccumulate(IntTag(), hn::BitCast(ShortTag(), words), shift,
@@ -61,12 +61,12 @@ SOFTHALF_INLINE Floats WidenScaled(Bits words, bool is_upper) {
 }
 
 // The same for every value.
-SOFTHALF_INLINE Floats WidenAnyScaled(Bits words, bool is_upper) {
+[[maybe_unused]] SOFTHALF_INLINE Floats WidenAnyScaled(Bits words, bool is_upper) {
   return Codec::WidenFp16(UpperHalves(AsBits(WidenBf16Of(words, is_upper)))) * Splat(kBScale);
 }
 
 // Whether any fp16 value of a step is zero or subnormal.
-SOFTHALF_INLINE bool HasTiny(const TransposedStep<SOFTHALF_FP32>& words) {
+[[maybe_unused]] SOFTHALF_INLINE bool HasTiny(const TransposedStep<SOFTHALF_FP32>& words) {
   const auto exponents = [&](size_t i) SOFTHALF_INLINE_LAMBDA {
     return hn::BitCast(ShortTag(), AsBits(words[i]) & SplatBits(0x7C007C00));
   };

@@ -85,7 +85,7 @@ c10::KernelFunction KernelFor(const Entry& entry) {
   const c10::OperatorName& name = entry.handle.operator_name();
   const auto found = unboxed.find({name.name, name.overload_name});
   // Those call PyTorch's own kernel, so they must not stand before another library's or autograd's.
-  const std::string& origin = entry.stock->debug();
+  const std::string& origin = entry.Stock().debug();
   const bool is_generated = origin.find("/RegisterCPU") != std::string::npos ||
                             origin.find("/RegisterComposite") != std::string::npos;
   if (found != unboxed.end() && is_generated) return found->second(entry);

@@ -36,6 +36,10 @@ struct Entry {
     }
   }
 
+  // From when the route is chosen.
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access)
+  const c10::SafeKernelFunction& Stock() const { return *stock; }
+
   host::Route& route;
   c10::OperatorHandle handle;
   DispatchKey key;

@@ -41,7 +41,7 @@ struct Boxed final : c10::OperatorKernel {
         return entry.in_python->callBoxed(handle, keys, stack);
       }
     }
-    entry.stock->callBoxed(handle, keys, stack);
+    entry.Stock().callBoxed(handle, keys, stack);
     // The result alone has a floating-point type in the logarithm of an integer, say.
     if (types == host::kAnyType) types = TypesOfBoxed(torch::jit::last(*stack, entry.results));
     route.CountLeft(types, outcome);
@@ -100,7 +100,7 @@ struct Unboxed final : c10::OperatorKernel {
     return result;
   }
 
-  static Returned ResultsOf(Call& call, Arguments... arguments) {
+  static Returned ResultsOf(Call& call, Arguments&... arguments) {
     if constexpr (std::is_reference_v<Returned>) {
       return std::get<0>(std::tie(arguments...));
     } else if constexpr (std::is_same_v<Returned, at::Tensor>) {
