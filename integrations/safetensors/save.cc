@@ -17,8 +17,10 @@ std::string Text(const json& value, int indent, json::error_handler_t on_bad_byt
 
 Status SaveShard(const Path& path, Shard shard, const Metadata& metadata) {
   // With the widest elements first, all are aligned.
-  std::stable_sort(shard.begin(), shard.end(), [](const auto* a, const auto* b) {
-    return FindDtype(a->second.dtype)->bits > FindDtype(b->second.dtype)->bits;
+  std::sort(shard.begin(), shard.end(), [](const auto* a, const auto* b) {
+    const size_t first = FindDtype(a->second.dtype)->bits,
+                 second = FindDtype(b->second.dtype)->bits;
+    return first != second ? first > second : a->first < b->first;
   });
   json entries = json::object();
   if (!metadata.empty()) entries[std::string(kMetadataKey)] = metadata;

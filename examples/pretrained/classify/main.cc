@@ -32,8 +32,9 @@ void Classify(const cxxopts::ParseResult& arguments, const softhalf::Context& co
   Check(softhalf::count_non_finite(context, logits.data(), classes.size(), &non_finite));
   Require(non_finite == 0, "the logits are not finite: this model overflows fp16");
   std::iota(classes.begin(), classes.end(), 0);
-  std::stable_sort(classes.begin(), classes.end(),
-                   [&](size_t a, size_t b) { return logits(0, a) > logits(0, b); });
+  std::sort(classes.begin(), classes.end(), [&](size_t a, size_t b) {
+    return std::pair(logits(0, a), b) > std::pair(logits(0, b), a);
+  });
   classes.resize(std::min<size_t>(classes.size(), 5));
   for (const size_t& each : classes)
     std::printf("%zu%c", each, &each == &classes.back() ? '\n' : ' ');
