@@ -37,7 +37,7 @@
 {"scalar", 0x045CCC4AFEE1C9B8},
 {"convolution/small", 0x752F6083E0E378BB},
 {"convolution/small:whole-range", 0xD9D170B26A07146A},
-{"convolution/dense", 0x80232F202C2A47C6},
+{"convolution/dense", 0x5A8ED152A9A2A18E},
 {"convolution/dense:whole-range", 0xC50561FDA37D61C6},
 {"convolution/depthwise", 0xC36015F2B4C72688},
 {"convolution/depthwise:whole-range", 0x24751238727BDE69},

@@ -73,6 +73,9 @@ void TryLayer(Trial& trial, const Layer& layer, size_t rounds, size_t workspace 
     args.function = trial.Pick<softhalf_function>(
         {0, SOFTHALF_RELU, SOFTHALF_RELU6, SOFTHALF_LEAKY_RELU, SOFTHALF_SILU});
     args.negative_slope = 0.2f;
+    // The SiLU of a long sum can be subnormal, which would fail a device that flushes.
+    if (args.function == SOFTHALF_SILU && layer.weights.Count() > 1000)
+      args.flags |= SOFTHALF_FLUSH_TINY;
     const softhalf_context* context =
         workspace == SIZE_MAX ? trial.context() : trial.ConfinedContext(0, workspace);
     softhalf_convolution_backward_args backward = softhalf_convolution_backward_defaults(&args);
