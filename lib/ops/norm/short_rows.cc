@@ -72,7 +72,7 @@ void PrefetchRows(const Grid<void>& grid, size_t rows, size_t cols) {
 template <class Change>
 SOFTHALF_INLINE void WriteRows(const StagedRows& shape, float* stage, size_t rows,
                                const Grid<void>& to, softhalf_flags flags, const Change& change) {
-  const size_t cols = shape.cols;
+  size_t cols = shape.cols;  // GCC 7 crashes if it is const
   if (cols % kStrip != 0 || Flushes(flags)) {
     ChangeRows(shape, stage, rows, change);
     return StoreStaged(shape, stage, rows, to, flags);
