@@ -76,7 +76,7 @@ need_gpu_ports() {
 }
 
 need_pretrained_packages() {
-  need_packages nlohmann-json3-dev libcxxopts-dev libstb-dev libpcre2-dev libutf8proc-dev
+  need_packages nlohmann-json3-dev libcxxopts-dev libpcre2-dev libutf8proc-dev libjpeg-dev libpng-dev
 }
 
 need_opencl() { need_packages ocl-icd-opencl-dev pocl-opencl-icd libclblast-dev; }

@@ -23,11 +23,12 @@ install_tools() {
 # usage: build_for PRESET ARCHITECTURE. Debian's libraries for it are unpacked, not installed.
 build_for() {
   local root=$PWD/build/deps/debian-$2 package
-  if [[ ! -d $root/usr ]]; then
+  if [[ ! -e $root/usr/include/zlib.h ]]; then
     local apt=(apt-get -qq -o "APT::Architecture=$2" -o "APT::Architectures=$2" -o "Dir::Cache=$root"
       -o "Dir::State::Lists=$root/lists" -o Dir::State::status=/dev/null -o APT::Sandbox::User=root)
     mkdir -p "$root/lists/partial"
-    (cd "$root" && "${apt[@]}" update && "${apt[@]}" download libpcre2-dev libutf8proc-dev)
+    (cd "$root" && "${apt[@]}" update &&
+      "${apt[@]}" download lib{pcre2,utf8proc,jpeg62-turbo,png}-dev zlib1g-dev)
     for package in "$root"/*.deb; do dpkg-deb --extract "$package" "$root"; done
   fi
   configure "$1" -DSOFTHALF_PRETRAINED=ON "-DCMAKE_PREFIX_PATH=$root/usr"

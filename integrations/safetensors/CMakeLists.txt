@@ -1,5 +1,5 @@
 # libsofthalf_safetensors. Without an operating system, it only parses what is in memory.
-softhalf_use_header(softhalf_json nlohmann/json.hpp nlohmann-json3-dev)
+softhalf_use_headers(softhalf_json nlohmann/json.hpp nlohmann-json3-dev)
 
 add_library(softhalf_safetensors STATIC checkpoint.cc header.cc)
 if(UNIX OR WIN32)

@@ -20,7 +20,8 @@ Bpe::Bpe(const json& model)
   Require(type == "BPE", "the model " + type + " is not supported");
   for (const char* key : {"continuing_subword_prefix", "end_of_word_suffix"})
     Require(Get<std::string>(model, key, "").empty(), std::string(key) + " is not supported");
-  model.at("vocab").get_to(vocabulary_);
+  for (const auto& [name, id] : model.at("vocab").get_ref<const json::object_t&>())
+    vocabulary_[name] = TokenId(id);
   if (Has(model, "unk_token")) unknown_ = Find(model["unk_token"]);
   int32_t rank = 0;
   for (const json& merge : model.at("merges")) {

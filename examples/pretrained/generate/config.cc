@@ -45,9 +45,9 @@ std::vector<double> Frequencies(const json& model, size_t head_width) {
 
 void ReadEndTokens(const json& settings, Config& config) {
   if (!Has(settings, "eos_token_id")) return;
-  const json& ids = settings["eos_token_id"];
-  config.end_tokens =
-      ids.is_array() ? ids.get<std::vector<int32_t>>() : std::vector{ids.get<int32_t>()};
+  config.end_tokens.clear();
+  // It is one id, or a list.
+  for (const json& id : settings["eos_token_id"]) config.end_tokens.push_back(TokenId(id));
 }
 
 }  // namespace

@@ -9,12 +9,21 @@
 
 using nlohmann::json;
 
+// Values are copied and printed by recursion, which would overflow the stack.
+inline void RequireShallow(const json& value, int depth = 0) {
+  if (!value.is_structured()) return;
+  if (depth == 64) throw std::runtime_error("it is nested over 64 deep");
+  for (const json& each : value) RequireShallow(each, depth + 1);
+}
+
 // Calls read(the file's value), and puts the file's name before any failure.
 template <class Read>
 void ReadJson(const std::string& path, const Read& read) try {
   std::ifstream file(path, std::ios::binary);
   Require(file.is_open(), "it cannot be opened");
-  read(json::parse(file));
+  const json whole = json::parse(file);
+  RequireShallow(whole);
+  read(whole);
 } catch (const std::exception& failure) {
   throw std::runtime_error(path + ": " + failure.what());
 }
@@ -29,6 +38,12 @@ T Get(const json& object, const char* key, const T& otherwise) try {
   return Has(object, key) ? object[key].get<T>() : otherwise;
 } catch (const json::type_error&) {
   throw std::runtime_error(std::string(key) + " has the wrong type");
+}
+
+inline int32_t TokenId(const json& id) {
+  if (!id.is_number_unsigned() || id.get<uint64_t>() > INT32_MAX)
+    throw std::runtime_error(id.dump() + " is not a token id");
+  return id.get<int32_t>();
 }
 
 #endif  // SOFTHALF_EXAMPLES_PRETRAINED_GENERATE_JSON_FILE_H_

@@ -54,11 +54,11 @@ std::function<Words(std::string_view)> Splitter(const std::string& pattern) {
   // PCRE2's own \s also takes U+180E, which Hugging Face's does not.
   const std::string exact =
       Replaced(Replaced(pattern, "\\s", "\\p{White_Space}"), "\\S", "\\P{White_Space}");
+  const uint32_t flags = PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C;  // it splits characters
   int error = 0;
   size_t offset = 0;
   const std::shared_ptr<pcre2_code> code(
-      pcre2_compile(Bytes(exact), exact.size(), PCRE2_UTF | PCRE2_UCP, &error, &offset, nullptr),
-      pcre2_code_free);
+      pcre2_compile(Bytes(exact), exact.size(), flags, &error, &offset, nullptr), pcre2_code_free);
   Require(code != nullptr, "the pattern " + pattern + " is not supported");
   const std::shared_ptr<pcre2_match_data> match(pcre2_match_data_create(1, nullptr),
                                                 pcre2_match_data_free);

@@ -116,7 +116,8 @@ void Tokenizer::ReadPostProcessor(const json& step) {
         continue;
       }
       const std::string name = part.at("SpecialToken").at("id");
-      for (const json& id : step.at("special_tokens").at(name).at("ids")) side->push_back(id);
+      for (const json& id : step.at("special_tokens").at(name).at("ids"))
+        side->push_back(TokenId(id));
     }
   } else if (type != "ByteLevel") {  // which only trims offsets
     Refuse("post-processor", step);
@@ -125,7 +126,7 @@ void Tokenizer::ReadPostProcessor(const json& step) {
 
 void Tokenizer::ReadAddedToken(const json& token) {
   const std::string text = token.at("content");
-  const int32_t id = token.at("id");
+  const int32_t id = TokenId(token.at("id"));
   for (const char* key : {"lstrip", "rstrip", "single_word"})
     Require(!Get(token, key, false), std::string(key) + " of " + text + " is not supported");
   added_texts_[id] = Get(token, "special", false) ? "" : text;

@@ -137,6 +137,8 @@ def test_it_stops_at_an_end_token_and_at_the_end_of_the_context(tmp_path):
         ({"quantization_config": {}}, "quantised"),
         ({"hidden_size": -1}, "hidden_size must be"),
         ({"vocab_size": "many"}, "vocab_size has the wrong type"),
+        ({"eos_token_id": [2, 1e300]}, "1e+300 is not a token id"),
+        ({"rope_scaling": json.loads("[" * 99 + "]" * 99)}, "nested over 64 deep"),
         ({"intermediate_size": 5}, "gate_proj.weight has another shape"),
         ({"num_hidden_layers": 31}, "the checkpoint has no model.layers.30"),
     ],
