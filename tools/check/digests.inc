@@ -21,6 +21,8 @@
 {"attention/options:whole-range", 0x160B4C12EB5EECA6},
 {"axis-softmax", 0x371316CF25101A59},
 {"axis-softmax:whole-range", 0xCCBDC876BFD8712E},
+{"axis-softmax/one-class", 0xB44B4FA55EE69FD3},
+{"axis-softmax/one-class:whole-range", 0x665BC2D0AD95DBC8},
 {"axis-cross-entropy", 0x405003DA76C88255},
 {"axis-cross-entropy:whole-range", 0xCCDE711C56B6308F},
 {"batch-norm", 0xD7EB24F19D95EB5C},

@@ -52,7 +52,7 @@ FAULTS = [
         "total = total + sums[kRuns - 1 - run][i]",
     ),
     Fault("gemm few rows, paired", "OddEven(crossed, straight)", "OddEven(straight, crossed)"),
-    Fault("gemm one row", "(total) + sums[v], total", f"(total) + Splat({ULP}) * sums[v], total"),
+    Fault("gemm gemv", "(total) + sums[v], total", f"(total) + Splat({ULP}) * sums[v], total"),
     Fault("gemm direct", "(job.bias + col + j)", "(job.bias + j)"),
     Fault("gemm across batch", "(run.begin == 0 ? Zeros() :", "(true ? Zeros() :"),
     Fault(

@@ -24,7 +24,9 @@ template <softhalf_dtype kDtype, size_t kRows, size_t kRuns, bool kIsWhole>
 SOFTHALF_INLINE void AddRuns(const Product& product, size_t k, float* stage, float* totals) {
   constexpr size_t kPitch = kRuns * kRun;
   const GemmOperand& a = product.a;
-  const size_t n = product.n, depth = kIsWhole ? kRun : Min(product.k - k, kRun);
+  const size_t n = product.n;
+  size_t depth = kRun;
+  if constexpr (!kIsWhole) depth = Min(product.k - k, kRun);
   LoadGrid({a.dtype, a.Element(0, k), a.line_stride, a.k_stride}, product.m, kRuns * depth, stage,
            kPitch);
   ClearRows(kRows - product.m, kPitch, stage + product.m * kPitch, kPitch);

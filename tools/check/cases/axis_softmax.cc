@@ -14,21 +14,31 @@ void ForEachAxis(Trial& trial, const Body& body) {
   }
 }
 
+void ForwardAndBackward(Trial& trial, bool is_log, const softhalf_tensor& tensor) {
+  softhalf_axis_args args = softhalf_axis_defaults(tensor, 1);
+  args.flags = trial.AnyOf(SOFTHALF_ZERO_MASKED_ROWS | SOFTHALF_FLUSH_TINY);
+  const Tensor x = trial.Random(Flat(tensor), -3, 4), dy = trial.Random(x.layout);
+  trial.Sprinkle(x, 3, {Special::kMinusInfinity});
+  trial.Expect((is_log ? OPERATION(axis_log_softmax) : OPERATION(axis_softmax))(
+      trial.context(), &args, x.data, x.data));
+  const auto backward = softhalf_axis_softmax_backward_defaults(tensor, 1);
+  trial.Expect((is_log ? OPERATION(axis_log_softmax_backward) : OPERATION(axis_softmax_backward))(
+      trial.context(), &backward, x.data, dy.data, dy.data));
+  trial.AbsorbEach(x, dy);
+}
+
 void Softmax(Trial& trial) {
   for (const bool is_log : {false, true}) {
-    ForEachAxis(trial, [&](const softhalf_tensor& tensor) {
-      softhalf_axis_args args = softhalf_axis_defaults(tensor, 1);
-      args.flags = trial.AnyOf(SOFTHALF_ZERO_MASKED_ROWS | SOFTHALF_FLUSH_TINY);
-      const Tensor x = trial.Random(Flat(tensor), -3, 4), dy = trial.Random(x.layout);
-      trial.Sprinkle(x, 3, {Special::kMinusInfinity});
-      trial.Expect((is_log ? OPERATION(axis_log_softmax) : OPERATION(axis_softmax))(
-          trial.context(), &args, x.data, x.data));
-      const auto backward = softhalf_axis_softmax_backward_defaults(tensor, 1);
-      trial.Expect(
-          (is_log ? OPERATION(axis_log_softmax_backward) : OPERATION(axis_softmax_backward))(
-              trial.context(), &backward, x.data, dy.data, dy.data));
-      trial.AbsorbEach(x, dy);
-    });
+    ForEachAxis(trial,
+                [&](const softhalf_tensor& tensor) { ForwardAndBackward(trial, is_log, tensor); });
+  }
+}
+
+// Each sum has one term.
+void SoftmaxOfOneClass(Trial& trial) {
+  for (const bool is_log : {false, true}) {
+    if (trial.Reserve(kSmallestMemory))
+      ForwardAndBackward(trial, is_log, Stored(trial.AnyFloat(), {{2, 1, 11}}));
   }
 }
 
@@ -69,6 +79,7 @@ void CrossEntropy(Trial& trial) {
 
 const Case axis_softmax_cases[] = {
     {"axis-softmax", Softmax},
+    {"axis-softmax/one-class", SoftmaxOfOneClass},
     {"axis-cross-entropy", CrossEntropy},
     {nullptr, nullptr},
 };
