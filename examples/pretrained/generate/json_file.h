@@ -2,6 +2,7 @@
 #ifndef SOFTHALF_EXAMPLES_PRETRAINED_GENERATE_JSON_FILE_H_
 #define SOFTHALF_EXAMPLES_PRETRAINED_GENERATE_JSON_FILE_H_
 
+#include <cmath>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
@@ -41,9 +42,10 @@ T Get(const json& object, const char* key, const T& otherwise) try {
 }
 
 inline int32_t TokenId(const json& id) {
-  if (!id.is_number_unsigned() || id.get<uint64_t>() > INT32_MAX)
+  const double number = id.is_number() ? id.get<double>() : -1;
+  if (number < 0 || number > INT32_MAX || number != std::floor(number))
     throw std::runtime_error(id.dump() + " is not a token id");
-  return id.get<int32_t>();
+  return static_cast<int32_t>(number);
 }
 
 #endif  // SOFTHALF_EXAMPLES_PRETRAINED_GENERATE_JSON_FILE_H_
