@@ -1,6 +1,6 @@
 softhalf_add_gpu_suite(softhalf-tests-opencl integer_float_test.cc opencl_test.cc rare_kernels_test.cc)
 foreach(function clBuildProgram clCreateBuffer clCreateProgramWithSource clEnqueueNDRangeKernel
-                 clGetDeviceInfo clGetKernelWorkGroupInfo)
+                 clGetDeviceInfo clGetKernelWorkGroupInfo clReleaseMemObject)
   target_link_options(softhalf-tests-opencl PRIVATE LINKER:--wrap=${function})
 endforeach()
 softhalf_test_port(opencl)
@@ -23,7 +23,7 @@ softhalf_add_test(opencl.oclgrind.longer ${simulated_slowly} SOFTHALF_TRIALS=15
                   COMMAND ${oclgrind} --local-mem-size 262144 ${suite} ${small_tests})
 # Oclgrind 21.10 cannot follow undefined values through optimised or inlined code.
 softhalf_add_test(opencl.oclgrind.uninitialised ${simulated_slowly} SOFTHALF_TRIALS=4
-                  COMMAND ${oclgrind} --uninitialized
+                  SOFTHALF_KEEP_BUFFERS=1 COMMAND ${oclgrind} --local-mem-size 262144 --uninitialized
                   --build-options "-cl-opt-disable -Dalways_inline=noinline" ${suite} ${small_tests})
 softhalf_add_test(opencl.oclgrind.cnn ${simulated_slowly} KERNELS=convolution_tiles
                   COMMAND ${oclgrind} ${train} opencl:0 --model cnn --steps 1)

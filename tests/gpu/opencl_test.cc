@@ -288,6 +288,7 @@ decltype(clGetDeviceInfo) __real_clGetDeviceInfo;
 decltype(clBuildProgram) __real_clBuildProgram;
 decltype(clGetKernelWorkGroupInfo) __real_clGetKernelWorkGroupInfo;
 decltype(clEnqueueNDRangeKernel) __real_clEnqueueNDRangeKernel;
+decltype(clReleaseMemObject) __real_clReleaseMemObject;
 
 cl_mem __wrap_clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void* host,
                              cl_int* error) {
@@ -295,6 +296,13 @@ cl_mem __wrap_clCreateBuffer(cl_context context, cl_mem_flags flags, size_t byte
     return __real_clCreateBuffer(context, flags, bytes, host, error);
   *error = driver.allocation_error;
   return nullptr;
+}
+
+// Oclgrind 21.10 gives a new buffer the number of a released one, and with it that one's record of
+// which bytes were written. All beyond the old size then count as uninitialised for good.
+cl_int __wrap_clReleaseMemObject(cl_mem buffer) {
+  return getenv("SOFTHALF_KEEP_BUFFERS") != nullptr ? CL_SUCCESS
+                                                    : __real_clReleaseMemObject(buffer);
 }
 
 cl_int __wrap_clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t bytes, void* value,

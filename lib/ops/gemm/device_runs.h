@@ -15,8 +15,10 @@ GPU_KERNEL gpu_gemm_add_runs(GPU_TENSOR(runs), GPU_TENSOR(bias), GPU_TENSOR(c),
   gpu_quad total = gpu_zero_quad();
   for (spec_u32 run = 0; run * SPEC_GEMM_RUN < job.depth; ++run)
     total = total + sums[run * (runs_layout.batch_stride / GPU_QUAD)];
+  // No run has written the lanes past the last column.
+  const spec_u32 written = (1u << gpu_min(job.cols - at.col, GPU_QUAD)) - 1;
   gpu_finish_some(GPU_ROW(bias, at), GPU_ROW(c, at), at.col, GPU_QUAD, job,
-                  gpu_join_quads(total, total));
+                  gpu_select(written, gpu_join_quads(total, total), 0.0f));
 }
 
 #endif  // SOFTHALF_OPS_GEMM_DEVICE_RUNS_H_
