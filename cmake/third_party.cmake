@@ -1,7 +1,7 @@
 # Finds what the optional libraries and programs need. None of it reaches the core.
 
-# Makes `target` stand for installed headers, each with the folder that its name starts with. Headers
-# are the same for every CPU, so the host's serve a cross build. They are copied, since their
+# Makes `target` stand for installed headers, each with the folder that its name starts with.
+# Headers are the same for every CPU, so the host's serve a cross build. They are copied, since their
 # neighbours, such as the host's libc, must not be included.
 function(softhalf_use_headers target headers package)
   set(copies ${PROJECT_BINARY_DIR}/third_party/${target})

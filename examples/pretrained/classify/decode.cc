@@ -105,8 +105,9 @@ void ReadPng(FILE* file, uint64_t most_pixels, Pixels& pixels) {
 Pixels Decode(const std::string& path, uint64_t most_pixels) try {
   const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rb"), std::fclose);
   Require(file != nullptr, "it cannot be opened");
-  const int first = std::ungetc(std::fgetc(file.get()), file.get());
+  const int first = std::fgetc(file.get());
   Require(first == 0xFF || first == 0x89, "it is neither a JPEG nor a PNG");
+  std::ungetc(first, file.get());
   Pixels pixels;
   (first == 0xFF ? ReadJpeg : ReadPng)(file.get(), most_pixels, pixels);
   return pixels;

@@ -54,7 +54,8 @@ std::function<Words(std::string_view)> Splitter(const std::string& pattern) {
   // PCRE2's own \s also takes U+180E, which Hugging Face's does not.
   const std::string exact =
       Replaced(Replaced(pattern, "\\s", "\\p{White_Space}"), "\\S", "\\P{White_Space}");
-  const uint32_t flags = PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C;  // it splits characters
+  // \C matches one byte, and so could cut a character in two.
+  const uint32_t flags = PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C;
   int error = 0;
   size_t offset = 0;
   const std::shared_ptr<pcre2_code> code(
